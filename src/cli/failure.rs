@@ -1,0 +1,21 @@
+//! How a command ends badly, and the exit status that says so.
+
+/// Why a command did not succeed.
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    /// The options, or a file that they name, are wrong.
+    #[error("{0}")]
+    Usage(String),
+    /// The command was understood, then refused or failed.
+    #[error("{0}")]
+    Failed(String),
+}
+
+impl Failure {
+    pub fn exit_status(&self) -> u8 {
+        match self {
+            Self::Usage(_) => 2,
+            Self::Failed(_) => 1,
+        }
+    }
+}

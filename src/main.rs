@@ -1,0 +1,5 @@
+//! The `chaingate` command.
+
+fn main() -> std::process::ExitCode {
+    chaingate::run()
+}
