@@ -1,0 +1,125 @@
+//! `chaingate sandbox`: the embedded replica on its own.
+
+use std::io::{self, Write};
+
+use candid::Principal;
+use serde_json::{Map, json};
+
+use super::failure::Failure;
+use crate::sandbox::{Install, Sandbox, Setup, StartError};
+
+/// Runs a small local replica with a play-money ledger, until it is interrupted
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The loopback port to listen on; 0 picks a free one
+    #[arg(long, value_name = "N", default_value_t = 8000)]
+    port: u16,
+
+    /// Installs a Wasm module, plain or gzipped, in a new canister
+    #[arg(long, value_name = "NAME=WASM", value_parser = named)]
+    install: Vec<(String, String)>,
+
+    /// The Candid-encoded init argument of a canister named by --install
+    #[arg(long, value_name = "NAME=HEX", value_parser = named_bytes)]
+    init_arg: Vec<(String, Vec<u8>)>,
+
+    /// Gives a principal 1,000 PLAY, and control of the canisters made at the start
+    #[arg(long, value_name = "PRINCIPAL")]
+    fund: Vec<Principal>,
+}
+
+pub async fn exec(args: Args) -> Result<(), Failure> {
+    let setup = args.into_setup()?;
+    // Listen first, so that a signal sent on seeing the line below is never missed.
+    let interrupted = interruption()
+        .map_err(|error| Failure::Failed(format!("cannot listen for signals: {error}")))?;
+    let sandbox = Sandbox::start(setup).await.map_err(|error| match error {
+        StartError::DuplicateName(_) | StartError::Install { .. } => {
+            Failure::Usage(error.to_string())
+        }
+        _ => Failure::Failed(error.to_string()),
+    })?;
+
+    let mut canisters = Map::new();
+    canisters.insert("ledger".into(), sandbox.ledger().to_text().into());
+    for (name, id) in sandbox.installed() {
+        canisters.insert(name.clone(), id.to_text().into());
+    }
+    let ready = json!({
+        "url": sandbox.url(),
+        "root_key": hex::encode(sandbox.root_key()),
+        "canisters": canisters,
+    });
+    writeln!(io::stdout(), "{ready}")
+        .map_err(|error| Failure::Failed(format!("cannot write to standard output: {error}")))?;
+
+    interrupted.await;
+    Ok(())
+}
+
+impl Args {
+    fn into_setup(self) -> Result<Setup, Failure> {
+        let mut installs = Vec::new();
+        for (name, path) in self.install {
+            let wasm = std::fs::read(&path).map_err(|error| {
+                Failure::Usage(format!("--install {name}: cannot read {path}: {error}"))
+            })?;
+            installs.push(Install {
+                name,
+                wasm,
+                init_arg: None,
+            });
+        }
+        for (name, arg) in self.init_arg {
+            let Some(install) = installs.iter_mut().find(|install| install.name == name) else {
+                let message = format!("--init-arg {name} needs a matching --install {name}=WASM");
+                return Err(Failure::Usage(message));
+            };
+            if install.init_arg.replace(arg).is_some() {
+                return Err(Failure::Usage(format!("--init-arg {name} is given twice")));
+            }
+        }
+        Ok(Setup {
+            port: self.port,
+            funded: self.fund,
+            installs,
+        })
+    }
+}
+
+fn named(text: &str) -> Result<(String, String), String> {
+    match text.split_once('=') {
+        Some((name, value)) if !name.is_empty() => Ok((name.into(), value.into())),
+        _ => Err("expected a name, then `=`, then the value".into()),
+    }
+}
+
+fn named_bytes(text: &str) -> Result<(String, Vec<u8>), String> {
+    let (name, digits) = named(text)?;
+    let bytes = hex::decode(digits).map_err(|error| format!("the value is not hex: {error}"))?;
+    Ok((name, bytes))
+}
+
+/// Resolves on Ctrl-C or SIGTERM.
+#[cfg(unix)]
+fn interruption() -> io::Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}
+
+/// Resolves on Ctrl-C.
+#[cfg(windows)]
+fn interruption() -> io::Result<impl Future<Output = ()>> {
+    let mut interrupt = tokio::signal::windows::ctrl_c()?;
+    Ok(async move {
+        interrupt.recv().await;
+    })
+}
