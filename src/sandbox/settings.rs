@@ -16,6 +16,9 @@ pub struct Settings {
     reserved_cycles_limit: Option<Nat>,
     log_visibility: Option<Visibility>,
     snapshot_visibility: Option<Visibility>,
+    status_visibility: Option<Visibility>,
+    log_memory_limit: Option<Nat>,
+    minimum_incoming_canister_call_cycles: Option<Nat>,
     wasm_memory_limit: Option<Nat>,
     wasm_memory_threshold: Option<Nat>,
     environment_variables: Option<Vec<EnvironmentVariable>>,
@@ -31,6 +34,9 @@ pub struct DefiniteSettings {
     reserved_cycles_limit: Nat,
     log_visibility: Visibility,
     snapshot_visibility: Visibility,
+    status_visibility: Visibility,
+    log_memory_limit: Nat,
+    minimum_incoming_canister_call_cycles: Nat,
     wasm_memory_limit: Nat,
     wasm_memory_threshold: Nat,
     environment_variables: Vec<EnvironmentVariable>,
@@ -64,13 +70,18 @@ impl Settings {
             reserved_cycles_limit: self.reserved_cycles_limit.or(old.reserved_cycles_limit),
             log_visibility: self.log_visibility.or(old.log_visibility),
             snapshot_visibility: self.snapshot_visibility.or(old.snapshot_visibility),
+            status_visibility: self.status_visibility.or(old.status_visibility),
+            log_memory_limit: self.log_memory_limit.or(old.log_memory_limit),
+            minimum_incoming_canister_call_cycles: self
+                .minimum_incoming_canister_call_cycles
+                .or(old.minimum_incoming_canister_call_cycles),
             wasm_memory_limit: self.wasm_memory_limit.or(old.wasm_memory_limit),
             wasm_memory_threshold: self.wasm_memory_threshold.or(old.wasm_memory_threshold),
             environment_variables: self.environment_variables.or(old.environment_variables),
         }
     }
 
-    /// Fills in mainnet's defaults.
+    /// Fills in a default for each setting that was never set.
     pub fn definite(self, controllers: BTreeSet<Principal>) -> DefiniteSettings {
         let or = |value: Option<Nat>, default: u64| value.unwrap_or_else(|| default.into());
         DefiniteSettings {
@@ -81,6 +92,12 @@ impl Settings {
             reserved_cycles_limit: or(self.reserved_cycles_limit, 5_000_000_000_000),
             log_visibility: self.log_visibility.unwrap_or_default(),
             snapshot_visibility: self.snapshot_visibility.unwrap_or_default(),
+            status_visibility: self.status_visibility.unwrap_or_default(),
+            log_memory_limit: or(self.log_memory_limit, 4096),
+            minimum_incoming_canister_call_cycles: or(
+                self.minimum_incoming_canister_call_cycles,
+                0,
+            ),
             wasm_memory_limit: or(self.wasm_memory_limit, 3 << 30),
             wasm_memory_threshold: or(self.wasm_memory_threshold, 0),
             environment_variables: self.environment_variables.unwrap_or_default(),

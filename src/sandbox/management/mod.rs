@@ -20,7 +20,7 @@ const MOST_CONTROLLERS: usize = 10;
 
 /// A decoded call.
 pub enum Command {
-    Create(CreateArgs),
+    Create(Box<CreateArgs>),
     Manage(Principal, Action),
 }
 
@@ -31,7 +31,7 @@ pub enum Action {
     Start,
     Stop,
     Delete,
-    UpdateSettings(Settings),
+    UpdateSettings(Box<Settings>),
     Status,
 }
 
@@ -84,7 +84,7 @@ impl Command {
 impl Authorized {
     pub fn execute(self, canisters: &mut Canisters, origin: Origin) -> Outcome {
         let (id, action) = match self.0 {
-            Command::Create(args) => return create(canisters, args, origin.caller),
+            Command::Create(args) => return create(canisters, *args, origin.caller),
             Command::Manage(id, action) => (id, action),
         };
         let canister = canisters.get_mut(id)?;
@@ -191,7 +191,7 @@ pub struct CreateArgs {
 
 #[derive(CandidType, Deserialize)]
 struct SettingsArgs {
-    settings: Settings,
+    settings: Box<Settings>,
 }
 
 #[derive(CandidType, Deserialize)]

@@ -39,6 +39,7 @@ struct MemoryMetrics {
     canister_history_size: Nat,
     wasm_chunk_store_size: Nat,
     snapshots_size: Nat,
+    log_memory_store_size: Nat,
 }
 
 #[derive(Default, CandidType)]
