@@ -17,6 +17,8 @@ mod replica;
 mod request;
 mod settings;
 mod subnet;
+#[cfg(test)]
+mod tests;
 mod tree;
 mod wasm;
 

@@ -6,6 +6,8 @@ mod machine;
 mod module;
 mod stable;
 mod system_api;
+#[cfg(test)]
+mod tests;
 
 pub use self::instance::{Instance, MainMemory, Upgrade};
 pub use self::module::{MethodKind, Module, inflate};
