@@ -1,7 +1,19 @@
 //! An MCP server that gives an AI agent any Internet Computer canister as typed tools.
+//!
+//! Reads run at once. A write is sent only after a person approves that exact call. The library
+//! exists for the `chaingate` binary; `docs/architecture.md` maps its modules.
 
+mod approval;
+mod base;
 mod cli;
+mod config;
+mod gateway;
+mod guard;
+mod ic;
+mod mcp;
 #[cfg(feature = "sandbox")]
 mod sandbox;
+mod shape;
+mod target;
 
 pub use cli::run;

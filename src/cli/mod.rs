@@ -1,27 +1,97 @@
 //! The command line: one file a command, and all the wiring.
 
+mod call;
+#[cfg(feature = "sandbox")]
+mod demo;
 mod failure;
+mod output;
+#[cfg(feature = "sandbox")]
 mod sandbox;
+mod serve;
+mod tools;
+mod wiring;
 
+use std::io::Write;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{Parser, Subcommand};
+use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
+use crate::config::Options;
+use failure::Failure;
+
+/// Room for the deepest value that the limits allow, in an unoptimised build too.
+const STACK_BYTES: usize = 16 * 1024 * 1024;
+
+/// Gives an AI agent any Internet Computer canister as typed MCP tools.
+///
+/// Reads run at once. A write is sent only after a person approves that exact call.
+/// With no command, serves MCP on standard input and output.
 #[derive(Debug, Parser)]
-#[command(version, about)]
-enum Cli {
+#[command(version, args_conflicts_with_subcommands = true)]
+#[command(
+    after_help = "Example:\n  chaingate --canister ledger=ryjl3-tyaaa-aaaaa-aaaba-cai --identity key.pem"
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    Tools(tools::Args),
+    Call(call::Args),
+    #[cfg(feature = "sandbox")]
+    Demo(demo::Args),
+    #[cfg(feature = "sandbox")]
     Sandbox(sandbox::Args),
 }
 
 /// Runs the command line with the process's own arguments.
-#[tokio::main]
-pub async fn run() -> ExitCode {
-    let Cli::Sandbox(args) = Cli::parse();
-    match sandbox::exec(args).await {
+pub fn run() -> ExitCode {
+    let cli = Cli::parse();
+    // Other crates' logs can quote whole requests, so only ours are shown.
+    let log = tracing_subscriber::fmt::layer()
+        .with_writer(std::io::stderr)
+        .without_time()
+        .with_target(false);
+    tracing_subscriber::registry()
+        .with(log)
+        .with(Targets::new().with_target("chaingate", Level::INFO))
+        .init();
+
+    match execute(cli) {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => {
-            eprintln!("error: {failure}");
-            failure.exit_status().into()
+            let _ = writeln!(std::io::stderr(), "error: {failure}");
+            ExitCode::from(failure.exit_status())
         }
     }
+}
+
+fn execute(cli: Cli) -> Result<(), Failure> {
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .thread_stack_size(STACK_BYTES)
+        .enable_all()
+        .build()
+        .map_err(|cause| Failure::Failed(format!("cannot start: {cause}")))?;
+    let command = async || match cli.command {
+        None => serve::exec(cli.options).await,
+        Some(Command::Tools(args)) => tools::exec(args).await,
+        Some(Command::Call(args)) => call::exec(args).await,
+        #[cfg(feature = "sandbox")]
+        Some(Command::Demo(args)) => demo::exec(args).await,
+        #[cfg(feature = "sandbox")]
+        Some(Command::Sandbox(args)) => sandbox::exec(args).await,
+    };
+    // On one of the runtime's threads, since the main thread's stack is the platform's to choose.
+    let handle = runtime.handle().clone();
+    let ended = runtime.block_on(runtime.spawn_blocking(move || handle.block_on(command())));
+    // A read of standard input or the terminal cannot be interrupted, so it is not waited for.
+    runtime.shutdown_background();
+    ended.map_err(|cause| Failure::Failed(cause.to_string()))?
 }

@@ -1,0 +1,46 @@
+//! Asking at the terminal itself. Standard input is not used, so a pipe cannot answer for a person.
+
+use std::fs::{File, OpenOptions};
+use std::io::{self, BufRead, BufReader, Write};
+
+use super::rows;
+use crate::guard::View;
+
+#[cfg(unix)]
+const DEVICES: (&str, &str) = ("/dev/tty", "/dev/tty");
+#[cfg(not(unix))]
+const DEVICES: (&str, &str) = ("CONIN$", "CONOUT$");
+
+#[derive(Debug)]
+pub struct Terminal {
+    input: File,
+    output: File,
+}
+
+impl Terminal {
+    /// `None` where the process has no terminal.
+    pub fn open() -> Option<Self> {
+        Some(Self {
+            input: File::open(DEVICES.0).ok()?,
+            output: OpenOptions::new().write(true).open(DEVICES.1).ok()?,
+        })
+    }
+
+    pub async fn approves(self, view: &View) -> bool {
+        self.confirms(rows::plain(view)).await
+    }
+
+    /// Shows `text`, and gives whether the person then typed "yes".
+    pub async fn confirms(mut self, text: String) -> bool {
+        let ask = move || -> io::Result<bool> {
+            write!(
+                self.output,
+                "\n{text}\n\nType yes to approve, or anything else to decline: "
+            )?;
+            let mut answer = String::new();
+            BufReader::new(self.input).read_line(&mut answer)?;
+            Ok(answer.trim().eq_ignore_ascii_case("yes"))
+        };
+        matches!(tokio::task::spawn_blocking(ask).await, Ok(Ok(true)))
+    }
+}

@@ -1,0 +1,147 @@
+//! The one HTTP client: it follows no redirect, bounds each reply, and names only the host.
+
+use std::fmt;
+use std::str::FromStr;
+use std::time::Duration;
+
+use bytes::Bytes;
+use url::{Host, Url};
+
+const CONNECT_WAIT: Duration = Duration::from_secs(10);
+
+/// A server's address. A path or a user name may hold a secret, so only the host is ever shown.
+#[derive(Clone)]
+pub struct Endpoint(Url);
+
+impl Endpoint {
+    pub fn url(&self) -> &Url {
+        &self.0
+    }
+
+    pub fn is_loopback(&self) -> bool {
+        match self.0.host() {
+            Some(Host::Domain(name)) => name == "localhost",
+            Some(Host::Ipv4(address)) => address.is_loopback(),
+            Some(Host::Ipv6(address)) => address.is_loopback(),
+            None => false,
+        }
+    }
+}
+
+impl FromStr for Endpoint {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let url = Url::parse(text).map_err(|cause| cause.to_string())?;
+        match url.scheme() {
+            "http" | "https" => Ok(Self(url)),
+            _ => Err("it must start with http:// or https://".to_owned()),
+        }
+    }
+}
+
+impl fmt::Display for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.0.host_str().unwrap_or_default())?;
+        self.0.port().map_or(Ok(()), |port| write!(f, ":{port}"))
+    }
+}
+
+impl fmt::Debug for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum HttpError {
+    #[error("{0}")]
+    Transport(String),
+    #[error("the reply is too large")]
+    TooLarge,
+}
+
+impl From<reqwest::Error> for HttpError {
+    fn from(error: reqwest::Error) -> Self {
+        let error = error.without_url();
+        let mut cause: &dyn std::error::Error = &error;
+        while let Some(deeper) = cause.source() {
+            cause = deeper;
+        }
+        Self::Transport(cause.to_string())
+    }
+}
+
+#[derive(Debug)]
+pub struct Client {
+    inner: reqwest::Client,
+    most_reply_bytes: usize,
+}
+
+impl Client {
+    /// A client for `endpoint` alone. Callers set their own deadlines.
+    pub fn new(endpoint: &Endpoint, most_reply_bytes: usize) -> Result<Self, HttpError> {
+        let mut builder = reqwest::Client::builder()
+            .user_agent(concat!("chaingate/", env!("CARGO_PKG_VERSION")))
+            .redirect(reqwest::redirect::Policy::none())
+            .connect_timeout(CONNECT_WAIT);
+        if endpoint.is_loopback() {
+            // Loopback is trusted for its root key, so no proxy may stand in for it.
+            builder = builder.no_proxy();
+        }
+        if endpoint.url().scheme() == "http" {
+            // Loading the platform's roots would be most of the start-up time.
+            builder = builder.tls_certs_only([]);
+        }
+        Ok(Self {
+            inner: builder.build()?,
+            most_reply_bytes,
+        })
+    }
+
+    pub async fn send(
+        &self,
+        request: http::Request<Bytes>,
+    ) -> Result<http::Response<Bytes>, HttpError> {
+        let mut incoming = self.inner.execute(request.try_into()?).await?;
+        let mut body = Vec::new();
+        while let Some(chunk) = incoming.chunk().await? {
+            if body.len() + chunk.len() > self.most_reply_bytes {
+                return Err(HttpError::TooLarge);
+            }
+            body.extend_from_slice(&chunk);
+        }
+        let mut response = http::Response::new(Bytes::from(body));
+        *response.status_mut() = incoming.status();
+        *response.headers_mut() = std::mem::take(incoming.headers_mut());
+        Ok(response)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn endpoint(text: &str) -> Endpoint {
+        text.parse().unwrap()
+    }
+
+    #[test]
+    fn only_the_host_is_shown() {
+        let keyed = endpoint("https://me:secret@node.example:8443/v2/secret?key=secret");
+        assert_eq!(
+            format!("{keyed} {keyed:?}"),
+            "node.example:8443 node.example:8443"
+        );
+    }
+
+    #[test]
+    fn a_name_that_only_looks_like_loopback_is_remote() {
+        for url in ["http://localhost:1", "http://127.9.0.1", "http://[::1]:1"] {
+            assert!(endpoint(url).is_loopback(), "{url}");
+        }
+        for url in ["http://127.0.0.1.example", "http://localhost@a.example"] {
+            assert!(!endpoint(url).is_loopback(), "{url}");
+        }
+    }
+}

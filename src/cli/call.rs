@@ -1,0 +1,122 @@
+//! `chaingate call`.
+
+use std::io::Read;
+use std::path::Path;
+use std::time::Duration;
+
+use super::failure::Failure;
+use super::output;
+use super::wiring::wire;
+use crate::approval::terminal::Terminal;
+use crate::base::{Code, Error, JsonObject, Result, file};
+use crate::config::Options;
+use crate::gateway::{Answer, Dispatch};
+use crate::guard::{Guard, Plan, Verdict, Write};
+
+/// As much as one MCP message may hold.
+const MOST_ARGUMENT_BYTES: usize = 16 * 1024 * 1024;
+const REPORT_EVERY: Duration = Duration::from_secs(5);
+
+const ASKS_AT_TERMINAL: &str = "A person approves each write at the terminal.";
+
+/// Runs one tool and prints its JSON. A write asks at the terminal first
+#[derive(Debug, clap::Args)]
+#[command(
+    after_help = "Example:\n  chaingate call ledger_icrc1_balance_of '{\"owner\": \"2vxsx-fae\"}' --network sandbox"
+)]
+pub struct Args {
+    /// A name from `chaingate tools`
+    tool: String,
+    /// The arguments: a JSON object, @FILE, or - for standard input
+    #[arg(value_name = "JSON", default_value = "{}")]
+    arguments: String,
+    #[command(flatten)]
+    options: Options,
+}
+
+pub async fn exec(args: Args) -> Result<(), Failure> {
+    let arguments = read_arguments(&args.arguments).map_err(Failure::Usage)?;
+    let wired = wire(&args.options).await?;
+    let answer = match wired
+        .gateway
+        .call(&args.tool, &arguments, ASKS_AT_TERMINAL)
+        .await
+    {
+        Dispatch::Answered(answer) => answer,
+        Dispatch::Proposed(plan, _) => ask(wired.gateway.guard(), *plan)
+            .await
+            .unwrap_or_else(Answer::from),
+        Dispatch::UnknownTool(message) => {
+            return Err(Failure::Usage(format!(
+                "{message} `chaingate tools` lists them."
+            )));
+        }
+    };
+    let json = answer.whole();
+    output::json(&json)?;
+    match json["error"]["code"].as_str() {
+        Some(code) => Err(Failure::Failed(format!("the call ended with {code}"))),
+        None => Ok(()),
+    }
+}
+
+fn read_arguments(given: &str) -> Result<JsonObject, String> {
+    let text = if let Some(path) = given.strip_prefix('@') {
+        file::read_text(Path::new(path), MOST_ARGUMENT_BYTES).map_err(|error| error.to_string())?
+    } else if given == "-" {
+        let mut text = String::new();
+        let read = std::io::stdin()
+            .take(MOST_ARGUMENT_BYTES as u64)
+            .read_to_string(&mut text);
+        read.map_err(|cause| format!("standard input cannot be read: {cause}"))?;
+        text
+    } else {
+        given.to_owned()
+    };
+    // Read as any JSON first, because the error for a wrong type would quote the value.
+    match serde_json::from_str(text.trim_start_matches('\u{feff}')) {
+        Ok(serde_json::Value::Object(arguments)) => Ok(arguments),
+        Ok(_) => {
+            Err("the arguments must be a JSON object, as in '{\"name\": \"value\"}'.".to_owned())
+        }
+        Err(cause) => Err(format!(
+            "the arguments are not JSON: {cause}. Check the shell's quoting."
+        )),
+    }
+}
+
+async fn ask(guard: &Guard, plan: Plan) -> Result<Answer> {
+    let terminal = Terminal::open().ok_or_else(|| {
+        let message = "A write needs a person's yes, and there is no terminal to ask at. Run this command in one.";
+        Error::new(Code::NotApproved, message)
+    })?;
+    let submission = guard.submit(plan)?;
+    let write = &submission.write;
+    let decide = async {
+        if let Some(ticket) = &submission.ticket {
+            let verdict = match terminal.approves(write.view()).await {
+                true => Verdict::Approved,
+                false => {
+                    Verdict::NotApproved("The answer was not \"yes\". Nothing was sent.".to_owned())
+                }
+            };
+            guard.decide(ticket, verdict);
+        }
+        report(write).await
+    };
+    tokio::select! {
+        outcome = write.outcome() => Ok(outcome.into()),
+        never = decide => match never {},
+    }
+}
+
+async fn report(write: &Write) -> std::convert::Infallible {
+    let mut told = String::new();
+    loop {
+        tokio::time::sleep(REPORT_EVERY).await;
+        if told != write.activity() {
+            told = write.activity();
+            tracing::info!("{told}");
+        }
+    }
+}

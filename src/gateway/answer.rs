@@ -1,0 +1,98 @@
+//! A tool's answer as the one JSON object that a caller gets.
+
+use serde_json::json;
+
+use super::cut::{self, Part, Refetch};
+use crate::base::{Error, Json, Reply, Result};
+use crate::guard::{Outcome, WriteSummary};
+
+#[derive(Debug)]
+pub struct Answer {
+    result: Result<Reply>,
+    write: Option<WriteSummary>,
+    refetch: Refetch,
+}
+
+impl Answer {
+    pub(super) fn new(result: Result<Reply>, refetch: Refetch) -> Self {
+        Self {
+            result,
+            write: None,
+            refetch,
+        }
+    }
+
+    /// `part` is where in the method's whole result this one stands.
+    pub(super) fn read(reply: Reply, part: Part) -> Self {
+        Self::new(Ok(reply), Refetch::Query(part))
+    }
+
+    /// An answer about a write that goes on, or that ended for another caller.
+    #[must_use]
+    pub fn about(mut self, write: WriteSummary) -> Self {
+        self.write = Some(write);
+        self
+    }
+
+    #[must_use]
+    pub fn warn(mut self, warning: &str) -> Self {
+        match &mut self.result {
+            Ok(reply) => reply.warnings.push(warning.to_owned()),
+            Err(error) => error.message.extend([" ", warning]),
+        }
+        self
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.result.is_err()
+    }
+
+    /// Never cut.
+    pub fn whole(self) -> Json {
+        let (mut json, warnings) = match self.result {
+            Err(error) => (json!({"error": error}), None),
+            Ok(Reply {
+                result,
+                trust,
+                warnings,
+            }) => {
+                let mut json = json!({});
+                json["result"] = result;
+                if let Some(trust) = trust {
+                    json["trust"] = json!(trust);
+                }
+                (json, Some(warnings))
+            }
+        };
+        if let Some(write) = &self.write {
+            json["write"] = json!(write);
+        }
+        if let Some(warnings) =
+            warnings.filter(|warnings| self.write.is_some() || !warnings.is_empty())
+        {
+            json["warnings"] = warnings.into();
+        }
+        json
+    }
+
+    /// Cut to what clients pass on to a model.
+    pub fn fitted(self) -> Json {
+        let (payload, refetch) = match self.result {
+            Ok(_) => ("/result", self.refetch.clone()),
+            Err(_) => ("/error/detail", Refetch::Never),
+        };
+        cut::fit(self.whole(), payload, &refetch)
+    }
+}
+
+impl From<Error> for Answer {
+    fn from(error: Error) -> Self {
+        Self::new(Err(error), Refetch::Never)
+    }
+}
+
+impl From<Outcome> for Answer {
+    fn from(outcome: Outcome) -> Self {
+        Self::new(outcome.result, Refetch::Never).about(outcome.write)
+    }
+}

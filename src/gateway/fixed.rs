@@ -1,0 +1,187 @@
+//! The tools that every server has, and their arguments.
+
+use std::sync::{Arc, LazyLock};
+
+use super::Tool;
+use crate::base::{Json, JsonObject, Result};
+use crate::shape::{Field, IntRange, Node, Params, Shape, ShapeId, Shapes, Value};
+use crate::target::Effect;
+
+const TEXT: ShapeId = ShapeId(0);
+const OPTIONAL_TEXT: ShapeId = ShapeId(1);
+const OPTIONAL_FLAG: ShapeId = ShapeId(3);
+const OPTIONAL_COUNT: ShapeId = ShapeId(5);
+const OPTIONAL_OBJECT: ShapeId = ShapeId(7);
+
+/// Each plain shape, followed by its option.
+static SHAPES: LazyLock<Shapes> = LazyLock::new(|| {
+    let count = Shape::Int(IntRange {
+        signed: false,
+        bits: Some(32),
+    });
+    let plain = [Shape::Text, Shape::Bool, count, Shape::Object]
+        .into_iter()
+        .enumerate();
+    let pairs = plain.flat_map(|(at, shape)| [shape, Shape::Opt(ShapeId(2 * at))]);
+    Shapes::new(pairs.map(Node::from).collect())
+});
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fixed {
+    Whoami,
+    ListMethods,
+    DescribeMethod,
+    Query,
+    Call,
+}
+
+impl Fixed {
+    pub const ALL: [Self; 5] = [
+        Self::Whoami,
+        Self::ListMethods,
+        Self::DescribeMethod,
+        Self::Query,
+        Self::Call,
+    ];
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|fixed| fixed.name() == name)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Whoami => "whoami",
+            Self::ListMethods => "list_methods",
+            Self::DescribeMethod => "describe_method",
+            Self::Query => "query",
+            Self::Call => "call",
+        }
+    }
+
+    pub fn tool(self) -> Tool {
+        Tool {
+            name: self.name().to_owned(),
+            description: self.description().to_owned(),
+            input_schema: Arc::new(SHAPES.listed_schema(&Params::fixed(self.fields()))),
+            effect: if self == Self::Call {
+                Effect::Write
+            } else {
+                Effect::Read
+            },
+            open_world: self != Self::Whoami,
+        }
+    }
+
+    pub fn read(self, arguments: &JsonObject) -> Result<Given> {
+        let fields = self.fields();
+        let values = Params::fixed(fields.clone()).read(&SHAPES, arguments)?;
+        Ok(Given(
+            fields
+                .into_iter()
+                .map(|field| field.key)
+                .zip(values)
+                .collect(),
+        ))
+    }
+
+    fn description(self) -> &'static str {
+        match self {
+            Self::Whoami => {
+                "The signer, the network, whether writes are on and how they are approved, the time, and the listed targets."
+            }
+            Self::ListMethods => {
+                "A target's methods and signatures, where its interface came from, and whether it takes writes."
+            }
+            Self::DescribeMethod => {
+                "One method in full: its declaration with every type, its authors' comment, and exact \
+                 JSON Schemas of its arguments and result."
+            }
+            Self::Query => "Runs a read method of a listed target, or of any canister id.",
+            Self::Call => {
+                "Sends a write to a listed target, once a person approves that exact call. A read is run as a read."
+            }
+        }
+    }
+
+    fn fields(self) -> Vec<Field> {
+        let field = |key, shape, help| Field {
+            help: Some(help),
+            ..Field::new(key, shape)
+        };
+        let target = field("target", TEXT, "A listed name, or a canister id");
+        let method = Field::new("method", TEXT);
+        let args = field(
+            "args",
+            OPTIONAL_OBJECT,
+            "What the method's own tool takes: see describe_method",
+        );
+        let offset = field(
+            "offset",
+            OPTIONAL_COUNT,
+            "How many items or characters to skip, after a cut",
+        );
+        match self {
+            Self::Whoami => vec![],
+            Self::ListMethods => vec![target, offset],
+            Self::DescribeMethod => vec![
+                target,
+                method,
+                field(
+                    "path",
+                    OPTIONAL_TEXT,
+                    "One part of a large type, by fields and tags: /args/command/Spawn or /result/0",
+                ),
+            ],
+            Self::Query => vec![
+                target,
+                method,
+                args,
+                field(
+                    "certified",
+                    OPTIONAL_FLAG,
+                    "Have the whole subnet vouch for the result. Slower, and always anonymous",
+                ),
+                field(
+                    "path",
+                    OPTIONAL_TEXT,
+                    "A JSON Pointer to the one part of the result to return",
+                ),
+                offset,
+            ],
+            Self::Call => vec![target, method, args],
+        }
+    }
+}
+
+/// A fixed tool's checked arguments. One that was left out reads as empty, false or zero.
+#[derive(Debug)]
+pub struct Given(Vec<(String, Value)>);
+
+impl Given {
+    pub fn text(&self, key: &str) -> &str {
+        self.value(key).as_text().unwrap_or_default()
+    }
+
+    pub fn flag(&self, key: &str) -> bool {
+        *self.value(key) == Value::Bool(true)
+    }
+
+    pub fn count(&self, key: &str) -> usize {
+        match self.value(key) {
+            Value::Int(count) => count.try_into().unwrap_or(usize::MAX),
+            _ => 0,
+        }
+    }
+
+    pub fn object(&self, key: &str) -> JsonObject {
+        match self.value(key) {
+            Value::Object(json) => Json::as_object(json).cloned().unwrap_or_default(),
+            _ => JsonObject::new(),
+        }
+    }
+
+    fn value(&self, key: &str) -> &Value {
+        let found = self.0.iter().find(|(own, _)| own == key);
+        found.map_or(&Value::Null, |(_, value)| value.present())
+    }
+}

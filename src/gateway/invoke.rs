@@ -1,0 +1,184 @@
+//! Calling a method: through `query`, `call`, or its own tool.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::catalog::Table;
+use super::cut::Part;
+use super::fixed::{Fixed, Given};
+use super::{Answer, Dispatch, Gateway};
+use crate::base::{Code, Error, JsonObject, Result, foreign};
+use crate::shape::Value;
+use crate::target::{CONFIRM_AFTER, Effect, Method, Target};
+
+/// A method that the interface lacks may have just been deployed, so one older than this is confirmed.
+const RECHECK_AFTER: Duration = Duration::from_secs(1);
+
+/// A write as it was asked for, to tell whether a later request is the same call.
+#[derive(Debug)]
+pub struct Asked {
+    tool: String,
+    /// The target's name and its id.
+    target: [String; 2],
+    method: Method,
+    values: Vec<Value>,
+}
+
+impl Asked {
+    /// Compares parsed values, so key order and spelling do not matter. Contacts nothing.
+    pub fn is_repeated_by(&self, tool: &str, arguments: &JsonObject) -> bool {
+        let same = |arguments: &JsonObject| {
+            self.method
+                .read_arguments(arguments)
+                .is_ok_and(|values| values == self.values)
+        };
+        if tool != self.tool {
+            return false;
+        }
+        if Fixed::named(tool).is_none() {
+            return same(arguments);
+        }
+        Fixed::Call.read(arguments).is_ok_and(|given| {
+            self.target
+                .iter()
+                .any(|name| name.eq_ignore_ascii_case(given.text("target").trim()))
+                && given.text("method") == self.method.name
+                && same(&given.object("args"))
+        })
+    }
+}
+
+impl Gateway {
+    pub(super) async fn query(&self, given: &Given) -> Result<Answer> {
+        let target = self.backend.find(given.text("target"))?;
+        let certified = given.flag("certified");
+        let most_age = if certified {
+            Duration::ZERO
+        } else {
+            CONFIRM_AFTER
+        };
+        let table = self
+            .table_with(&*target, given.text("method"), most_age)
+            .await?;
+        let method = find_method(&*target, &table, given.text("method"))?;
+        if method.effect == Effect::Write {
+            self.backend
+                .writes_enabled()
+                .map_err(|error| error.about("That method is a write"))?;
+            let message = format!(
+                "{} is a write, and `query` only reads. Use `call`.",
+                foreign::name(&method.name)
+            );
+            return Err(Error::new(Code::InvalidArgument, message));
+        }
+        let values = method.read_arguments(&given.object("args"))?;
+        let mut reply = table.interface.read(method, &values, certified).await?;
+        let part = Part::new(given.text("path"), given.count("offset"));
+        reply.result = part.take_from(reply.result)?;
+        Ok(Answer::read(reply, part))
+    }
+
+    pub(super) async fn call_named(&self, given: &Given) -> Result<Dispatch> {
+        let target = self.backend.find(given.text("target"))?;
+        self.invoke(
+            Fixed::Call.name(),
+            &*target,
+            given.text("method"),
+            &given.object("args"),
+        )
+        .await
+    }
+
+    pub(super) async fn call_typed(&self, tool: &str, arguments: &JsonObject) -> Result<Dispatch> {
+        let owners = self.catalog.owners(tool);
+        let mut failure = None;
+        let mut tables = Vec::new();
+        for most_age in [CONFIRM_AFTER, RECHECK_AFTER] {
+            for target in &owners {
+                match self.catalog.table(&**target, most_age).await {
+                    Ok(table) => {
+                        if let Some((method, _)) = table.tools().find(|(_, own)| *own == tool) {
+                            return self.invoke(tool, &**target, method, arguments).await;
+                        }
+                        tables.push(table);
+                    }
+                    Err(error) => failure = failure.or(Some(error)),
+                }
+            }
+            if let Some(error) = failure {
+                return Err(error);
+            }
+        }
+        let typed = tables
+            .iter()
+            .flat_map(|table| table.tools().map(|(_, tool)| tool));
+        let suggestion = foreign::did_you_mean(tool, typed.chain(Fixed::ALL.map(Fixed::name)));
+        Ok(Dispatch::UnknownTool(format!(
+            "There is no tool named {}.{suggestion}",
+            foreign::name(tool)
+        )))
+    }
+
+    /// The target's interface, confirmed again if it lacks `method`.
+    pub(super) async fn table_with(
+        &self,
+        target: &dyn Target,
+        method: &str,
+        most_age: Duration,
+    ) -> Result<Arc<Table>> {
+        let table = self.catalog.table(target, most_age).await?;
+        match table.interface.method(method) {
+            Some(_) => Ok(table),
+            None => self.catalog.table(target, RECHECK_AFTER).await,
+        }
+    }
+
+    async fn invoke(
+        &self,
+        tool: &str,
+        target: &dyn Target,
+        name: &str,
+        arguments: &JsonObject,
+    ) -> Result<Dispatch> {
+        let mut table = self.table_with(target, name, CONFIRM_AFTER).await?;
+        if find_method(target, &table, name)?.effect == Effect::Write {
+            self.backend.writes_enabled()?;
+            // Nobody is asked about a call to code that has been replaced since it was cached.
+            table = self.catalog.table(target, Duration::ZERO).await?;
+        }
+        let (interface, method) = (&table.interface, find_method(target, &table, name)?);
+        if method.effect == Effect::Read {
+            let reply = interface
+                .read(method, &method.read_arguments(arguments)?, false)
+                .await?;
+            return Ok(Dispatch::Answered(Answer::read(reply, Part::default())));
+        }
+        interface.writable()?;
+        let values = method.read_arguments(arguments)?;
+        let plan = interface.prepare(method, &values).await?;
+        let asked = Asked {
+            tool: tool.to_owned(),
+            target: [target.name().to_owned(), target.id()],
+            method: method.clone(),
+            values,
+        };
+        Ok(Dispatch::Proposed(Box::new(plan), asked))
+    }
+}
+
+pub fn find_method<'a>(target: &dyn Target, table: &'a Table, name: &str) -> Result<&'a Method> {
+    table.interface.method(name).ok_or_else(|| {
+        let known = table
+            .interface
+            .methods()
+            .iter()
+            .map(|method| method.name.as_str());
+        let message = format!(
+            "{} has no method {}.{} list_methods names them all.",
+            target.name(),
+            foreign::name(name),
+            foreign::did_you_mean(name, known)
+        );
+        Error::new(Code::UnknownMethod, message)
+    })
+}

@@ -1,0 +1,154 @@
+//! A submitted write, as its callers watch it.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+use super::View;
+use crate::base::{Reply, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    AwaitingApproval,
+    Declined,
+    Expired,
+    /// Approved, then stopped before any signature.
+    Refused,
+    Sending,
+    Succeeded,
+    Failed,
+    NeverRan,
+    Unknown,
+}
+
+/// What every answer about a write carries.
+#[derive(Clone, Debug, Serialize)]
+pub struct WriteSummary {
+    pub id: String,
+    pub state: State,
+    /// The chain's own name for the last step that was signed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request_id: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    pub write: WriteSummary,
+    pub result: Result<Reply>,
+}
+
+/// A handle on one write. Clones watch the same write.
+#[derive(Clone, Debug)]
+pub struct Write(Arc<Shared>);
+
+#[derive(Debug)]
+struct Shared {
+    view: View,
+    cancelled: CancellationToken,
+    status: watch::Sender<Status>,
+}
+
+#[derive(Debug)]
+struct Status {
+    summary: WriteSummary,
+    activity: String,
+    result: Option<Result<Reply>>,
+}
+
+impl Write {
+    pub(super) fn new(id: String, view: View) -> Self {
+        let status = Status {
+            summary: WriteSummary {
+                id,
+                state: State::AwaitingApproval,
+                request_id: None,
+            },
+            activity: "Waiting for approval".to_owned(),
+            result: None,
+        };
+        Self(Arc::new(Shared {
+            view,
+            cancelled: CancellationToken::new(),
+            status: watch::Sender::new(status),
+        }))
+    }
+
+    pub fn view(&self) -> &View {
+        &self.0.view
+    }
+
+    pub fn summary(&self) -> WriteSummary {
+        self.0.status.borrow().summary.clone()
+    }
+
+    /// A line on what the write is doing now.
+    pub fn activity(&self) -> String {
+        self.0.status.borrow().activity.clone()
+    }
+
+    /// Stops the write if nothing of it has been signed yet.
+    pub fn cancel(&self) {
+        self.0.cancelled.cancel();
+    }
+
+    /// Resolves once the write has ended, however it ended.
+    pub async fn outcome(&self) -> Outcome {
+        let mut changes = self.0.status.subscribe();
+        loop {
+            if let Status {
+                summary,
+                result: Some(result),
+                ..
+            } = &*changes.borrow_and_update()
+            {
+                return Outcome {
+                    write: summary.clone(),
+                    result: result.clone(),
+                };
+            }
+            // `self` holds the sender, so the channel stays open.
+            let _ = changes.changed().await;
+        }
+    }
+
+    pub(super) fn cancellation(&self) -> &CancellationToken {
+        &self.0.cancelled
+    }
+
+    pub(super) fn start(&self) {
+        self.0.status.send_modify(|status| {
+            status.summary.state = State::Sending;
+            status.activity = "Checking that nothing has changed".to_owned();
+        });
+    }
+
+    pub(super) fn record(&self, request_id: String) {
+        self.0.status.send_modify(|status| {
+            status.summary.request_id = Some(request_id);
+            status.activity = "Sending".to_owned();
+        });
+    }
+
+    pub(super) fn end(&self, state: State, result: Result<Reply>) {
+        self.0.status.send_modify(|status| {
+            status.summary.state = state;
+            status.result = Some(result);
+        });
+    }
+}
+
+/// Lets a step say what it is waiting for.
+#[derive(Debug)]
+pub struct Progress<'a>(pub(super) &'a Write);
+
+impl Progress<'_> {
+    pub fn report(&self, activity: String) {
+        self.0
+            .0
+            .status
+            .send_modify(|status| status.activity = activity);
+    }
+}

@@ -1,0 +1,144 @@
+//! A canister as a target: its interface, cached by module hash and confirmed as it ages.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use candid::Principal;
+use tokio::time::Instant;
+
+use super::binding::{Binding, Origin};
+use super::candid::{compile_file, compile_text};
+use super::replica::Replica;
+use super::{Signer, discover, management};
+use crate::base::{Code, Error, Result, lock};
+use crate::target::{Interface, Target};
+
+/// What the operator said of a canister, and the means to reach it.
+#[derive(Debug)]
+pub struct Address {
+    pub id: Principal,
+    /// `None` for a canister that is not listed.
+    pub name: Option<String>,
+    pub did: Option<PathBuf>,
+    pub replica: Arc<Replica>,
+    pub signer: Option<Signer>,
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.name {
+            Some(name) => write!(f, "Canister {name} ({})", self.id),
+            None => write!(f, "Canister {}", self.id),
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Canister {
+    address: Arc<Address>,
+    name: String,
+    /// The interface, and when the check that last confirmed it began.
+    cached: Mutex<Option<(Arc<Binding>, Instant)>>,
+    /// Callers that find the interface stale share one refresh.
+    refreshing: tokio::sync::Mutex<()>,
+}
+
+impl Canister {
+    pub fn new(address: Address) -> Self {
+        Self {
+            name: address.name.clone().unwrap_or_else(|| address.id.to_text()),
+            address: Arc::new(address),
+            cached: Mutex::new(None),
+            refreshing: tokio::sync::Mutex::new(()),
+        }
+    }
+
+    pub fn principal(&self) -> Principal {
+        self.address.id
+    }
+
+    async fn binding(&self, most_age: Duration) -> Result<Arc<Binding>> {
+        let asked = Instant::now();
+        let fresh = || {
+            lock(&self.cached)
+                .clone()
+                .filter(|(_, confirmed)| *confirmed + most_age > asked)
+        };
+        if let Some((binding, _)) = fresh() {
+            return Ok(binding);
+        }
+        let _turn = self.refreshing.lock().await;
+        if let Some((binding, _)) = fresh() {
+            return Ok(binding);
+        }
+        let began = Instant::now();
+        let known = lock(&self.cached).clone().map(|(binding, _)| binding);
+        let loaded = self.load(known).await;
+        match &loaded {
+            Ok(binding) => *lock(&self.cached) = Some((Arc::clone(binding), began)),
+            // Silence and forgeries say nothing of the canister.
+            Err(error) if matches!(error.code, Code::Unreachable | Code::Unverified) => {}
+            Err(_) => *lock(&self.cached) = None,
+        }
+        loaded.map_err(|error| error.about(&self.address))
+    }
+
+    async fn load(&self, known: Option<Arc<Binding>>) -> Result<Arc<Binding>> {
+        let Address {
+            id, did, replica, ..
+        } = &*self.address;
+        let (origin, compiled) = if let Some(path) = did {
+            (
+                Origin::File(path.clone()),
+                compile_file(path.clone()).await?,
+            )
+        } else if management::is_management(*id) {
+            let message = "the management canister publishes no interface. The operator can give it \
+                           with --did aaaaa-aa=FILE.";
+            return Err(Error::new(Code::InterfaceUnavailable, message));
+        } else {
+            if let Some(known) = &known
+                && let Origin::Metadata(hash) = known.source_of_interface()
+                && discover::module(replica, *id).await?.hash == *hash
+            {
+                return Ok(Arc::clone(known));
+            }
+            let published = discover::interface(replica, *id).await?;
+            let origin = if published.certified {
+                Origin::Metadata
+            } else {
+                Origin::Fallback
+            };
+            (
+                origin(published.module.hash),
+                compile_text(published.text).await?,
+            )
+        };
+        let binding = Binding::new(Arc::clone(&self.address), origin, compiled);
+        Ok(known
+            .filter(|known| known.is_same(&binding))
+            .unwrap_or_else(|| Arc::new(binding)))
+    }
+}
+
+#[async_trait]
+impl Target for Canister {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn id(&self) -> String {
+        self.address.id.to_text()
+    }
+
+    fn kind(&self) -> &'static str {
+        "canister"
+    }
+
+    async fn interface(&self, most_age: Duration) -> Result<Arc<dyn Interface>> {
+        Ok(self.binding(most_age).await?)
+    }
+}

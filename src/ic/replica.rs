@@ -1,0 +1,197 @@
+//! Verified requests to one network. Nothing is contacted before the first of them.
+//!
+//! The agent is anonymous and only carries envelopes, so it cannot sign anything by itself.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use candid::Principal;
+use ic_agent::agent::{CallResponse, RequestStatusResponse};
+use ic_agent::hash_tree::Label;
+use ic_agent::{Agent, AgentError, Certificate, RequestId};
+use sha2::{Digest, Sha256};
+use tokio::sync::OnceCell;
+
+use super::fault;
+use super::network::{Network, RootKey};
+use super::signer::{Call, SignedCall, Signer};
+use super::transport::Transport;
+use crate::base::time::Timestamp;
+use crate::base::{Error, Result, lock};
+
+/// How long a signed read stays valid.
+const READ_LIFE: Duration = Duration::from_secs(180);
+const MOST_REQUESTS_AT_ONCE: usize = 256;
+
+#[derive(Debug)]
+pub struct Replica {
+    network: Network,
+    connection: OnceCell<Connection>,
+    /// The last certified time, and the local time when it came.
+    clock: Mutex<Option<(Timestamp, Timestamp)>>,
+}
+
+#[derive(Debug)]
+struct Connection {
+    agent: Agent,
+    is_mainnet: bool,
+}
+
+/// A verified certificate.
+#[derive(Debug)]
+pub struct State {
+    pub certificate: Certificate,
+    pub time: Timestamp,
+}
+
+impl Replica {
+    pub fn new(network: Network) -> Self {
+        Self {
+            network,
+            connection: OnceCell::new(),
+            clock: Mutex::new(None),
+        }
+    }
+
+    pub fn network(&self) -> &Network {
+        &self.network
+    }
+
+    /// The network's identity, which is its root key's, and its name for a person.
+    pub async fn identity(&self) -> Result<(String, String)> {
+        let connection = self.connect().await.map_err(|error| self.explain(&error))?;
+        let fingerprint = hex::encode(Sha256::digest(connection.agent.read_root_key()));
+        let name = match connection.is_mainnet {
+            true => "Internet Computer mainnet".to_owned(),
+            false => format!(
+                "{} (not mainnet, root key {})",
+                self.network.endpoint(),
+                &fingerprint[..8]
+            ),
+        };
+        Ok((format!("ic:{fingerprint}"), name))
+    }
+
+    /// The network's time, as near as is known. Expiries count from it, not from the local clock.
+    pub fn now(&self) -> Timestamp {
+        let local = Timestamp::now();
+        lock(&self.clock).map_or(local, |(certified, seen)| {
+            Timestamp(certified.0.saturating_add(local.0).saturating_sub(seen.0))
+        })
+    }
+
+    /// Reads `paths` anonymously, in one certificate.
+    pub async fn read_state(
+        &self,
+        route: Principal,
+        paths: Vec<Vec<Label<Vec<u8>>>>,
+    ) -> Result<State, AgentError> {
+        let certificate = self
+            .connect()
+            .await?
+            .agent
+            .read_state_raw(paths, route)
+            .await?;
+        self.observe(certificate)
+    }
+
+    pub async fn certified_time(&self, route: Principal) -> Result<Timestamp, AgentError> {
+        Ok(self
+            .read_state(route, vec![vec!["time".into()]])
+            .await?
+            .time)
+    }
+
+    /// The reply, under the signature of one node.
+    pub async fn query(
+        &self,
+        signer: &Signer,
+        route: Principal,
+        call: &Call,
+    ) -> Result<Vec<u8>, AgentError> {
+        let agent = &self.connect().await?.agent;
+        let sign = |expiry| signer.sign_query(call, expiry);
+        self.signed_read(route, sign, |envelope| agent.query_signed(route, envelope))
+            .await
+    }
+
+    /// The reply, if it is certified at once.
+    pub async fn submit(
+        &self,
+        route: Principal,
+        call: &SignedCall,
+    ) -> Result<Option<Vec<u8>>, AgentError> {
+        let agent = &self.connect().await?.agent;
+        Ok(
+            match agent.update_signed(route, call.envelope.clone()).await? {
+                CallResponse::Response(reply) => Some(reply),
+                CallResponse::Poll(_) => None,
+            },
+        )
+    }
+
+    /// A request's status, and the time at which it was so.
+    pub async fn status(
+        &self,
+        sender: &Signer,
+        route: Principal,
+        request_id: &RequestId,
+    ) -> Result<(RequestStatusResponse, Timestamp), AgentError> {
+        let agent = &self.connect().await?.agent;
+        let sign = |expiry| sender.sign_status_read(request_id, expiry);
+        let send = |envelope| agent.request_status_signed(request_id, route, envelope);
+        let (status, certificate) = self.signed_read(route, sign, send).await?;
+        Ok((status, self.observe(certificate)?.time))
+    }
+
+    pub fn explain(&self, error: &AgentError) -> Error {
+        fault::explain(error, self.network.endpoint())
+    }
+
+    /// A replica answers 400 to an expiry that its clock disagrees with. Then its time is read,
+    /// and the request signed once more.
+    async fn signed_read<T, Sending: Future<Output = Result<T, AgentError>>>(
+        &self,
+        route: Principal,
+        sign: impl Fn(Timestamp) -> Result<Vec<u8>>,
+        send: impl Fn(Vec<u8>) -> Sending,
+    ) -> Result<T, AgentError> {
+        let sign_now = || {
+            sign(self.now() + READ_LIFE).map_err(|error| AgentError::SigningError(error.message))
+        };
+        match send(sign_now()?).await {
+            Err(error) if fault::http_status(&error) == Some(400) => {
+                self.certified_time(route).await?;
+                send(sign_now()?).await
+            }
+            answer => answer,
+        }
+    }
+
+    fn observe(&self, certificate: Certificate) -> Result<State, AgentError> {
+        let mut encoded = ic_agent::lookup_value(&certificate, [b"time".as_slice()])?;
+        let time = Timestamp(leb128::read::unsigned(&mut encoded)?);
+        *lock(&self.clock) = Some((time, Timestamp::now()));
+        Ok(State { certificate, time })
+    }
+
+    async fn connect(&self) -> Result<&Connection, AgentError> {
+        let connect = || async {
+            let endpoint = self.network.endpoint();
+            let agent = Agent::builder()
+                .with_route_provider(endpoint.url().clone())
+                .with_arc_http_middleware(Arc::new(Transport::new(endpoint)?))
+                .with_max_concurrent_requests(MOST_REQUESTS_AT_ONCE)
+                .build()?;
+            let mainnet_key = agent.read_root_key();
+            match self.network.root_key() {
+                RootKey::Mainnet => {}
+                RootKey::Given(key) => agent.set_root_key(key.clone()),
+                RootKey::Fetched => agent.fetch_root_key().await?,
+            }
+            let is_mainnet = agent.read_root_key() == mainnet_key;
+            Ok(Connection { agent, is_mainnet })
+        };
+        self.connection.get_or_try_init(connect).await
+    }
+}

@@ -1,0 +1,131 @@
+//! The only holder of the user's key. It signs reads freely, and an update only against a permit.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+
+use candid::Principal;
+use ic_agent::identity::AnonymousIdentity;
+use ic_agent::{Identity, RequestId};
+use ic_transport_types::{Envelope, EnvelopeContent};
+
+use crate::base::time::Timestamp;
+use crate::base::{Error, Result, random};
+use crate::guard::Permit;
+
+#[derive(Clone)]
+pub struct Signer {
+    identity: Arc<dyn Identity>,
+    principal: Principal,
+}
+
+/// A method of a canister, with encoded arguments.
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub canister: Principal,
+    pub method: String,
+    pub arg: Vec<u8>,
+}
+
+/// A replicated call, signed once. However often it is sent, it runs at most once.
+#[derive(Debug)]
+pub struct SignedCall {
+    pub request_id: RequestId,
+    pub expiry: Timestamp,
+    pub envelope: Vec<u8>,
+}
+
+impl Signer {
+    pub(super) fn new(identity: Arc<dyn Identity>) -> Result<Self, String> {
+        let principal = identity.sender()?;
+        Ok(Self {
+            identity,
+            principal,
+        })
+    }
+
+    pub fn anonymous() -> Self {
+        Self {
+            identity: Arc::new(AnonymousIdentity),
+            principal: Principal::anonymous(),
+        }
+    }
+
+    pub fn principal(&self) -> Principal {
+        self.principal
+    }
+
+    pub(super) fn sign_query(&self, call: &Call, expiry: Timestamp) -> Result<Vec<u8>> {
+        self.seal(&EnvelopeContent::Query {
+            ingress_expiry: expiry.0,
+            sender: self.principal,
+            canister_id: call.canister,
+            method_name: call.method.clone(),
+            arg: call.arg.clone(),
+            nonce: None,
+            sender_info: None,
+        })
+    }
+
+    pub(super) fn sign_status_read(
+        &self,
+        request_id: &RequestId,
+        expiry: Timestamp,
+    ) -> Result<Vec<u8>> {
+        self.seal(&EnvelopeContent::ReadState {
+            ingress_expiry: expiry.0,
+            sender: self.principal,
+            paths: vec![vec!["request_status".into(), request_id.to_vec().into()]],
+        })
+    }
+
+    /// Signs the call in the permit, so that it can be no other than the one approved.
+    pub(super) fn sign_update(&self, permit: Permit, expiry: Timestamp) -> Result<SignedCall> {
+        let slot = permit.into_slot();
+        let call = Call {
+            canister: Principal::from_text(&slot.target).map_err(Error::internal)?,
+            method: slot.method,
+            arg: slot.bytes,
+        };
+        self.sign_call(call, expiry)
+    }
+
+    /// A replicated call that needs no approval, because nobody's key is on it.
+    pub(super) fn anonymous_call(call: Call, expiry: Timestamp) -> Result<SignedCall> {
+        Self::anonymous().sign_call(call, expiry)
+    }
+
+    fn sign_call(&self, call: Call, expiry: Timestamp) -> Result<SignedCall> {
+        let content = EnvelopeContent::Call {
+            nonce: Some(random::<16>()?.to_vec()),
+            ingress_expiry: expiry.0,
+            sender: self.principal,
+            canister_id: call.canister,
+            method_name: call.method,
+            arg: call.arg,
+            sender_info: None,
+        };
+        Ok(SignedCall {
+            request_id: content.to_request_id(),
+            expiry,
+            envelope: self.seal(&content)?,
+        })
+    }
+
+    fn seal(&self, content: &EnvelopeContent) -> Result<Vec<u8>> {
+        let signature = self.identity.sign(content).map_err(Error::internal)?;
+        let envelope = Envelope {
+            content: Cow::Borrowed(content),
+            sender_pubkey: signature.public_key,
+            sender_sig: signature.signature,
+            sender_delegation: None,
+        };
+        Ok(envelope.encode_bytes())
+    }
+}
+
+impl fmt::Debug for Signer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Signer({})", self.principal)
+    }
+}

@@ -1,0 +1,111 @@
+//! A small MCP client, with which the demo drives a server process as any other client would.
+
+use std::process::Stdio;
+
+use rmcp::model::{
+    CallToolRequestParams, ClientCapabilities, ClientConfig, ElicitRequestParams, ElicitResult,
+    ElicitationAction, Implementation,
+};
+use rmcp::service::{RequestContext, RunningService};
+use rmcp::{ClientHandler, ErrorData, RoleClient, ServiceExt};
+use serde_json::json;
+use tokio::process::{Child, Command};
+use tokio::sync::{mpsc, oneshot};
+
+use crate::base::Json;
+
+pub struct Client {
+    session: RunningService<RoleClient, Forms>,
+    forms: mpsc::Receiver<(String, oneshot::Sender<bool>)>,
+    _server: Child,
+}
+
+/// Hands each form's message to whoever is making the call.
+struct Forms(mpsc::Sender<(String, oneshot::Sender<bool>)>);
+
+impl Client {
+    pub async fn start(mut server: Command) -> Result<Self, String> {
+        server
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .kill_on_drop(true);
+        let mut server = server
+            .spawn()
+            .map_err(|cause| format!("the server did not start: {cause}"))?;
+        let pipes = server
+            .stdout
+            .take()
+            .zip(server.stdin.take())
+            .ok_or("the server has no pipes")?;
+        let (sender, forms) = mpsc::channel(1);
+        let session = Forms(sender)
+            .serve(pipes)
+            .await
+            .map_err(|cause| cause.to_string())?;
+        Ok(Self {
+            session,
+            forms,
+            _server: server,
+        })
+    }
+
+    pub async fn tool_names(&self) -> Result<Vec<String>, String> {
+        let tools = self
+            .session
+            .list_all_tools()
+            .await
+            .map_err(|cause| cause.to_string())?;
+        Ok(tools
+            .into_iter()
+            .map(|tool| tool.name.into_owned())
+            .collect())
+    }
+
+    /// Gives the tool's JSON, an error's too. `approves` is shown any form that the call raises.
+    pub async fn call(
+        &mut self,
+        tool: &'static str,
+        arguments: Json,
+        approves: impl AsyncFn(String) -> bool,
+    ) -> Result<Json, String> {
+        let mut request = CallToolRequestParams::new(tool);
+        request.arguments = arguments.as_object().cloned();
+        let mut call = std::pin::pin!(self.session.call_tool(request));
+        let result = loop {
+            tokio::select! {
+                result = &mut call => break result.map_err(|cause| cause.to_string())?,
+                Some((message, answer)) = self.forms.recv() => drop(answer.send(approves(message).await)),
+            }
+        };
+        let text = result.content.first().and_then(|content| content.as_text());
+        serde_json::from_str(&text.ok_or("the result has no text")?.text)
+            .map_err(|cause| cause.to_string())
+    }
+}
+
+impl ClientHandler for Forms {
+    fn get_info(&self) -> ClientConfig {
+        let capabilities = ClientCapabilities::builder().enable_elicitation().build();
+        ClientConfig::new(
+            capabilities,
+            Implementation::new("chaingate-demo", env!("CARGO_PKG_VERSION")),
+        )
+    }
+
+    async fn create_elicitation(
+        &self,
+        request: ElicitRequestParams,
+        _: RequestContext<RoleClient>,
+    ) -> Result<ElicitResult, ErrorData> {
+        let (answer, answered) = oneshot::channel();
+        if let ElicitRequestParams::FormElicitationParams { message, .. } = request
+            && self.0.send((message, answer)).await.is_ok()
+            && answered.await == Ok(true)
+        {
+            return Ok(
+                ElicitResult::new(ElicitationAction::Accept).with_content(json!({"confirm": true}))
+            );
+        }
+        Ok(ElicitResult::new(ElicitationAction::Decline))
+    }
+}

@@ -1,0 +1,59 @@
+//! Following a write to its outcome for one request: progress goes out, and a cancellation comes in.
+
+use std::time::Duration;
+
+use rmcp::RoleServer;
+use rmcp::model::ProgressNotificationParam;
+use rmcp::service::RequestContext;
+
+use crate::gateway::Answer;
+use crate::guard::Write;
+
+const LOOK_EVERY: Duration = Duration::from_millis(250);
+/// The same news is repeated after this many looks, to keep a client's timeout from running out.
+const LOOKS_BETWEEN_REPEATS: u32 = 20;
+
+/// What a request is to the write that it follows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Cancelling the request cancels the write, if nothing is signed yet.
+    Owner,
+    /// It made the same call as a write that was there already.
+    Joined,
+}
+
+pub async fn follow(write: &Write, role: Role, context: &RequestContext<RoleServer>) -> Answer {
+    let outcome = tokio::select! {
+        biased;
+        () = context.ct.cancelled(), if role == Role::Owner => {
+            write.cancel();
+            write.outcome().await
+        }
+        outcome = write.outcome() => outcome,
+        never = report(write, context) => match never {},
+    };
+    match role {
+        Role::Owner => outcome.into(),
+        Role::Joined => Answer::from(outcome)
+            .warn("This repeats an earlier request for the same write, and sent nothing more."),
+    }
+}
+
+async fn report(write: &Write, context: &RequestContext<RoleServer>) -> std::convert::Infallible {
+    let Some(token) = context.meta.get_progress_token() else {
+        return std::future::pending().await;
+    };
+    let (mut told, mut looks, mut count) = (String::new(), 0, 0_u32);
+    loop {
+        let activity = write.activity();
+        if !context.ct.is_cancelled() && (activity != told || looks >= LOOKS_BETWEEN_REPEATS) {
+            (told, looks, count) = (activity, 0, count + 1);
+            let progress =
+                ProgressNotificationParam::new(token.clone(), count.into()).with_message(&told);
+            // A client that has gone does not stop the write.
+            let _ = context.peer.notify_progress(progress).await;
+        }
+        looks += 1;
+        tokio::time::sleep(LOOK_EVERY).await;
+    }
+}

@@ -1,0 +1,77 @@
+//! Approval for a legacy client: `elicitation/create`, while the tool call stays open.
+
+use std::sync::Arc;
+
+use rmcp::model::{ClientResult, ElicitRequest, ServerRequest};
+use rmcp::service::{PeerRequestOptions, RequestContext};
+use rmcp::{Peer, RoleServer};
+use tokio::sync::Mutex;
+
+use super::elicit;
+use super::follow::{Role, follow};
+use crate::approval::Layout;
+use crate::base::Result;
+use crate::gateway::Answer;
+use crate::guard::{Guard, Submission, Verdict, Write};
+
+/// Shows one form at a time, so that a yes cannot land on a form that has just replaced another.
+#[derive(Debug, Default)]
+pub struct FormQueue(Arc<Mutex<()>>);
+
+impl FormQueue {
+    pub async fn ask(
+        &self,
+        guard: &Guard,
+        submission: Submission,
+        layout: Layout,
+        context: &RequestContext<RoleServer>,
+    ) -> Result<Answer> {
+        let Submission {
+            write,
+            ticket: Some(ticket),
+            joined: false,
+        } = submission
+        else {
+            return Ok(follow(&submission.write, Role::Joined, context).await);
+        };
+        let form = elicit::request(write.view(), layout).inspect_err(|_| write.cancel())?;
+        let (guard, turns, asked, request) = (
+            guard.clone(),
+            Arc::clone(&self.0),
+            write.clone(),
+            context.clone(),
+        );
+        tokio::spawn(async move {
+            let _turn = turns.lock().await;
+            if guard.is_open(&ticket)
+                && let Some(verdict) = show(&request.peer, form, &asked).await
+                // A yes that crosses the cancellation on the wire must lose.
+                && !request.ct.is_cancelled()
+            {
+                guard.decide(&ticket, verdict);
+            }
+        });
+        Ok(follow(&write, Role::Owner, context).await)
+    }
+}
+
+/// `None` if the write ended first, which withdraws the form.
+async fn show(peer: &Peer<RoleServer>, form: ElicitRequest, write: &Write) -> Option<Verdict> {
+    let request = ServerRequest::ElicitRequest(form);
+    let Ok(mut pending) = peer
+        .send_cancellable_request(request, PeerRequestOptions::no_options())
+        .await
+    else {
+        return Some(elicit::verdict(None));
+    };
+    tokio::select! {
+        answer = &mut pending.rx => Some(match answer {
+            Ok(Ok(ClientResult::ElicitResult(answer))) => elicit::verdict(Some(&answer)),
+            _ => elicit::verdict(None),
+        }),
+        _ = write.outcome() => {
+            let _ = pending.cancel(Some("The write has ended.".to_owned())).await;
+            None
+        }
+    }
+}

@@ -1,0 +1,16 @@
+//! All that knows the Model Context Protocol.
+//!
+//! A client of a revision up to 2025-11-25 is *legacy*: it is sent a form while its call stays open.
+//! A *modern* one gets the form as a result, and calls again with the answer.
+
+#[cfg(feature = "sandbox")]
+pub mod client;
+mod elicit;
+mod follow;
+mod legacy;
+mod modern;
+mod server;
+mod wire;
+
+pub use server::serve_stdio;
+pub use wire::tool_list;

@@ -1,0 +1,46 @@
+//! Tools and answers in the protocol's types.
+
+use std::sync::Arc;
+
+use rmcp::model::{
+    self, CallToolResponse, CallToolResult, ContentBlock, ListToolsResult, ToolAnnotations,
+};
+use serde_json::json;
+
+use crate::base::Json;
+use crate::gateway::{Answer, Tool};
+use crate::target::Effect;
+
+/// One page, since some clients read no second.
+pub fn list(tools: &[Arc<Tool>]) -> ListToolsResult {
+    ListToolsResult::with_all_items(tools.iter().map(|tool| listed(tool)).collect())
+}
+
+/// The tools as `tools/list` gives them.
+pub fn tool_list(tools: &[Arc<Tool>]) -> Json {
+    json!({"tools": list(tools).tools})
+}
+
+/// Some clients pass on only the text and some only the structure, so each is complete.
+pub fn response(answer: Answer) -> CallToolResponse {
+    CallToolResponse::Complete(match answer.is_error() {
+        true => CallToolResult::error(vec![ContentBlock::text(answer.fitted().to_string())]),
+        false => CallToolResult::structured(answer.fitted()),
+    })
+}
+
+fn listed(tool: &Tool) -> model::Tool {
+    let hints = match tool.effect {
+        Effect::Read => ToolAnnotations::new().read_only(true),
+        Effect::Write => ToolAnnotations::new()
+            .read_only(false)
+            .destructive(true)
+            .idempotent(false),
+    };
+    model::Tool::new(
+        tool.name.clone(),
+        tool.description.clone(),
+        Arc::clone(&tool.input_schema),
+    )
+    .with_annotations(hints.open_world(tool.open_world))
+}

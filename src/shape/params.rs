@@ -1,0 +1,121 @@
+//! A method's parameters as the keys of one JSON object.
+
+use std::borrow::Cow;
+
+use super::mismatch::Mismatch;
+use super::{Field, Shape, ShapeId, Shapes, Value, path};
+use crate::base::{JsonObject, Result, foreign};
+
+/// Gemini CLI adds this key to every call.
+const CLIENT_KEY: &str = "wait_for_previous";
+
+#[derive(Clone, Debug)]
+pub struct Params {
+    /// One for each parameter, under its declared name or `argN`.
+    positional: Vec<Field>,
+    /// The fields of a lone record, where they stand in for it.
+    spread: Option<Vec<Field>>,
+}
+
+impl Params {
+    /// The parameters of a fixed tool.
+    pub fn fixed(fields: Vec<Field>) -> Self {
+        Self {
+            positional: fields,
+            spread: None,
+        }
+    }
+
+    /// Parameters as an interface declares them. A lone record gives its fields as the arguments.
+    pub fn declared(shapes: &Shapes, declared: &[(Option<&str>, ShapeId)]) -> Self {
+        let field = |(index, (name, shape)): (usize, &(Option<&str>, ShapeId))| {
+            // `argN` must always mean position N.
+            let name = name.filter(|name| is_safe_key(name) && position_of(name).is_none());
+            Field::new(
+                name.map_or_else(|| format!("arg{index}"), str::to_owned),
+                *shape,
+            )
+        };
+        let spread = match declared {
+            [(_, lone)] => match &shapes[*lone] {
+                Shape::Record(fields) if fields.iter().all(|field| is_safe_key(&field.key)) => {
+                    Some(fields.clone())
+                }
+                _ => None,
+            },
+            _ => None,
+        };
+        Self {
+            positional: declared.iter().enumerate().map(field).collect(),
+            spread,
+        }
+    }
+
+    pub fn first(&self) -> Option<ShapeId> {
+        self.positional.first().map(|field| field.shape)
+    }
+
+    /// The keys that schemas show.
+    pub(super) fn fields(&self) -> &[Field] {
+        self.spread.as_deref().unwrap_or(&self.positional)
+    }
+
+    /// One value for each parameter.
+    pub fn read(&self, shapes: &Shapes, arguments: &JsonObject) -> Result<Vec<Value>> {
+        let mut arguments = Cow::Borrowed(arguments);
+        if arguments.contains_key(CLIENT_KEY) {
+            arguments.to_mut().remove(CLIENT_KEY);
+        }
+        if let Some(fields) = &self.spread
+            && !self.is_given_whole(fields, &arguments)
+        {
+            return Ok(vec![Value::List(
+                shapes.read_fields(fields, &arguments, 1)?,
+            )]);
+        }
+        for (index, field) in self.positional.iter().enumerate() {
+            let by_position = format!("arg{index}");
+            if field.key != by_position
+                && let Some(value) = arguments.get(&by_position).cloned()
+            {
+                arguments.to_mut().remove(&by_position);
+                if arguments
+                    .to_mut()
+                    .insert(field.key.clone(), value)
+                    .is_some()
+                {
+                    let name = foreign::name(&field.key);
+                    let twice =
+                        format!("{name} and \"{by_position}\" are one argument. Give only one.");
+                    return Err(Mismatch::from(twice).into());
+                }
+            }
+        }
+        Ok(shapes.read_fields(&self.positional, &arguments, 0)?)
+    }
+
+    /// The part of the arguments that a pointer's steps lead to.
+    pub fn narrow(&self, shapes: &Shapes, first: &str, rest: &[String]) -> Result<ShapeId> {
+        shapes.narrow(path::field(self.fields(), first)?, rest)
+    }
+
+    /// Whether a lone record came under its own name or `arg0`, and not as its fields.
+    fn is_given_whole(&self, fields: &[Field], arguments: &JsonObject) -> bool {
+        arguments.keys().any(|key| {
+            let names_it = key == "arg0" || self.positional.iter().any(|lone| lone.key == *key);
+            names_it && arguments.len() == 1 && fields.iter().all(|field| field.key != *key)
+        })
+    }
+}
+
+fn position_of(key: &str) -> Option<usize> {
+    key.strip_prefix("arg")?.parse().ok()
+}
+
+/// Whether every client and model API passes `key` through at the top level.
+fn is_safe_key(key: &str) -> bool {
+    let portable = |c: char| c.is_ascii_alphanumeric() || "_.-".contains(c);
+    (1..=64).contains(&key.len())
+        && key.chars().all(portable)
+        && !matches!(key, "__proto__" | CLIENT_KEY)
+}

@@ -1,0 +1,83 @@
+//! What the gateway sees of a chain: targets with methods, whose calls yield a reply or a plan.
+
+mod method;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+
+use crate::base::{Json, Reply, Result, Trust};
+use crate::guard::Plan;
+use crate::shape::{ShapeId, Value};
+
+pub use method::{Effect, Method};
+
+/// How long an interface is used before it is confirmed again.
+pub const CONFIRM_AFTER: Duration = Duration::from_secs(60);
+/// How long a read may take, its interface included.
+pub const READ_WAIT: Duration = Duration::from_secs(60);
+
+/// One chain, as the operator set it up.
+pub trait Backend: Send + Sync {
+    /// The targets that get typed tools, in the operator's order.
+    fn listed(&self) -> Vec<Arc<dyn Target>>;
+
+    /// The target with this name or id, listed or not.
+    fn find(&self, name_or_id: &str) -> Result<Arc<dyn Target>>;
+
+    /// Whether the operator enabled writes, or how they would.
+    fn writes_enabled(&self) -> Result<()>;
+
+    /// The signer, as `whoami` shows it.
+    fn signer(&self) -> Json;
+
+    /// The network, as `whoami` shows it.
+    fn network(&self) -> Json;
+}
+
+#[async_trait]
+pub trait Target: Send + Sync {
+    /// The operator's name for it, or else its id.
+    fn name(&self) -> &str;
+
+    fn id(&self) -> String;
+
+    /// What sort of thing it is, such as "canister".
+    fn kind(&self) -> &'static str;
+
+    /// Its interface, confirmed no longer than `most_age` ago.
+    /// While nothing changes, every call gives the same `Arc`.
+    async fn interface(&self, most_age: Duration) -> Result<Arc<dyn Interface>>;
+}
+
+/// A target at one version of its code.
+#[async_trait]
+pub trait Interface: Send + Sync {
+    /// Sorted by name.
+    fn methods(&self) -> &[Method];
+
+    /// Where the interface came from.
+    fn origin(&self) -> Json;
+
+    /// Whose word the interface is. `None` for the operator's own file.
+    fn trust(&self) -> Option<Trust>;
+
+    /// The declaration of `method`, or of one `part` of it, with every type that it uses.
+    /// Gives the name of the language, then the text.
+    fn source(&self, method: &Method, part: Option<ShapeId>) -> (&'static str, String);
+
+    /// Whether a write may be asked for, or what is missing.
+    fn writable(&self) -> Result<()>;
+
+    async fn read(&self, method: &Method, arguments: &[Value], certified: bool) -> Result<Reply>;
+
+    /// Checks a write and plans it. Signs nothing.
+    async fn prepare(&self, method: &Method, arguments: &[Value]) -> Result<Plan>;
+
+    fn method(&self, name: &str) -> Option<&Method> {
+        let methods = self.methods();
+        let at = methods.binary_search_by(|method| method.name.as_str().cmp(name));
+        methods.get(at.ok()?)
+    }
+}
