@@ -84,22 +84,31 @@ impl Form {
     }
 
     fn in_rows(view: &View) -> Self {
+        let fits = |section: &Section<'_>| {
+            let line = section.plain();
+            !line.contains('\n') && line.width() <= MESSAGE_WIDTH
+        };
+        // The message takes the first lines that it can show whole, and never hides a warning.
         let sections = rows::sections(view);
-        let fits = |line: &String| !line.contains('\n') && line.width() <= MESSAGE_WIDTH;
-        let mut message: Vec<_> = sections
-            .iter()
-            .map(Section::plain)
-            .take_while(fits)
-            .take(MESSAGE_ROWS)
-            .collect();
-        let rest = &sections[message.len()..];
-        if message.len() < MESSAGE_ROWS {
+        let leading = &sections[..1 + view.warnings.len()];
+        let crowded = leading.len() > MESSAGE_ROWS || !leading.iter().all(fits);
+        let mut room = MESSAGE_ROWS - usize::from(crowded);
+        let (shown, rest): (Vec<_>, Vec<_>) = sections.iter().partition(|section| {
+            let shown = room > 0 && fits(section);
+            room -= usize::from(shown);
+            shown
+        });
+        let mut message: Vec<_> = shown.into_iter().map(Section::plain).collect();
+        if crowded {
             let warning = if view.warnings.is_empty() {
                 ""
             } else {
                 "There is a WARNING. "
             };
-            message.push(format!("{warning}Read every row below before you confirm."));
+            message.insert(
+                0,
+                format!("{warning}Read every row below before you confirm."),
+            );
         }
 
         let mut continuation = Vec::new();

@@ -31,7 +31,7 @@ impl Error {
     /// A fault of chaingate's own.
     pub fn internal(cause: impl std::fmt::Display) -> Self {
         let message = format!("chaingate failed: {cause}. Please report this as a bug.");
-        Self::new(Code::InternalError, message)
+        Self::new(Code::Internal, message)
     }
 
     #[must_use]
@@ -60,14 +60,16 @@ pub enum Code {
     NotApproved,
     CodeChanged,
     TermsChanged,
-    MethodError,
+    #[serde(rename = "METHOD_ERROR")]
+    MethodFailed,
     Rejected,
     OutcomeUnknown,
     Unreachable,
     Unverified,
     InterfaceUnavailable,
     LimitExceeded,
-    InternalError,
+    #[serde(rename = "INTERNAL_ERROR")]
+    Internal,
 }
 
 /// Whether a write reached the chain.

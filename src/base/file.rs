@@ -25,6 +25,10 @@ pub enum Fault {
     TooLarge(usize),
     #[error("is not text. Save it as UTF-8.")]
     NotText,
+    #[error(
+        "looks like a key, not the path of one. Put it in a file and name that. It is now in the process list and perhaps a log, so rotate it."
+    )]
+    SecretAsPath,
     #[cfg(unix)]
     #[error("can be read or changed by other users. Run: chmod 600 {0}")]
     OpenToOthers(String),
@@ -40,6 +44,13 @@ pub fn read_text(path: &Path, most_bytes: usize) -> Result<String, FileError> {
 
 /// Reads a text file that holds a secret, and so must be the user's alone.
 pub fn read_private(path: &Path, most_bytes: usize) -> Result<Zeroizing<String>, FileError> {
+    if looks_like_secret(&path.to_string_lossy()) && !path.exists() {
+        let path = PathBuf::from("given");
+        return Err(FileError {
+            path,
+            fault: Fault::SecretAsPath,
+        });
+    }
     read(path, most_bytes, |metadata| ensure_private(path, metadata))
 }
 
@@ -82,6 +93,12 @@ fn read(
         path: path.to_owned(),
         fault,
     })
+}
+
+/// A PEM block, or as many hex or base64 digits in a row as a key has.
+fn looks_like_secret(text: &str) -> bool {
+    let mut runs = text.split(|c: char| !c.is_ascii_alphanumeric());
+    text.contains("-----") || text.contains('\n') || runs.any(|run| run.len() >= 40)
 }
 
 /// UTF-8, or UTF-16 behind a byte-order mark.

@@ -20,10 +20,8 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use crate::config::Options;
+use crate::shape::STACK_BYTES;
 use failure::Failure;
-
-/// Room for the deepest value that the limits allow, in an unoptimised build too.
-const STACK_BYTES: usize = 16 * 1024 * 1024;
 
 /// Gives an AI agent any Internet Computer canister as typed MCP tools.
 ///

@@ -21,7 +21,8 @@ pub struct Options {
     dids: Vec<String>,
 
     /// Signs with this key, which turns updates on. Only you may be able to read the file
-    #[arg(long, value_name = "PEM")]
+    // A pasted key starts with dashes, and the usual complaint about those would print it.
+    #[arg(long, value_name = "PEM", allow_hyphen_values = true)]
     identity: Option<PathBuf>,
 
     /// The network: ic, local (127.0.0.1:8000), sandbox (embedded, with play money) or a URL

@@ -201,19 +201,23 @@ impl Writes {
     }
 
     fn repeat_warning(&self, call: CallId) -> Option<String> {
-        self.past.iter().rev().filter(|past| past.call == call).find_map(|past| {
-            let (id, age) = (&past.id, past.ended.elapsed());
-            match past.state {
-                State::Unknown => Some(format!(
-                    "This same call may have run already (write {id}). A yes could run it twice."
-                )),
-                _ if age < REPEAT_WINDOW => Some(format!(
-                    "This same call succeeded {} s ago (write {id}). A yes runs it again.",
-                    age.as_secs()
-                )),
-                _ => None,
-            }
-        })
+        self.past
+            .iter()
+            .rev()
+            .filter(|past| past.call == call)
+            .find_map(|past| {
+                let (id, age) = (&past.id, past.ended.elapsed());
+                match past.state {
+                    State::Unknown => {
+                        Some(format!("This same call may have run already (write {id})."))
+                    }
+                    _ if age < REPEAT_WINDOW => Some(format!(
+                        "This same call succeeded {} s ago (write {id}).",
+                        age.as_secs()
+                    )),
+                    _ => None,
+                }
+            })
     }
 }
 

@@ -33,6 +33,8 @@ const OTHER_KINDS: [(&str, &str); 7] = [
     ("1.3.132.0.35", "P-521"),
 ];
 
+type Der = Zeroizing<Vec<u8>>;
+
 /// Why a file gives no key. None holds any of the file's content.
 #[derive(Debug, PartialEq, Eq)]
 enum Unusable {
@@ -100,7 +102,7 @@ fn parse(text: &str) -> Result<Arc<dyn Identity>, Unusable> {
 
 /// Each block's label and bytes. Strict PEM readers refuse the line ends and wrapping that
 /// copying a key about leaves behind, so only the dashes count here.
-fn blocks(text: &str) -> Result<Vec<(&str, Zeroizing<Vec<u8>>)>, Unusable> {
+fn blocks(text: &str) -> Result<Vec<(&str, Der)>, Unusable> {
     let blocks = text.split("-----BEGIN ").skip(1).map(|block| {
         let (label, rest) = block.split_once("-----")?;
         let (body, _) = rest.split_once("-----END ")?;
@@ -139,7 +141,7 @@ fn from_pkcs8(der: &[u8]) -> Result<Arc<dyn Identity>, Unusable> {
 }
 
 /// Old `dfx` wrapped an Ed25519 public key in one tag too many. This gives the key without it.
-fn repair_old_dfx(der: &[u8]) -> Option<Zeroizing<Vec<u8>>> {
+fn repair_old_dfx(der: &[u8]) -> Option<Der> {
     let (key, public) = der.split_at_checked(48)?;
     let public = public.strip_prefix(&[0xa1, 0x23, 0x03, 0x21])?;
     let mut repaired = Zeroizing::new([key, &[0x81, 0x21], public].concat());

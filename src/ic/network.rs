@@ -69,7 +69,7 @@ fn parse_root_key(text: &str) -> Result<Vec<u8>, String> {
     key.filter(|key| key.len() == BLS_DER_BYTES && digits.starts_with(BLS_DER_PREFIX))
         .ok_or_else(|| {
             format!(
-                "the root key is not a BLS key in DER. It has {} hex digits and starts {}.",
+                "--root-key is not a BLS key in DER. A root key has {} hex digits and starts {}.",
                 2 * BLS_DER_BYTES,
                 &BLS_DER_PREFIX[..8]
             )

@@ -143,7 +143,7 @@ impl Update {
                     .interpret(&self.method, &reply, Trust::Certified)
                 {
                     Ok(reply) => Settled::Succeeded(reply),
-                    Err(error) if error.code == Code::MethodError => Settled::Failed(error),
+                    Err(error) if error.code == Code::MethodFailed => Settled::Failed(error),
                     Err(error) => {
                         Settled::Unreadable(error.about("The update ran, so do not call again"))
                     }

@@ -45,6 +45,7 @@ async fn report(write: &Write, context: &RequestContext<RoleServer>) -> std::con
     };
     let (mut told, mut looks, mut count) = (String::new(), 0, 0_u32);
     loop {
+        tokio::time::sleep(LOOK_EVERY).await;
         let activity = write.activity();
         if !context.ct.is_cancelled() && (activity != told || looks >= LOOKS_BETWEEN_REPEATS) {
             (told, looks, count) = (activity, 0, count + 1);
@@ -54,6 +55,5 @@ async fn report(write: &Write, context: &RequestContext<RoleServer>) -> std::con
             let _ = context.peer.notify_progress(progress).await;
         }
         looks += 1;
-        tokio::time::sleep(LOOK_EVERY).await;
     }
 }

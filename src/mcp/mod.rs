@@ -10,6 +10,8 @@ mod follow;
 mod legacy;
 mod modern;
 mod server;
+#[cfg(test)]
+mod tests;
 mod wire;
 
 pub use server::serve_stdio;

@@ -13,6 +13,8 @@ use rmcp::service::{
     NotificationContext, RequestContext, ServerInitializeError, SubscriptionContext,
 };
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use tokio_util::io::InspectReader;
+use tokio_util::sync::CancellationToken;
 
 use super::legacy::FormQueue;
 use super::modern::Rounds;
@@ -35,10 +37,15 @@ The user can use a client that supports MCP elicitation, or run `chaingate call`
 
 /// Serves until the client closes standard input.
 pub async fn serve_stdio(gateway: Arc<Gateway>) -> Result<(), String> {
-    match Server::new(gateway)
-        .serve(rmcp::transport::io::stdio_pipes())
-        .await
-    {
+    let server = Server::new(gateway);
+    let (input, output) = rmcp::transport::io::stdio_pipes();
+    let closed = server.input_closed.clone();
+    let input = InspectReader::new(input, move |read| {
+        if read.is_empty() {
+            closed.cancel();
+        }
+    });
+    match server.serve((input, output)).await {
         Ok(running) => running
             .waiting()
             .await
@@ -56,6 +63,8 @@ pub(super) struct Server {
     gateway: Arc<Gateway>,
     forms: FormQueue,
     rounds: Rounds,
+    /// Ends subscriptions, which would otherwise hold up the exit.
+    input_closed: CancellationToken,
 }
 
 impl Server {
@@ -64,6 +73,7 @@ impl Server {
             gateway,
             forms: FormQueue::default(),
             rounds: Rounds::default(),
+            input_closed: CancellationToken::new(),
         }
     }
 
@@ -208,6 +218,7 @@ impl ServerHandler for Server {
         loop {
             tokio::select! {
                 () = subscription.cancelled() => return Ok(()),
+                () = self.input_closed.cancelled() => return Ok(()),
                 Ok(()) = changes.changed() => {
                     // This fails for a client that did not ask for such news.
                     let _ = subscription.sink().notify_tool_list_changed().await;

@@ -10,7 +10,7 @@ use crate::base::{Json, JsonObject};
 
 impl Shapes {
     pub fn described_arguments(&self, params: &Params) -> Json {
-        self.document(|writer| writer.object(params.fields()))
+        self.document(|writer| writer.object(params.fields(self)))
     }
 
     pub fn described_schema(&self, id: ShapeId) -> Json {

@@ -10,8 +10,10 @@ const LISTED_SCHEMA_BYTES: usize = 4_500;
 
 /// The most levels that are ever spelled out.
 const MOST_LEVELS: usize = 12;
-/// No node takes under 15 bytes, so a writer that has made this many has lost already.
-const MOST_NODES: usize = 1_000;
+/// The least that a node takes.
+const NODE_BYTES: usize = 15;
+/// A writer gives up here. It is past the limit, since payloads that look alike are merged later.
+const MOST_WRITTEN_BYTES: usize = 2 * LISTED_SCHEMA_BYTES;
 
 impl Shapes {
     /// The fullest schema that fits. The deepest parts collapse first.
@@ -28,10 +30,10 @@ impl Shapes {
             let mut writer = Writer {
                 shapes: self,
                 open: Vec::new(),
-                nodes: 0,
+                written: 0,
                 collapsed: false,
             };
-            let Some(mut schema) = writer.object(params.fields(), levels) else {
+            let Some(mut schema) = writer.object(params.fields(self), levels) else {
                 break;
             };
             schema.insert("additionalProperties".to_owned(), false.into());
@@ -76,17 +78,23 @@ struct Writer<'a> {
     shapes: &'a Shapes,
     /// The shapes being written, outermost first.
     open: Vec<ShapeId>,
-    nodes: usize,
+    written: usize,
     /// Whether more levels would show more.
     collapsed: bool,
 }
 
 /// Each method gives `None` once the schema is sure to be too large.
 impl Writer<'_> {
+    fn spend(&mut self, bytes: usize) -> Option<()> {
+        self.written += bytes;
+        (self.written <= MOST_WRITTEN_BYTES).then_some(())
+    }
+
     fn object(&mut self, fields: &[Field], levels: usize) -> Option<JsonObject> {
         let mut properties = JsonObject::new();
         let mut required = Vec::new();
         for field in fields {
+            self.spend(field.key.len())?;
             let mut schema = self.present(field.shape, levels)?;
             if let Some(help) = field.help {
                 schema["description"] = help.into();
@@ -119,10 +127,7 @@ impl Writer<'_> {
     }
 
     fn any(&mut self, id: ShapeId, levels: usize) -> Option<Json> {
-        self.nodes += 1;
-        if self.nodes > MOST_NODES {
-            return None;
-        }
+        self.spend(NODE_BYTES)?;
         let shapes = self.shapes;
         let string = || json!({"type": "string", "description": shapes.summary(id)});
         Some(match &shapes[id] {
@@ -203,11 +208,12 @@ impl Writer<'_> {
         // Cases whose payloads look alike share one entry.
         let mut payloads: Vec<(Json, Vec<String>)> = Vec::new();
         for case in self.shapes.possible(cases) {
+            self.spend(case.key.len())?;
             tags.push(case.key.as_str());
-            let schema = self.any(case.shape, levels)?;
             if matches!(self.shapes[case.shape], Shape::Null) {
                 continue;
             }
+            let schema = self.any(case.shape, levels)?;
             let tag = foreign::visible(&case.key);
             match payloads.iter_mut().find(|(known, _)| *known == schema) {
                 Some((_, sharers)) => sharers.push(tag),

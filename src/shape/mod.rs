@@ -13,6 +13,8 @@ mod number;
 mod params;
 mod path;
 mod read;
+#[cfg(test)]
+mod sample;
 mod write;
 
 use std::ops::Index;
@@ -24,9 +26,13 @@ use crate::base::Json;
 pub use number::{FloatWidth, IntRange, MOST_DIGITS};
 pub use params::Params;
 pub use path::{pointer_segments, push_segment};
+#[cfg(test)]
+pub use sample::Sampler;
 
 /// How deep a value may nest, in arguments and in replies.
 pub const MOST_DEPTH: usize = 256;
+/// The stack that a value so deep needs, in an unoptimised build too.
+pub const STACK_BYTES: usize = 16 * 1024 * 1024;
 
 /// An arena of types that refer to each other by [`ShapeId`].
 #[derive(Debug)]

@@ -13,8 +13,8 @@ const CLIENT_KEY: &str = "wait_for_previous";
 pub struct Params {
     /// One for each parameter, under its declared name or `argN`.
     positional: Vec<Field>,
-    /// The fields of a lone record, where they stand in for it.
-    spread: Option<Vec<Field>>,
+    /// A lone record, where its fields stand in for it.
+    spread: Option<ShapeId>,
 }
 
 impl Params {
@@ -39,7 +39,7 @@ impl Params {
         let spread = match declared {
             [(_, lone)] => match &shapes[*lone] {
                 Shape::Record(fields) if fields.iter().all(|field| is_safe_key(&field.key)) => {
-                    Some(fields.clone())
+                    Some(*lone)
                 }
                 _ => None,
             },
@@ -56,8 +56,11 @@ impl Params {
     }
 
     /// The keys that schemas show.
-    pub(super) fn fields(&self) -> &[Field] {
-        self.spread.as_deref().unwrap_or(&self.positional)
+    pub(super) fn fields<'a>(&'a self, shapes: &'a Shapes) -> &'a [Field] {
+        match self.spread.map(|record| &shapes[record]) {
+            Some(Shape::Record(fields)) => fields,
+            _ => &self.positional,
+        }
     }
 
     /// One value for each parameter.
@@ -66,9 +69,8 @@ impl Params {
         if arguments.contains_key(CLIENT_KEY) {
             arguments.to_mut().remove(CLIENT_KEY);
         }
-        if let Some(fields) = &self.spread
-            && !self.is_given_whole(fields, &arguments)
-        {
+        let fields = self.fields(shapes);
+        if self.spread.is_some() && !self.is_given_whole(fields, &arguments) {
             return Ok(vec![Value::List(
                 shapes.read_fields(fields, &arguments, 1)?,
             )]);
@@ -94,9 +96,22 @@ impl Params {
         Ok(shapes.read_fields(&self.positional, &arguments, 0)?)
     }
 
+    /// The arguments that `read` would make `values` of.
+    #[cfg(test)]
+    pub fn write(&self, shapes: &Shapes, values: &[Value]) -> Result<JsonObject> {
+        let values = match (&self.spread, values) {
+            (Some(_), [Value::List(fields)]) => fields,
+            _ => values,
+        };
+        let write = |(field, value): (&Field, _)| {
+            Ok((field.key.clone(), shapes.write(field.shape, value)?))
+        };
+        self.fields(shapes).iter().zip(values).map(write).collect()
+    }
+
     /// The part of the arguments that a pointer's steps lead to.
     pub fn narrow(&self, shapes: &Shapes, first: &str, rest: &[String]) -> Result<ShapeId> {
-        shapes.narrow(path::field(self.fields(), first)?, rest)
+        shapes.narrow(path::field(self.fields(shapes), first)?, rest)
     }
 
     /// Whether a lone record came under its own name or `arg0`, and not as its fields.

@@ -86,7 +86,7 @@ impl Shapes {
             None if self.admits_null(id) || !self.is_inhabited(id) => {
                 self.read(id, &Json::Null, depth)
             }
-            None => Err(format!("this is required. Give it as {}.", self.summary(id)).into()),
+            None => Err(format!("this is required ({}).", self.summary(id)).into()),
         }
         .map_err(|mismatch| mismatch.under(key))
     }

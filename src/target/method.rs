@@ -21,7 +21,7 @@ pub struct Method {
     /// Foreign text.
     pub doc: Option<String>,
     pub shapes: Arc<Shapes>,
-    pub params: Params,
+    pub params: Arc<Params>,
     /// All the results as one value: null for none, a tuple for several.
     pub returns: ShapeId,
 }
@@ -53,7 +53,7 @@ impl Method {
                 let message = format!(
                     "{name} ran and answered with an error. Its own account is in `detail`."
                 );
-                Err(Error::new(Code::MethodError, message)
+                Err(Error::new(Code::MethodFailed, message)
                     .with_detail(self.shapes.write(shape, payload)?))
             }
         }

@@ -13,7 +13,7 @@ use crate::shape::{MOST_DEPTH, MOST_DIGITS, Value};
 /// The decoder's units of work that any message gets, and the more that each byte earns.
 /// A value costs a few units, so bytes that declare far more values than they hold run out.
 const BASE_QUOTA: usize = 200_000;
-const QUOTA_PER_BYTE: usize = 16;
+const QUOTA_PER_BYTE: usize = 48;
 const MOST_QUOTA: usize = 12_000_000;
 
 #[derive(Debug)]

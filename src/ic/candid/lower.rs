@@ -28,7 +28,8 @@ pub struct Lowered {
 }
 
 pub struct LoweredMethod {
-    pub function: Function,
+    /// A function type, which many methods may share.
+    pub ty: TypeId,
     /// All the results as one type: null for none, a tuple for several.
     pub returns: TypeId,
     pub doc: Vec<String>,
@@ -90,6 +91,8 @@ struct Lowering<'a> {
     named: HashMap<&'a str, (TypeId, &'a IDLType)>,
     /// Unnamed types are stored once each, which keeps type tables on the wire short.
     unnamed: HashMap<Type, TypeId>,
+    /// Each method type's results as one type, worked out once.
+    returns: HashMap<TypeId, TypeId>,
 }
 
 impl<'a> Lowering<'a> {
@@ -232,22 +235,25 @@ impl<'a> Lowering<'a> {
     }
 
     fn method(&mut self, binding: &Binding) -> Result<LoweredMethod> {
-        let id = self.refer(&binding.typ)?;
-        let function = self.function_of(&binding.id, id)?.clone();
-        let returns = match function.results.as_slice() {
-            [] => self.intern(Type::Null),
-            [only] => *only,
-            several => {
-                let members = (0..).zip(several).map(|(id, ty)| Member {
-                    id,
-                    name: None,
-                    ty: *ty,
-                });
-                self.intern(Type::Record(members.collect()))
-            }
+        let ty = self.refer(&binding.typ)?;
+        let returns = match self.returns.get(&ty) {
+            Some(returns) => *returns,
+            None => match self.function_of(&binding.id, ty)?.results.as_slice() {
+                [] => self.intern(Type::Null),
+                [only] => *only,
+                several => {
+                    let members = (0..).zip(several).map(|(id, ty)| Member {
+                        id,
+                        name: None,
+                        ty: *ty,
+                    });
+                    self.intern(Type::Record(members.collect()))
+                }
+            },
         };
+        self.returns.insert(ty, returns);
         Ok(LoweredMethod {
-            function,
+            ty,
             returns,
             doc: binding.docs.clone(),
         })

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::decode::{Decoded, decode};
 use super::encode::encode;
 use super::lower::{Lowered, LoweredMethod};
-use super::types::{Function, Mode, Types};
+use super::types::{Function, Mode, Type, TypeId, Types};
 use super::{source, text};
 use crate::base::{Error, Result};
 use crate::shape::{Params, ShapeId, Value};
@@ -16,7 +16,7 @@ use crate::target::{Effect, Method};
 pub struct Service {
     types: Types,
     methods: Vec<Method>,
-    functions: HashMap<String, Function>,
+    functions: HashMap<String, TypeId>,
 }
 
 impl Service {
@@ -29,20 +29,23 @@ impl Service {
         let shapes = Arc::new(types.shapes());
         let mut methods = Vec::with_capacity(lowered.len());
         let mut functions = HashMap::with_capacity(lowered.len());
-        for (
-            name,
-            LoweredMethod {
-                function,
-                returns,
-                doc,
-            },
-        ) in lowered
-        {
-            let declared: Vec<_> = function
-                .params
-                .iter()
-                .map(|(name, ty)| (name.as_deref(), *ty))
-                .collect();
+        // A thousand methods can name one huge function type.
+        let mut shared = HashMap::new();
+        for (name, LoweredMethod { ty, returns, doc }) in lowered {
+            let Type::Func(function) = &types[ty] else {
+                continue;
+            };
+            let (signature, params) = shared.entry(ty).or_insert_with(|| {
+                let declared: Vec<_> = function
+                    .params
+                    .iter()
+                    .map(|(name, ty)| (name.as_deref(), *ty))
+                    .collect();
+                (
+                    source::signature(&types, function),
+                    Arc::new(Params::declared(&shapes, &declared)),
+                )
+            });
             // The parser leaves the third slash of `///` on the line.
             let doc: Vec<_> = doc
                 .iter()
@@ -54,13 +57,13 @@ impl Service {
                     Mode::Query | Mode::CompositeQuery => Effect::Read,
                     Mode::Update | Mode::Oneway => Effect::Write,
                 },
-                signature: source::signature(&types, &function),
+                signature: signature.clone(),
                 doc: (!doc.is_empty()).then(|| doc.join("\n")),
-                params: Params::declared(&shapes, &declared),
+                params: Arc::clone(params),
                 shapes: Arc::clone(&shapes),
                 returns,
             });
-            functions.insert(name, function);
+            functions.insert(name, ty);
         }
         Self {
             types,
@@ -112,6 +115,17 @@ impl Service {
         Ok((value, unread))
     }
 
+    /// The bytes that `decode_reply` would make `returned` of.
+    #[cfg(test)]
+    pub fn encode_reply(&self, method: &Method, returned: &Value) -> Vec<u8> {
+        let results = &self.function(method).unwrap().results;
+        let values = match returned {
+            Value::List(several) if results.len() > 1 => several,
+            one => std::slice::from_ref(one),
+        };
+        encode(&self.types, results, values).unwrap()
+    }
+
     /// The declaration of `method`, or of one `part` of it, with every type that it uses.
     pub fn source(&self, method: &Method, part: Option<ShapeId>) -> String {
         match (part, self.function(method)) {
@@ -122,7 +136,9 @@ impl Service {
     }
 
     fn function(&self, method: &Method) -> Result<&Function> {
-        let function = self.functions.get(&method.name);
-        function.ok_or_else(|| Error::internal("a method belongs to another interface"))
+        match self.functions.get(&method.name).map(|ty| &self.types[*ty]) {
+            Some(Type::Func(function)) => Ok(function),
+            _ => Err(Error::internal("a method belongs to another interface")),
+        }
     }
 }

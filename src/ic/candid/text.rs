@@ -39,6 +39,8 @@ struct Piece {
 enum Joint {
     Comma,
     Fields,
+    /// A variant's one item, which may not end in a semicolon.
+    Case,
     /// Short items share a line.
     Items,
 }
@@ -75,7 +77,7 @@ fn piece(types: &Types, id: TypeId, value: &Value) -> Piece {
             } else {
                 member(case, payload)
             };
-            Piece::group("variant {", vec![case], Joint::Fields)
+            Piece::group("variant {", vec![case], Joint::Case)
         }
         (ty, value) => Piece::word(word(ty, value)),
     }
@@ -165,7 +167,7 @@ impl Piece {
         let items: Vec<_> = self.items.iter().map(Self::on_one_line).collect();
         match self.joint {
             Joint::Comma => format!("{}{})", self.head, items.join(", ")),
-            Joint::Fields | Joint::Items => format!("{} {} }}", self.head, items.join("; ")),
+            _ => format!("{} {} }}", self.head, items.join("; ")),
         }
     }
 
@@ -176,7 +178,11 @@ impl Piece {
             return;
         }
         lines.push(format!("{margin}{}", self.head));
-        let separator = if self.joint == Joint::Comma { "," } else { ";" };
+        let separator = match self.joint {
+            Joint::Comma => ",",
+            Joint::Case => "",
+            Joint::Fields | Joint::Items => ";",
+        };
         let mut may_share = false;
         for item in &self.items {
             match lines.last_mut() {

@@ -1,0 +1,60 @@
+//! What no well-behaved backend can show from outside.
+
+use std::sync::Arc;
+
+use rmcp::ServiceExt;
+use rmcp::model::CallToolRequestParams;
+use serde_json::json;
+
+use super::server::Server;
+use crate::base::{Json, Result};
+use crate::gateway::Gateway;
+use crate::target::{Backend, Target};
+
+struct Faulty;
+
+impl Backend for Faulty {
+    fn listed(&self) -> Vec<Arc<dyn Target>> {
+        Vec::new()
+    }
+
+    fn find(&self, _: &str) -> Result<Arc<dyn Target>> {
+        panic!("a bug in a backend");
+    }
+
+    fn writes_enabled(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn signer(&self) -> Json {
+        Json::Null
+    }
+
+    fn network(&self) -> Json {
+        Json::Null
+    }
+}
+
+#[tokio::test]
+async fn a_panic_becomes_an_error_result_and_the_server_goes_on() {
+    let (ours, theirs) = tokio::io::duplex(1 << 16);
+    let server = Server::new(Arc::new(Gateway::new(Arc::new(Faulty))));
+    let (server, client) = tokio::join!(server.serve(ours), ().serve(theirs));
+    let (_server, client) = (server.unwrap(), client.unwrap());
+
+    let mut request = CallToolRequestParams::new("list_methods");
+    request.arguments = json!({"target": "any"}).as_object().cloned();
+    let result = client.call_tool(request).await.unwrap();
+    let answer: Json = serde_json::from_str(&result.content[0].as_text().unwrap().text).unwrap();
+    assert_eq!(result.is_error, Some(true));
+    assert_eq!(
+        (&answer["error"]["code"], &answer["error"]["sent"]),
+        (&json!("INTERNAL_ERROR"), &json!("no"))
+    );
+
+    let next = client
+        .call_tool(CallToolRequestParams::new("whoami"))
+        .await
+        .unwrap();
+    assert_eq!(next.is_error, Some(false));
+}
