@@ -1,0 +1,112 @@
+// Stands between chaingate and a replica. It records every request, and misbehaves when told to.
+
+import { EventEmitter, on, once } from "node:events";
+import { createServer } from "node:http";
+import { buffer } from "node:stream/consumers";
+
+import { Cbor, requestIdOf } from "@icp-sdk/core/agent";
+import { Principal } from "@icp-sdk/core/principal";
+
+import { loopback } from "./sandbox.mjs";
+
+/** What an interceptor can answer, besides `{ status, body }`. */
+export const HANG_UP = Symbol("hang up");
+export const UNAVAILABLE = { status: 503, body: Buffer.from("try later") };
+export const stall = () => new Promise(() => {});
+
+export const isCall = ({ endpoint }) => endpoint === "call";
+export const isQuery = ({ endpoint }) => endpoint === "query";
+/** Matches a state read that has `label` in one of its paths. */
+export const reads = (label) => (request) => request.labels.includes(label);
+
+/** An interceptor that lets `edit` change the decoded answer. */
+export const tamper = (edit) => async (forward) => {
+  const { status, body } = await forward();
+  const answer = Cbor.decode(new Uint8Array(body));
+  edit(answer);
+  return { status, body: Cbor.encode(answer) };
+};
+
+/** The proxy is itself a replica, `{ url, rootKey }`, to the rest of the test support. */
+export async function startProxy(t, replica) {
+  const requests = [];
+  const arrivals = new EventEmitter();
+  let rules = [];
+
+  const server = createServer(async (incoming, outgoing) => {
+    try {
+      const request = describe(incoming, await buffer(incoming));
+      requests.push(request);
+      arrivals.emit("request", request);
+
+      const forward = (other = request) => send(replica, other);
+      const rule = rules.find(({ matches }) => matches(request));
+      const answer = await (rule ? rule.intercept(forward, request) : forward());
+      if (answer === HANG_UP) outgoing.destroy();
+      else outgoing.writeHead(answer.status, { "content-type": "application/cbor" }).end(answer.body);
+    } catch (error) {
+      t.diagnostic(`the proxy hung up: ${error.message}`);
+      outgoing.destroy();
+    }
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  t.after(() => server.close().closeAllConnections());
+
+  return {
+    url: `http://127.0.0.1:${server.address().port}`,
+    rootKey: replica.rootKey,
+    requests,
+
+    /** The distinct calls that `principal` signed. The same bytes sent again are the same call. */
+    callsBy(principal) {
+      const calls = requests.filter((request) => isCall(request) && request.sender === principal);
+      return [...new Map(calls.map((call) => [call.id, call])).values()];
+    },
+
+    /** Resolves to the next request that matches. */
+    async next(matches) {
+      for await (const [request] of on(arrivals, "request")) if (matches(request)) return request;
+    },
+
+    /** Answers matching requests with `intercept(forward, request)`, until the returned function is called. */
+    intercept(matches, intercept) {
+      const rule = { matches, intercept };
+      rules = [rule, ...rules];
+      return () => (rules = rules.filter((other) => other !== rule));
+    },
+
+    /** Keeps matching requests waiting, until the returned function is called. */
+    hold(matches) {
+      let release;
+      const released = new Promise((resolve) => (release = resolve));
+      this.intercept(matches, (forward) => released.then(() => forward()));
+      return release;
+    },
+  };
+}
+
+function describe({ method, url }, body) {
+  const endpoint = url.split("/").at(-1);
+  if (method === "GET") return { url, endpoint, labels: [] };
+
+  const { content } = Cbor.decode(new Uint8Array(body));
+  const principal = (bytes) => bytes && Principal.fromUint8Array(bytes).toText();
+  return {
+    url,
+    body,
+    endpoint,
+    effectiveId: url.split("/").at(-2),
+    id: Buffer.from(requestIdOf(content)).toString("hex"),
+    sender: principal(content.sender),
+    canister: principal(content.canister_id),
+    method: content.method_name,
+    arg: content.arg && new Uint8Array(content.arg),
+    labels: (content.paths ?? []).flat().map((label) => Buffer.from(label).toString()),
+  };
+}
+
+async function send(replica, { url, body }) {
+  const post = body && { method: "POST", headers: { "content-type": "application/cbor" }, body };
+  const response = await fetch(loopback(replica.url) + url, post);
+  return { status: response.status, body: Buffer.from(await response.arrayBuffer()) };
+}

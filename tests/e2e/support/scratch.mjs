@@ -1,0 +1,29 @@
+// Files that last as long as one test.
+
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+
+export function scratchFolder(t) {
+  const folder = mkdtempSync(join(tmpdir(), "chaingate-test-"));
+  t.after(() => rmSync(folder, { recursive: true, force: true }));
+  return folder;
+}
+
+/** Gives the path of a new file that only its owner can read. */
+export function scratchFile(t, name, content) {
+  const path = join(scratchFolder(t), name);
+  writeFileSync(path, content, { mode: 0o600 });
+  return path;
+}
+
+/** An environment in which chaingate cannot see the user's own configuration or state. */
+export function scratchEnvironment(t) {
+  const home = scratchFolder(t);
+  return {
+    PATH: process.env.PATH,
+    HOME: home,
+    XDG_CONFIG_HOME: join(home, "config"),
+    XDG_STATE_HOME: join(home, "state"),
+  };
+}

@@ -1,0 +1,51 @@
+// Assembles a canister whose replies are fixed bytes, for what no compiler will produce: any method
+// name, any reply, and metadata that is hostile, untrue or missing.
+
+import { IDL } from "@icp-sdk/core/candid";
+
+const PAGE = 65_536;
+const Section = { CUSTOM: 0, TYPE: 1, IMPORT: 2, FUNCTION: 3, MEMORY: 5, EXPORT: 7, CODE: 10, DATA: 11 };
+const [FUNC_TYPE, I32, I32_CONST, CALL, END] = [0x60, 0x7f, 0x41, 0x10, 0x0b];
+/** The index of each import, and of its type. A method has the type of `msg_reply`. */
+const [APPEND, REPLY] = [0, 1];
+const IMPORTS = ["msg_reply_data_append", "msg_reply"];
+
+export const NOTHING = IDL.encode([], []);
+export const text = (value) => IDL.encode([IDL.Text], [value]);
+
+/** `queries` and `updates` map each method's name to its reply. Without `candid` there is no metadata. */
+export function stub({ candid, visibility = "public", queries = {}, updates = {} }) {
+  const methods = [
+    ...Object.entries(queries).map(([method, reply]) => ({ exported: `canister_query ${method}`, reply })),
+    ...Object.entries(updates).map(([method, reply]) => ({ exported: `canister_update ${method}`, reply })),
+  ];
+  const data = Buffer.concat(methods.map(({ reply }) => reply));
+
+  let offset = 0;
+  const bodies = methods.map(({ reply: { length } }) => {
+    const code = [I32_CONST, signed(offset), I32_CONST, signed(length), CALL, APPEND, CALL, REPLY, END];
+    offset += length;
+    return sized([list([]), code]);
+  });
+
+  const sections = [
+    [Section.TYPE, list([[FUNC_TYPE, list([I32, I32]), list([])], [FUNC_TYPE, list([]), list([])]])],
+    [Section.IMPORT, list(IMPORTS.map((field, type) => [string("ic0"), string(field), 0, type]))],
+    [Section.FUNCTION, list(methods.map(() => REPLY))],
+    [Section.MEMORY, list([[0, unsigned(Math.ceil(data.length / PAGE))]])],
+    [Section.EXPORT, list(methods.map(({ exported }, at) => [string(exported), 0, unsigned(IMPORTS.length + at)]))],
+    [Section.CODE, list(bodies)],
+    [Section.DATA, list([[0, I32_CONST, 0, END, sized([...data])]])],
+  ];
+  if (candid !== undefined) sections.push([Section.CUSTOM, [string(`icp:${visibility} candid:service`), utf8(candid)]]);
+  return Buffer.from([utf8("\0asm"), 1, 0, 0, 0, sections.map(([id, body]) => [id, sized(body)])].flat(Infinity));
+}
+
+const utf8 = (value) => [...Buffer.from(value)];
+const string = (value) => sized(utf8(value));
+const list = (items) => [unsigned(items.length), items];
+const sized = (bytes) => list(bytes.flat(Infinity));
+
+/** LEB128, of a number that is not negative. */
+const unsigned = (value) => (value < 0x80 ? [value] : [(value & 0x7f) | 0x80, ...unsigned(value >> 7)]);
+const signed = (value) => (value < 0x40 ? [value] : [(value & 0x7f) | 0x80, ...signed(value >> 7)]);
