@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::cut::{self, Part, Refetch};
+use super::definitions;
 use crate::base::{Error, Json, Reply, Result};
 use crate::guard::{Outcome, WriteSummary};
 
@@ -81,7 +82,11 @@ impl Answer {
             Ok(_) => ("/result", self.refetch.clone()),
             Err(_) => ("/error/detail", Refetch::Never),
         };
-        cut::fit(self.whole(), payload, &refetch)
+        let json = match refetch {
+            Refetch::Narrower => definitions::shorten(self.whole()),
+            _ => self.whole(),
+        };
+        cut::fit(json, payload, &refetch)
     }
 }
 

@@ -6,7 +6,7 @@ use crate::base::{Code, Error, Json, JsonObject, Result, foreign};
 use crate::shape::{pointer_segments, push_segment};
 
 /// Some clients drop or file away a longer result.
-const MOST_CHARS: usize = 40_000;
+pub const MOST_CHARS: usize = 40_000;
 /// An object's members are cut side by side only while each can keep this much.
 const LEAST_SHARE: usize = 1_000;
 
@@ -91,7 +91,8 @@ pub fn fit(mut answer: Json, payload: &str, refetch: &Refetch) -> Json {
         if let Some(place) = attempt.pointer_mut(payload) {
             *place = kept;
         }
-        attempt["cut"] = cutter.cuts.into();
+        let earlier = answer["cut"].as_array().into_iter().flatten().cloned();
+        attempt["cut"] = earlier.chain(cutter.cuts).collect();
         // The list of cuts takes room too, and its size is known only now.
         match size(&attempt).saturating_sub(MOST_CHARS) {
             excess if excess == 0 || room == 0 => return attempt,
@@ -220,7 +221,7 @@ fn length(json: &Json) -> (usize, &'static str) {
 }
 
 /// The length of compact JSON as clients count it, in UTF-16 units.
-fn size(json: &Json) -> usize {
+pub fn size(json: &Json) -> usize {
     match json {
         Json::String(text) => text_size(text),
         Json::Array(items) => {

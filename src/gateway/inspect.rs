@@ -105,6 +105,12 @@ fn narrow(method: &Method, path: &str) -> Result<Option<ShapeId>> {
         Some((first, rest)) if first == "result" => {
             return method.shapes.narrow(method.result(), rest).map(Some);
         }
+        Some((first, [name, rest @ ..])) if first == "$defs" => {
+            return method
+                .shapes
+                .narrow(method.shapes.named(name)?, rest)
+                .map(Some);
+        }
         Some((first, rest)) if first == "args" => rest,
         _ => &segments,
     };

@@ -3,6 +3,7 @@
 mod answer;
 mod catalog;
 mod cut;
+mod definitions;
 mod fixed;
 mod inspect;
 mod invoke;

@@ -29,6 +29,15 @@ impl Shapes {
         Ok(id)
     }
 
+    /// The shape that a described schema has under `$defs`.
+    pub fn named(&self, name: &str) -> Result<ShapeId> {
+        let found = self
+            .nodes
+            .iter()
+            .position(|node| node.name.as_deref() == Some(name));
+        found.map(ShapeId).ok_or_else(|| no_such_part(name, ""))
+    }
+
     fn step(&self, mut id: ShapeId, segment: &str) -> Result<ShapeId> {
         // Bounded, because an option can hold itself.
         for _ in 0..super::MOST_DEPTH {
