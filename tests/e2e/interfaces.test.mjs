@@ -112,7 +112,8 @@ describe("the tmp-hack fallback", () => {
 
 describe("--did", () => {
   test("overrides metadata, and may import", async (t) => {
-    const did = scratchFile(t, "main.did", 'import "types.did"; import service "more.did"; service : { total : Total }');
+    const main = 'import "types.did"; import service "more.did"; service : { total : Total }';
+    const did = scratchFile(t, "main.did", main);
     writeFileSync(join(dirname(did), "types.did"), "type Total = func () -> (nat) query;");
     writeFileSync(join(dirname(did), "more.did"), "service : { whoami : () -> (principal) query }");
     const gate = await openGate(t, replica, { dids: { mirror: did } });

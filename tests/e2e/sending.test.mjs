@@ -112,11 +112,13 @@ for (const style of STYLES) {
   describe(`in the ${style} style`, () => {
     test("a slow update reports rising progress", async (t) => {
       const gate = await openGate(t, replica, { style });
-      const restore = gate.proxy.intercept(isCall, () => HANG_UP);
+      // Each report mends one fault, so there is news for the next.
+      const faults = [isPoll, isCall].map((matches) => gate.proxy.intercept(matches, () => HANG_UP));
       const reports = [];
       const onprogress = (report) => {
-        // The client reports each round as progress of its own.
-        if (gate.updates().length > 0 && reports.push(report) === 2) restore();
+        if (!gate.proxy.requests.some(isPoll)) return;
+        reports.push(report);
+        faults.shift()?.();
       };
       assert.equal((await gate.approve("probe_bump", {}, { onprogress })).write.state, "succeeded");
       assert.ok(reports[0].progress < reports[1].progress);
