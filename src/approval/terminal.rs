@@ -33,6 +33,9 @@ impl Terminal {
     /// Shows `text`, and gives whether the person then typed "yes".
     pub async fn confirms(mut self, text: String) -> bool {
         let ask = move || -> io::Result<bool> {
+            // What was typed before the question is no answer to it.
+            #[cfg(unix)]
+            rustix::termios::tcflush(&self.input, rustix::termios::QueueSelector::IFlush)?;
             write!(
                 self.output,
                 "\n{text}\n\nType yes to approve, or anything else to decline: "

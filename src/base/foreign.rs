@@ -48,7 +48,7 @@ pub fn literal(text: &str) -> String {
             '\n' => out.push_str("\\n"),
             '\r' => out.push_str("\\r"),
             '\t' => out.push_str("\\t"),
-            _ if markup || is_invisible(c) => push_code_point(&mut out, c),
+            _ if markup || is_invisible(c) || is_right_to_left(c) => push_code_point(&mut out, c),
             _ => out.push(c),
         }
         previous = c;
@@ -106,6 +106,12 @@ pub fn did_you_mean<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -
         .unwrap_or_default()
 }
 
+/// Whether `c` is in a block that Unicode sets aside for right-to-left scripts. One such letter
+/// makes a line's numbers change places, and the groups of digits within them.
+fn is_right_to_left(c: char) -> bool {
+    matches!(u32::from(c), 0x590..=0x8ff | 0xfb1d..=0xfdff | 0xfe70..=0xfeff | 0x1_0800..=0x1_0fff | 0x1_e800..=0x1_efff)
+}
+
 fn push_code_point(out: &mut String, c: char) {
     // Writing to a `String` cannot fail.
     let _ = write!(out, "\\u{{{:x}}}", u32::from(c));
@@ -129,6 +135,7 @@ mod tests {
                 "a\u{a0}\u{3164}\u{fe0f}\u{e0041}",
                 r#""a\u{a0}\u{3164}\u{fe0f}\u{e0041}""#,
             ),
+            ("א٣", r#""\u{5d0}\u{663}""#),
             ("```", r#""\u{60}\u{60}\u{60}""#),
             ("![x](y) <b>", r#""![x]\u{28}y) \u{3c}b>""#),
             ("a   b", r#""a \u{20}\u{20}b""#),

@@ -80,7 +80,7 @@ fn read_arguments(given: &str) -> Result<JsonObject, String> {
             Err("the arguments must be a JSON object, as in '{\"name\": \"value\"}'.".to_owned())
         }
         Err(cause) => Err(format!(
-            "the arguments are not JSON: {cause}. Check the shell's quoting."
+            "the arguments cannot be read as JSON: {cause}. Check their quoting and nesting."
         )),
     }
 }

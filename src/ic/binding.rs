@@ -11,7 +11,7 @@ use serde_json::json;
 use super::backend::writes_disabled;
 use super::candid::{Compiled, Mode, Service};
 use super::canister::Address;
-use super::settle::{CALL_LIFE, Fate, Flight, is_refusal};
+use super::settle::{CALL_LIFE, Departure, Fate, Flight, is_refusal};
 use super::signer::{Call, Signer};
 use super::{management, reject, update};
 use crate::base::{Code, Error, Json, Reply, Result, Trust, file};
@@ -110,14 +110,14 @@ impl Binding {
     /// Always anonymous: a method that is declared a query may be exported as an update, and commit.
     async fn certified_read(&self, route: Principal, call: Call) -> Result<Vec<u8>> {
         let replica = &self.address.replica;
-        let signed_after = match self.origin {
+        let time = match self.origin {
             Origin::File(_) => replica
                 .certified_time(route)
                 .await
                 .map_err(|error| replica.explain(&error))?,
             _ => replica.now(),
         };
-        let call = Signer::anonymous_call(call, signed_after + CALL_LIFE)?;
+        let call = Signer::anonymous_call(call, time + CALL_LIFE)?;
         // Unlike for an update, nothing is at stake in taking a node's word that it refused.
         match replica.submit(route, &call).await {
             Ok(Some(reply)) => return Ok(reply),
@@ -132,7 +132,7 @@ impl Binding {
             sender,
             route,
             call: &call,
-            signed_after,
+            departure: &Departure { time, subnet: None },
         };
         match flight.settle(drop).await {
             Fate::Replied(reply) => Ok(reply),

@@ -10,8 +10,8 @@ use serde_json::json;
 use super::candid::MOST_DID_BYTES;
 use super::fault;
 use super::replica::{Replica, State};
+use super::settle::Departure;
 use super::signer::{Call, Signer};
-use crate::base::time::Timestamp;
 use crate::base::{Code, Error, Result};
 
 const MODULE_HASH: &[&str] = &["module_hash"];
@@ -24,7 +24,7 @@ const NO_ARGUMENTS: &[u8] = b"DIDL\0\0";
 #[derive(Clone, Debug)]
 pub struct Module {
     pub hash: Vec<u8>,
-    pub time: Timestamp,
+    pub departure: Departure,
 }
 
 #[derive(Debug)]
@@ -47,6 +47,18 @@ enum Missing {
 pub async fn module(replica: &Replica, canister: Principal) -> Result<Module> {
     let state = read(replica, canister, &[MODULE_HASH, CONTROLLERS]).await;
     module_in(&state.map_err(|error| explain(replica, &error))?, canister)
+}
+
+/// For a call that is routed to `canister`, which need have no code, nor even exist.
+pub async fn departure(replica: &Replica, canister: Principal) -> Result<Departure> {
+    let state = read(replica, canister, &[CONTROLLERS])
+        .await
+        .map_err(|error| explain(replica, &error))?;
+    let subnet = lookup(&state, canister, CONTROLLERS)?.map(|_| state.subnet());
+    Ok(Departure {
+        time: state.time,
+        subnet,
+    })
 }
 
 pub async fn interface(replica: &Replica, canister: Principal) -> Result<Published> {
@@ -118,7 +130,10 @@ fn module_in(state: &State, canister: Principal) -> Result<Module> {
     match lookup(state, canister, MODULE_HASH)? {
         Some(hash) => Ok(Module {
             hash: hash.to_vec(),
-            time: state.time,
+            departure: Departure {
+                time: state.time,
+                subnet: Some(state.subnet()),
+            },
         }),
         None if lookup(state, canister, CONTROLLERS)?.is_some() => Err(Missing::Code.error()),
         None => Err(Missing::Canister.error()),

@@ -13,7 +13,7 @@ use sec1::EcPrivateKey;
 use zeroize::Zeroizing;
 
 use super::Signer;
-use crate::base::file;
+use crate::base::file::{self, Fault};
 
 const MOST_KEY_BYTES: usize = 64 * 1024;
 
@@ -21,6 +21,7 @@ const ED25519: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.3.101.112");
 const ELLIPTIC_CURVE: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.10045.2.1");
 const SECP256K1: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.3.132.0.10");
 const P256: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.10045.3.1.7");
+const SCRYPT: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.3.6.1.4.1.11591.4.11");
 
 /// Kinds of key that people have and the Internet Computer does not take.
 const OTHER_KINDS: [(&str, &str); 7] = [
@@ -40,6 +41,8 @@ type Der = Zeroizing<Vec<u8>>;
 enum Unusable {
     NotPem,
     Encrypted,
+    /// With scrypt, at a cost that `openssl` refuses.
+    EncryptedByIcp,
     Public,
     Several,
     Kind(String),
@@ -50,7 +53,13 @@ enum Unusable {
 /// The error gives the cause and the cure.
 pub fn load_key(path: &Path) -> Result<Signer, String> {
     let text = file::read_private(path, MOST_KEY_BYTES)
-        .map_err(|error| format!("the key file {error}"))?;
+        .map_err(|error| match error.fault {
+        Fault::NotText => format!(
+            "the key file {} is binary, not PEM. If dfx encrypted it, run: (umask 077; dfx identity export NAME > key.pem)",
+            file::shown(path)
+        ),
+        _ => format!("the key file {error}"),
+    })?;
     let identity = parse(&text)
         .map_err(|why| format!("the key file {} {}", file::shown(path), why.explain(path)))?;
     Signer::new(identity)
@@ -70,7 +79,7 @@ pub fn throwaway_pem() -> Result<(Signer, Zeroizing<String>), String> {
 }
 
 fn parse(text: &str) -> Result<Arc<dyn Identity>, Unusable> {
-    if text.contains("ENCRYPTED PRIVATE KEY") || text.contains("Proc-Type: 4,ENCRYPTED") {
+    if text.contains("Proc-Type: 4,ENCRYPTED") {
         return Err(Unusable::Encrypted);
     }
     let blocks = blocks(text)?;
@@ -85,6 +94,16 @@ fn parse(text: &str) -> Result<Arc<dyn Identity>, Unusable> {
         .filter(|(label, _)| label.ends_with("PRIVATE KEY"));
     match (keys.next(), keys.next()) {
         (Some(_), Some(_)) => Err(Unusable::Several),
+        (Some(("ENCRYPTED PRIVATE KEY", der)), _) => {
+            let scrypt = der
+                .windows(SCRYPT.as_bytes().len())
+                .any(|bytes| bytes == SCRYPT.as_bytes());
+            Err(if scrypt {
+                Unusable::EncryptedByIcp
+            } else {
+                Unusable::Encrypted
+            })
+        }
         (Some(("PRIVATE KEY", der)), _) => from_pkcs8(der),
         (Some(("EC PRIVATE KEY", der)), _) => from_sec1(
             der,
@@ -191,6 +210,11 @@ impl Unusable {
                  Run: (umask 077; openssl pkey -in {} -out {})",
                 file::shell_word(path),
                 file::shell_word(&path.with_extension("plain.pem")),
+            ),
+            Self::EncryptedByIcp => format!(
+                "is encrypted. Make a plain copy that only you can read, and give that instead. \
+                 Run: (umask 077; icp identity export {} > key.pem)",
+                file::shell_word(Path::new(path.file_stem().unwrap_or_default())),
             ),
             Self::NotPem => format!("holds no PEM private key. {MAKE_ONE}"),
             Self::Public => {

@@ -44,6 +44,17 @@ pub struct State {
     pub time: Timestamp,
 }
 
+impl State {
+    /// The id of the subnet that signed it. The root subnet's is empty, as it has no delegation.
+    pub fn subnet(&self) -> Vec<u8> {
+        self.certificate
+            .delegation
+            .as_ref()
+            .map(|delegation| delegation.subnet_id.clone())
+            .unwrap_or_default()
+    }
+}
+
 impl Replica {
     pub fn new(network: Network) -> Self {
         Self {
@@ -130,18 +141,18 @@ impl Replica {
         )
     }
 
-    /// A request's status, and the time at which it was so.
+    /// A request's status, and the certificate that holds it.
     pub async fn status(
         &self,
         sender: &Signer,
         route: Principal,
         request_id: &RequestId,
-    ) -> Result<(RequestStatusResponse, Timestamp), AgentError> {
+    ) -> Result<(RequestStatusResponse, State), AgentError> {
         let agent = &self.connect().await?.agent;
         let sign = |expiry| sender.sign_status_read(request_id, expiry);
         let send = |envelope| agent.request_status_signed(request_id, route, envelope);
         let (status, certificate) = self.signed_read(route, sign, send).await?;
-        Ok((status, self.observe(certificate)?.time))
+        Ok((status, self.observe(certificate)?))
     }
 
     pub fn explain(&self, error: &AgentError) -> Error {

@@ -9,7 +9,7 @@ use ic_transport_types::RejectResponse;
 use tokio::time::{sleep, timeout};
 
 use super::fault;
-use super::replica::Replica;
+use super::replica::{Replica, State};
 use super::signer::{SignedCall, Signer};
 use crate::base::Error;
 use crate::base::time::Timestamp;
@@ -33,6 +33,15 @@ pub enum Fate {
     Forgotten,
 }
 
+/// What a certificate showed just before a call was signed.
+#[derive(Clone, Debug)]
+pub struct Departure {
+    pub time: Timestamp,
+    /// The subnet that holds the canister, if that was shown. The agent takes the root subnet's
+    /// certificate for any canister, and there every other subnet's calls are absent.
+    pub subnet: Option<Vec<u8>>,
+}
+
 /// A call on its way.
 #[derive(Debug)]
 pub struct Flight<'a> {
@@ -41,8 +50,7 @@ pub struct Flight<'a> {
     /// The effective canister id.
     pub route: Principal,
     pub call: &'a SignedCall,
-    /// A certified time from before the call was signed.
-    pub signed_after: Timestamp,
+    pub departure: &'a Departure,
 }
 
 impl Flight<'_> {
@@ -86,8 +94,8 @@ impl Flight<'_> {
                     should_send = false;
                     report("The network has the call and is working on it".to_owned());
                 }
-                Ok(Ok((RequestStatusResponse::Unknown, time))) => match self.absence(time) {
-                    Absence::TooEarly => report(self.still_absent(trouble.as_ref())),
+                Ok(Ok((RequestStatusResponse::Unknown, state))) => match self.absence(&state) {
+                    Absence::NoProofYet => report(self.still_absent(trouble.as_ref())),
                     Absence::Proof => return Fate::NeverRan(trouble),
                     Absence::TooLate => return Fate::Forgotten,
                 },
@@ -100,13 +108,14 @@ impl Flight<'_> {
         }
     }
 
-    fn absence(&self, time: Timestamp) -> Absence {
-        if time <= self.call.expiry {
-            Absence::TooEarly
-        } else if time < self.signed_after + STATUS_LIFE {
+    fn absence(&self, state: &State) -> Absence {
+        let Departure { time, subnet } = self.departure;
+        if state.time >= *time + STATUS_LIFE {
+            Absence::TooLate
+        } else if state.time > self.call.expiry && subnet.as_ref() == Some(&state.subnet()) {
             Absence::Proof
         } else {
-            Absence::TooLate
+            Absence::NoProofYet
         }
     }
 
@@ -121,8 +130,8 @@ impl Flight<'_> {
 
 /// What it means that a certificate has no status for the call.
 enum Absence {
-    /// It may still arrive.
-    TooEarly,
+    /// It may still arrive, or the certificate is another subnet's.
+    NoProofYet,
     /// It can no longer arrive, and had it run, its status would still be there.
     Proof,
     /// It may have run and been forgotten.

@@ -8,10 +8,9 @@ use tokio::time::timeout;
 
 use super::binding::{Binding, Origin};
 use super::candid::compile_file;
-use super::settle::{CALL_LIFE, Fate, Flight};
+use super::settle::{CALL_LIFE, Departure, Fate, Flight};
 use super::signer::{SignedCall, Signer};
 use super::{discover, management, reject};
-use crate::base::time::Timestamp;
 use crate::base::{Code, Error, Reply, Result, Trust, file, foreign};
 use crate::guard::{Fact, Permit, Plan, Progress, Receipt, Settled, Slot, Step, Terms, View};
 use crate::shape::Value;
@@ -101,8 +100,7 @@ struct Update {
 }
 
 impl Update {
-    /// Gives the time of the certificate that confirmed the code.
-    async fn confirm_code(&self) -> Result<Timestamp> {
+    async fn confirm_code(&self) -> Result<Departure> {
         let address = &self.binding.address;
         let changed = |what: String| {
             let message = format!(
@@ -122,11 +120,10 @@ impl Update {
             )));
         }
         let Some(approved) = &self.module_hash else {
-            let time = address.replica.certified_time(self.route).await;
-            return time.map_err(|error| address.replica.explain(&error));
+            return discover::departure(&address.replica, self.route).await;
         };
         match discover::module(&address.replica, address.id).await {
-            Ok(module) if module.hash == *approved => Ok(module.time),
+            Ok(module) if module.hash == *approved => Ok(module.departure),
             Ok(_) => Err(changed("its code was replaced".to_owned())),
             Err(error) if error.code == Code::InterfaceUnavailable => {
                 Err(changed("its code was removed".to_owned()))
@@ -157,11 +154,13 @@ impl Update {
                         "No node said why. It is safe to call again.",
                     )
                 };
-                Settled::NeverRan(
-                    trouble
-                        .unwrap_or_else(silence)
-                        .about("The update expired and never ran"),
-                )
+                let mut error = trouble
+                    .unwrap_or_else(silence)
+                    .about("The update expired and never ran");
+                if let Some(detail) = &mut error.detail {
+                    detail["ran"] = "no".into();
+                }
+                Settled::NeverRan(error)
             }
             Fate::Forgotten => unknown("The network no longer knows what became of the update"),
         }
@@ -169,8 +168,8 @@ impl Update {
 }
 
 impl Step for Update {
-    type Checked = Timestamp;
-    type Signed = (SignedCall, Timestamp);
+    type Checked = Departure;
+    type Signed = (SignedCall, Departure);
     type Output = Reply;
 
     fn call(&self) -> (&str, &str, &Slot) {
@@ -181,26 +180,28 @@ impl Step for Update {
         )
     }
 
-    async fn recheck(&self) -> Result<Timestamp> {
+    async fn recheck(&self) -> Result<Departure> {
         timeout(READ_WAIT, self.confirm_code()).await.unwrap_or_else(|_| {
             let message = "The network did not confirm the canister's code in time, so nothing was sent. Call again.";
             Err(Error::new(Code::Unreachable, message))
         })
     }
 
-    fn sign(&self, permit: Permit, time: Timestamp) -> Result<(String, Self::Signed)> {
-        let call = self.signer.sign_update(permit, time + CALL_LIFE)?;
-        Ok((hex::encode(call.request_id.as_slice()), (call, time)))
+    fn sign(&self, permit: Permit, departure: Departure) -> Result<(String, Self::Signed)> {
+        let call = self
+            .signer
+            .sign_update(permit, departure.time + CALL_LIFE)?;
+        Ok((hex::encode(call.request_id.as_slice()), (call, departure)))
     }
 
     async fn send(&self, receipt: Receipt<Self::Signed>, progress: Progress<'_>) -> Settled<Reply> {
-        let (call, signed_after) = receipt.into_signed();
+        let (call, departure) = receipt.into_signed();
         let flight = Flight {
             replica: &self.binding.address.replica,
             sender: &self.signer,
             route: self.route,
             call: &call,
-            signed_after,
+            departure: &departure,
         };
         match timeout(
             UPDATE_WAIT,

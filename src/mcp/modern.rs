@@ -106,10 +106,10 @@ impl Rounds {
     }
 
     /// A client may cancel the first round after it was answered. Its form then approves nothing.
-    pub fn cancel(&self, guard: &Guard, request: &RequestId) {
-        let rounds = lock(&self.0);
-        if let Some(round) = rounds.iter().rfind(|round| round.request == *request)
-            && guard.is_open(&round.ticket)
+    pub fn cancel(&self, request: &RequestId) {
+        if let Some(round) = lock(&self.0)
+            .iter()
+            .rfind(|round| round.request == *request)
         {
             round.write.cancel();
         }

@@ -195,7 +195,7 @@ impl ServerHandler for Server {
         _: NotificationContext<RoleServer>,
     ) {
         if let Some(request) = cancelled.request_id {
-            self.rounds.cancel(self.gateway.guard(), &request);
+            self.rounds.cancel(&request);
         }
     }
 

@@ -75,7 +75,10 @@ impl IntRange {
                             .to_owned(),
                     );
                 }
-                Some(float) if float.fract() == 0.0 => format!("{float:.0}").parse().ok(),
+                // A literal with a point may have lost digits in parsing, which matters in an amount.
+                Some(float) if float.fract() == 0.0 && (self.is_narrow() || !number.is_f64()) => {
+                    format!("{float:.0}").parse().ok()
+                }
                 _ => None,
             },
             _ => None,

@@ -1,10 +1,12 @@
 //! Candid bytes to values, under quotas.
 
+use std::cell::Cell;
+
 use candid::DecoderConfig;
 use candid::types::value::{IDLArgs, IDLValue};
 use num_bigint::BigInt;
 
-use super::types::{Type, TypeId, Types};
+use super::types::{Member, Type, TypeId, Types};
 use super::unread;
 use super::wire_types::wire_types;
 use crate::base::{Code, Error, Result, foreign};
@@ -15,6 +17,9 @@ use crate::shape::{MOST_DEPTH, MOST_DIGITS, Value};
 const BASE_QUOTA: usize = 200_000;
 const QUOTA_PER_BYTE: usize = 48;
 const MOST_QUOTA: usize = 12_000_000;
+
+/// A label is not on the wire, so a long one in a long list costs its sender nothing.
+const MOST_LABEL_BYTES: usize = 32 * 1024 * 1024;
 
 #[derive(Debug)]
 pub struct Decoded {
@@ -34,10 +39,11 @@ pub fn decode(types: &Types, ids: &[TypeId], bytes: &[u8]) -> Result<Decoded> {
     let (env, wire) = wire_types(types, ids);
     let typed =
         IDLArgs::from_bytes_with_types_with_config(bytes, &env, &wire, &config).map_err(refusal)?;
+    let label_bytes = Cell::new(0);
     let values = ids
         .iter()
         .zip(typed.args)
-        .map(|(id, value)| convert(types, *id, value, 0));
+        .map(|(id, value)| convert(types, *id, value, 0, &label_bytes));
     let values = values.collect::<Result<Vec<_>>>()?;
 
     // Candid turns a mismatched `opt` into null in silence. Only the bytes' own types show it.
@@ -70,13 +76,26 @@ fn too_much(what: impl std::fmt::Display) -> Error {
     Error::new(Code::LimitExceeded, message)
 }
 
-fn convert(types: &Types, id: TypeId, value: IDLValue, depth: usize) -> Result<Value> {
+fn convert(
+    types: &Types,
+    id: TypeId,
+    value: IDLValue,
+    depth: usize,
+    label_bytes: &Cell<usize>,
+) -> Result<Value> {
     if depth > MOST_DEPTH {
         return Err(too_much(format_args!(
             "nests over {MOST_DEPTH} levels deep"
         )));
     }
-    let inner = |id, value| convert(types, id, value, depth + 1);
+    let inner = |id, value| convert(types, id, value, depth + 1, label_bytes);
+    let labelled = |member: &Member, value| {
+        label_bytes.update(|bytes| bytes + member.name.as_ref().map_or(0, String::len));
+        if label_bytes.get() > MOST_LABEL_BYTES {
+            return Err(too_much("would take over 32 MiB to spell out"));
+        }
+        inner(member.ty, value)
+    };
     let unexpected = || Error::internal("a decoded value does not have its type");
     Ok(match (&types[id], value) {
         (Type::Reserved | Type::Null, _) | (_, IDLValue::None) => Value::Null,
@@ -95,13 +114,13 @@ fn convert(types: &Types, id: TypeId, value: IDLValue, depth: usize) -> Result<V
             let values = members
                 .iter()
                 .zip(fields)
-                .map(|(member, field)| inner(member.ty, field.val));
+                .map(|(member, field)| labelled(member, field.val));
             Value::List(values.collect::<Result<_>>()?)
         }
         (Type::Variant(cases), IDLValue::Variant(chosen)) => {
             let index = cases.binary_search_by_key(&chosen.0.id.get_id(), |case| case.id);
             let index = index.map_err(|_| unexpected())?;
-            Value::Case(index, Box::new(inner(cases[index].ty, chosen.0.val)?))
+            Value::Case(index, Box::new(labelled(&cases[index], chosen.0.val)?))
         }
         (_, IDLValue::Bool(flag)) => Value::Bool(flag),
         (_, IDLValue::Text(text)) => Value::Text(text),

@@ -251,6 +251,10 @@ fn replies_are_decoded_under_quotas() {
             ("vec null", millions_of_nulls.clone()),
             ("reserved", millions_of_nulls.clone()),
             ("opt nat", millions_of_nulls),
+            (
+                &format!("vec record {{ {} : opt nat }}", "k".repeat(100_000)),
+                header("026d016c000100c03e"),
+            ),
             ("O", options(MOST_DEPTH + 1)),
             ("O", options(1_000_000)),
             ("nat", number(MOST_DIGITS / 2)),

@@ -215,6 +215,7 @@ fn refusals_name_the_path_and_the_form() {
         with("amount", json!(9_007_199_254_740_992_u64)),
         with("amount", json!("1.5")),
         with("amount", json!(1.5)),
+        with("amount", json!(1.0)),
         with("amount", json!("-1")),
         with("amount", json!("1_000")),
         with("amount", json!("+1")),
