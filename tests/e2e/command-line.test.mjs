@@ -84,6 +84,12 @@ describe("call, for a write,", () => {
     });
   }
 
+  test("takes no yes that was typed before the question", async (t) => {
+    const wiring = await wire(t, replica);
+    const { status } = await runOnTerminal(t, pay(wiring), { prompt: PROMPT, typedAhead: "yes\n", typed: "no" });
+    assert.deepEqual([status, wiring.updates()], [1, []]);
+  });
+
   test("takes no yes from a pipe or a flag", async (t) => {
     const wiring = await wire(t, replica);
     const piped = await run(t, pay(wiring), { input: "yes\n" });

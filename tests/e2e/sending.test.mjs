@@ -9,6 +9,7 @@ import { assertError, assertRefused, openGate, sharedReplica } from "./support/g
 import { ANONYMOUS, newKey } from "./support/keys.mjs";
 import { payment } from "./support/mirror.mjs";
 import { HANG_UP, UNAVAILABLE, isCall, reads } from "./support/proxy.mjs";
+import { fixture, management } from "./support/replica.mjs";
 import { ROOT, startSandbox } from "./support/sandbox.mjs";
 import { scratchFile } from "./support/scratch.mjs";
 import { stub, text } from "./support/stub.mjs";
@@ -164,6 +165,24 @@ describe("an update that the network does not know", () => {
   test("never ran, if it is absent just after its expiry", async (t) => {
     const { answer, balance } = await sendAcross(t, 130, () => HANG_UP);
     assert.deepEqual([answer.write.state, answer.error.sent, balance], ["never_ran", "no", "0"]);
+  });
+
+  test("is not said to have never run on the word of a subnet that does not hold the canister", async (t) => {
+    const sandbox = await startSandbox();
+    t.after(() => sandbox.stop());
+    const probe = await management(sandbox).deploy(fixture("probe"));
+    const gate = await openGate(t, sandbox, { canisters: { probe } });
+    gate.proxy.intercept(isCall, () => HANG_UP);
+    const askRootSubnet = (forward, poll) => forward({ ...poll, url: poll.url.replace(probe, sandbox.canisters.ledger) });
+    gate.proxy.intercept(isPoll, askRootSubnet);
+
+    const polling = gate.proxy.next(isPoll);
+    const outcome = gate.approve("probe_bump");
+    await polling;
+    await sandbox.advanceTime(130);
+    for (let polls = 0; polls < 3; polls++) await Promise.race([gate.proxy.next(isPoll), outcome]);
+    await sandbox.advanceTime(180);
+    assertError(await outcome, "OUTCOME_UNKNOWN", "unknown");
   });
 
   test("is unknown once its status may have been pruned, and a repeat warns the person", async (t) => {

@@ -14,12 +14,13 @@ export function run(t, args, { input = "", env } = {}) {
 }
 
 /** Runs on a pseudo-terminal, and types a line once `prompt` appears. All output is in `stdout`. */
-export function runOnTerminal(t, args, { prompt, typed, env }) {
+export function runOnTerminal(t, args, { prompt, typed, typedAhead = "", env }) {
   const words = [BINARY, ...args];
   const quoted = words.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(" ");
   const scriptArgs = process.platform === "linux" ? ["-qec", quoted, "/dev/null"] : ["-q", "/dev/null", ...words];
   const { child, output, finished } = start(t, "script", scriptArgs, env);
 
+  child.stdin.write(typedAhead);
   let answered = 0;
   child.stdout.on("data", () => {
     if (!prompt.test(output.stdout.slice(answered))) return;
