@@ -64,9 +64,7 @@ impl Form {
             _ => return Ok(()),
         };
         let message = format!(
-            "The {what} {chars} characters to show, and a form can show {most}. Nobody may approve \
-             what they cannot read, so nothing was sent. Send less at a time, or have the user run \
-             it with `chaingate call` in a terminal."
+            "The {what} {chars} characters to show, and a form can show {most}. Nobody may approve what they cannot read."
         );
         Err(Error::new(Code::LimitExceeded, message))
     }

@@ -46,6 +46,10 @@ pub fn sections(view: &View) -> Vec<Section<'_>> {
         label: ARGUMENTS,
         text: &view.arguments,
     });
+    sections.extend(view.quote.iter().map(|text| Section {
+        label: "The canister says",
+        text,
+    }));
     sections.extend(facts(&view.evidence));
     sections
 }

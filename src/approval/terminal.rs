@@ -27,23 +27,33 @@ impl Terminal {
     }
 
     pub async fn approves(self, view: &View) -> bool {
-        self.confirms(rows::plain(view)).await
+        self.confirms(&rows::plain(view)).await
     }
 
     /// Shows `text`, and gives whether the person then typed "yes".
-    pub async fn confirms(mut self, text: String) -> bool {
-        let ask = move || -> io::Result<bool> {
+    pub async fn confirms(self, text: &str) -> bool {
+        self.ask(format!(
+            "{text}\n\nType yes to approve, or anything else to decline: "
+        ))
+        .await
+            == "yes"
+    }
+
+    /// The line that the person types after `question`, in lower case. Empty if there is none.
+    pub async fn ask(mut self, question: String) -> String {
+        let ask = move || -> io::Result<String> {
             // What was typed before the question is no answer to it.
             #[cfg(unix)]
             rustix::termios::tcflush(&self.input, rustix::termios::QueueSelector::IFlush)?;
-            write!(
-                self.output,
-                "\n{text}\n\nType yes to approve, or anything else to decline: "
-            )?;
+            write!(self.output, "\n{question}")?;
             let mut answer = String::new();
             BufReader::new(self.input).read_line(&mut answer)?;
-            Ok(answer.trim().eq_ignore_ascii_case("yes"))
+            Ok(answer.trim().to_lowercase())
         };
-        matches!(tokio::task::spawn_blocking(ask).await, Ok(Ok(true)))
+        tokio::task::spawn_blocking(ask)
+            .await
+            .ok()
+            .and_then(Result::ok)
+            .unwrap_or_default()
     }
 }

@@ -1,12 +1,12 @@
 //! The one error that a caller sees: a code, a cause with its cure, and whether anything was sent.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Json;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-#[derive(Clone, Debug, Serialize, thiserror::Error)]
+#[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
     pub code: Code,
@@ -31,7 +31,12 @@ impl Error {
     /// A fault of chaingate's own.
     pub fn internal(cause: impl std::fmt::Display) -> Self {
         let message = format!("chaingate failed: {cause}. Please report this as a bug.");
-        Self::new(Code::Internal, message)
+        Self::new(Code::InternalError, message)
+    }
+
+    /// Whether there was no answer that could be believed, which says nothing of the target.
+    pub fn is_silence(&self) -> bool {
+        matches!(self.code, Code::Unreachable | Code::Unverified)
     }
 
     #[must_use]
@@ -48,8 +53,12 @@ impl Error {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[expect(
+    clippy::enum_variant_names,
+    reason = "CODE_CHANGED is about a target's code"
+)]
 pub enum Code {
     InvalidArgument,
     UnknownTarget,
@@ -57,23 +66,29 @@ pub enum Code {
     WritesDisabled,
     TargetNotListed,
     InterfaceUncertified,
+    PinMismatch,
+    TxCapExceeded,
+    DailyCapExceeded,
+    RecipientNotAllowed,
+    SpendUnknown,
+    UnlimitedApproval,
+    JournalUnavailable,
     NotApproved,
+    ApprovalPending,
     CodeChanged,
     TermsChanged,
-    #[serde(rename = "METHOD_ERROR")]
-    MethodFailed,
+    MethodError,
     Rejected,
     OutcomeUnknown,
     Unreachable,
     Unverified,
     InterfaceUnavailable,
     LimitExceeded,
-    #[serde(rename = "INTERNAL_ERROR")]
-    Internal,
+    InternalError,
 }
 
 /// Whether a write reached the chain.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Sent {
     No,

@@ -1,6 +1,6 @@
-//! Reading the operator's files: bounded, in whatever encoding an editor saved them.
+//! The operator's files, read within bounds in whatever encoding an editor saved them, and our own.
 
-use std::fs::{File, Metadata};
+use std::fs::{DirBuilder, File, Metadata, OpenOptions};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
@@ -52,6 +52,22 @@ pub fn read_private(path: &Path, most_bytes: usize) -> Result<Zeroizing<String>,
         });
     }
     read(path, most_bytes, |metadata| ensure_private(path, metadata))
+}
+
+/// Makes a folder, and any above it, that only the user may enter.
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path)
+}
+
+/// Opens a file for writing, with its content kept. A new one is the user's alone.
+pub fn open_private(path: &Path) -> io::Result<File> {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.write(true).create(true).truncate(false).open(path)
 }
 
 /// `path` as a message shows it.

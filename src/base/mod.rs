@@ -1,5 +1,6 @@
 //! What every layer shares: errors, replies, foreign text, files and HTTP.
 
+pub mod amount;
 mod error;
 pub mod file;
 pub mod foreign;

@@ -1,14 +1,19 @@
 //! What a successful call gives back.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Json;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Reply {
     pub result: Json,
+    /// An amount in the result, in whole tokens.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub formatted: Option<String>,
     /// `None` for what chaingate says itself.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub trust: Option<Trust>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
 }
 
@@ -17,6 +22,7 @@ impl Reply {
     pub fn local(result: Json) -> Self {
         Self {
             result,
+            formatted: None,
             trust: None,
             warnings: Vec::new(),
         }
@@ -24,7 +30,7 @@ impl Reply {
 }
 
 /// Whose word a result is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Trust {
     /// A whole subnet's.

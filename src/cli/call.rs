@@ -8,16 +8,20 @@ use super::failure::Failure;
 use super::output;
 use super::wiring::wire;
 use crate::approval::terminal::Terminal;
+use crate::approval::{Approve, Pages, nobody_is_asked};
 use crate::base::{Code, Error, JsonObject, Result, file};
 use crate::config::Options;
 use crate::gateway::{Answer, Dispatch};
-use crate::guard::{Guard, Plan, Verdict, Write};
+use crate::guard::{Asking, Guard, Plan, Verdict, Write};
 
 /// As much as one MCP message may hold.
 const MOST_ARGUMENT_BYTES: usize = 16 * 1024 * 1024;
 const REPORT_EVERY: Duration = Duration::from_secs(5);
 
-const ASKS_AT_TERMINAL: &str = "A person approves each write at the terminal.";
+const AT_THE_TERMINAL: Asking = Asking {
+    place: "terminal",
+    if_unanswered: "",
+};
 
 /// Runs one tool and prints its JSON. A write asks at the terminal first
 #[derive(Debug, clap::Args)]
@@ -37,13 +41,14 @@ pub struct Args {
 pub async fn exec(args: Args) -> Result<(), Failure> {
     let arguments = read_arguments(&args.arguments).map_err(Failure::Usage)?;
     let wired = wire(&args.options).await?;
-    let answer = match wired
-        .gateway
-        .call(&args.tool, &arguments, ASKS_AT_TERMINAL)
-        .await
-    {
+    let approval = match wired.approve {
+        Approve::Auto | Approve::Form => "A person approves at the terminal.",
+        Approve::Page => "A person approves on a page that opens in their browser.",
+        Approve::None => "Nobody is asked, so a write that needs a yes is refused.",
+    };
+    let answer = match wired.gateway.call(&args.tool, &arguments, approval).await {
         Dispatch::Answered(answer) => answer,
-        Dispatch::Proposed(plan, _) => ask(wired.gateway.guard(), *plan)
+        Dispatch::Proposed(plan, _) => ask(wired.gateway.guard(), *plan, wired.approve)
             .await
             .unwrap_or_else(Answer::from),
         Dispatch::UnknownTool(message) => {
@@ -85,15 +90,23 @@ fn read_arguments(given: &str) -> Result<JsonObject, String> {
     }
 }
 
-async fn ask(guard: &Guard, plan: Plan) -> Result<Answer> {
-    let terminal = Terminal::open().ok_or_else(|| {
-        let message = "A write needs a person's yes, and there is no terminal to ask at. Run this command in one.";
-        Error::new(Code::NotApproved, message)
-    })?;
-    let submission = guard.submit(plan)?;
+async fn ask(guard: &Guard, plan: Plan, approve: Approve) -> Result<Answer> {
+    let terminal = Terminal::open().filter(|_| approve != Approve::Page);
+    let asking = match approve {
+        Approve::Page => Pages::asking(),
+        Approve::None => Err(nobody_is_asked()),
+        Approve::Auto | Approve::Form => terminal.as_ref().map(|_| AT_THE_TERMINAL).ok_or_else(|| {
+            let message = "A write needs a person's yes, and there is no terminal to ask at. Run this command in one.";
+            Error::new(Code::NotApproved, message)
+        }),
+    };
+    let submission = guard.submit(plan, asking).await?;
     let write = &submission.write;
+    if approve == Approve::Page {
+        Pages::new(guard.clone()).open(&submission).await;
+    }
     let decide = async {
-        if let Some(ticket) = &submission.ticket {
+        if let (Some(ticket), Some(terminal)) = (&submission.ticket, terminal) {
             let verdict = match terminal.approves(write.view()).await {
                 true => Verdict::Approved,
                 false => {

@@ -8,7 +8,7 @@ use tokio::process::Command;
 use super::failure::Failure;
 use super::{output, wiring};
 use crate::approval::terminal::Terminal;
-use crate::base::Json;
+use crate::base::{Json, file};
 use crate::ic;
 use crate::mcp::client::Client;
 
@@ -33,8 +33,12 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
     };
     let (signer, pem) = ic::throwaway_pem().map_err(Failure::Failed)?;
     let (_, signer, sandbox) = wiring::embed(Some(signer)).await?;
-    let mut key_file = tempfile::NamedTempFile::new().map_err(failed)?;
-    key_file.write_all(pem.as_bytes()).map_err(failed)?;
+    // The server gets a home of its own, so that the user's config and journal play no part.
+    let home = tempfile::tempdir().map_err(failed)?;
+    let key_file = home.path().join("key.pem");
+    file::open_private(&key_file)
+        .and_then(|mut file| file.write_all(pem.as_bytes()))
+        .map_err(failed)?;
 
     let mut server = Command::new(std::env::current_exe().map_err(failed)?);
     server.args([
@@ -43,13 +47,17 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
         "--canister",
         &format!("ledger={}", sandbox.ledger()),
     ]);
-    server.arg("--identity").arg(key_file.path());
+    server
+        .arg("--identity")
+        .arg(key_file)
+        .env_remove("CHAINGATE_CONFIG");
+    server
+        .env("XDG_CONFIG_HOME", home.path().join("config"))
+        .env("XDG_STATE_HOME", home.path().join("state"));
     let mut demo = Demo {
         client: Client::start(server).await.map_err(Failure::Failed)?,
         owner: signer.principal().to_text(),
     };
-    // The server has read it, and an interrupted demo should leave nothing behind.
-    drop(key_file);
     output::line(
         "A sandbox replica runs in this process, with a play-money ledger and a throwaway key.",
     )?;
@@ -64,7 +72,7 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
     demo.balance().await?;
 
     heading("3. A write waits for your yes to that exact call")?;
-    demo.transfer("150000000", async |form| approves(args.yes, form).await)
+    demo.transfer("1.5 PLAY", async |form| approves(args.yes, form).await)
         .await?;
     let before = demo.balance().await?;
 
@@ -76,7 +84,7 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
         );
         upgraded && told.is_ok() && approves(args.yes, form).await
     };
-    demo.transfer("900000000", upgrade_then_ask).await?;
+    demo.transfer("9 PLAY", upgrade_then_ask).await?;
     if demo.balance().await? != before {
         return Err(Failure::Failed(
             "the transfer was sent although the ledger had changed".to_owned(),
@@ -115,7 +123,7 @@ impl Demo {
         let answer = self
             .call(
                 "ledger_icrc1_transfer",
-                json!({"to": {"owner": FRIEND}, "amount": amount}),
+                json!({"to": FRIEND, "amount": amount}),
                 approves,
             )
             .await?;
@@ -149,7 +157,7 @@ async fn approves(yes: bool, form: String) -> bool {
         .collect::<Vec<_>>()
         .join("\n");
     match Terminal::open() {
-        Some(terminal) if !yes => terminal.confirms(form).await,
+        Some(terminal) if !yes => terminal.confirms(&form).await,
         _ => yes && output::line(format_args!("{form}\n  Approved by --yes.")).is_ok(),
     }
 }

@@ -19,3 +19,9 @@ impl Failure {
         }
     }
 }
+
+impl From<crate::base::Error> for Failure {
+    fn from(error: crate::base::Error) -> Self {
+        Self::Failed(error.message)
+    }
+}

@@ -4,7 +4,10 @@ mod call;
 #[cfg(feature = "sandbox")]
 mod demo;
 mod failure;
+mod history;
+mod journal;
 mod output;
+mod resolve;
 #[cfg(feature = "sandbox")]
 mod sandbox;
 mod serve;
@@ -25,7 +28,8 @@ use failure::Failure;
 
 /// Gives an AI agent any Internet Computer canister as typed MCP tools.
 ///
-/// Reads run at once. A write is sent only after a person approves that exact call.
+/// Reads run at once. A write is sent only after a person approves that exact call, or inside
+/// limits that you wrote down.
 /// With no command, serves MCP on standard input and output.
 #[derive(Debug, Parser)]
 #[command(version, args_conflicts_with_subcommands = true)]
@@ -43,6 +47,9 @@ struct Cli {
 enum Command {
     Tools(tools::Args),
     Call(call::Args),
+    History(history::Args),
+    Resolve(resolve::Args),
+    Journal(journal::Args),
     #[cfg(feature = "sandbox")]
     Demo(demo::Args),
     #[cfg(feature = "sandbox")]
@@ -81,6 +88,9 @@ fn execute(cli: Cli) -> Result<(), Failure> {
         None => serve::exec(cli.options).await,
         Some(Command::Tools(args)) => tools::exec(args).await,
         Some(Command::Call(args)) => call::exec(args).await,
+        Some(Command::History(args)) => history::exec(args).await,
+        Some(Command::Resolve(args)) => resolve::exec(args).await,
+        Some(Command::Journal(args)) => journal::exec(args).await,
         #[cfg(feature = "sandbox")]
         Some(Command::Demo(args)) => demo::exec(args).await,
         #[cfg(feature = "sandbox")]

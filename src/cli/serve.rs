@@ -15,7 +15,7 @@ pub async fn exec(options: Options) -> Result<(), Failure> {
             "Waiting for an MCP client on standard input. To look around instead, try `chaingate --help`."
         );
     }
-    mcp::serve_stdio(Arc::clone(&wired.gateway))
+    mcp::serve_stdio(Arc::clone(&wired.gateway), wired.approve)
         .await
         .map_err(Failure::Failed)
 }

@@ -3,35 +3,64 @@
 use std::sync::Arc;
 
 use super::failure::Failure;
-use crate::config::Options;
+use crate::approval::Approve;
+use crate::config::{Config, Folders, Options};
 use crate::gateway::Gateway;
-use crate::ic::{self, Ic, Network, Signer};
+use crate::guard::{Guard, Journal};
+use crate::ic::{Ic, Network, Signer};
+use crate::target::Backend;
 
 /// A gateway, and the embedded sandbox if that is its network.
 pub struct Wired {
     pub gateway: Arc<Gateway>,
+    pub approve: Approve,
     _sandbox: Option<Embedded>,
 }
 
 pub async fn wire(options: &Options) -> Result<Wired, Failure> {
-    let config = options.check().map_err(Failure::Usage)?;
-    let (network, signer, sandbox) = match config.network {
-        Some(network) => (network, config.signer, None),
+    let Config {
+        network,
+        ic: mut settings,
+        approve,
+    } = options.check().map_err(Failure::Usage)?;
+    let (network, sandbox) = match network {
+        Some(network) => (network, None),
         None => {
-            let (network, signer, sandbox) = embed(config.signer).await?;
-            (network, Some(signer), Some(sandbox))
+            let (network, signer, sandbox) = embed(settings.signer.take()).await?;
+            settings.signer = Some(signer);
+            (network, Some(sandbox))
         }
     };
-    let ic = Ic::new(ic::Settings {
-        network,
-        signer,
-        canisters: config.canisters,
-        dids: config.dids,
-    });
+    let ic = Arc::new(Ic::new(network, settings));
+    let journal = if sandbox.is_none() && ic.writes_enabled().is_ok() {
+        own_journal()?
+    } else {
+        Journal::in_memory()
+    };
+    let guard = Guard::new(journal, Some(Arc::clone(&ic) as _));
     Ok(Wired {
-        gateway: Arc::new(Gateway::new(Arc::new(ic))),
+        gateway: Arc::new(Gateway::new(ic, guard)),
+        approve,
         _sandbox: sandbox,
     })
+}
+
+/// The guard of the user's journal, whether or not the options enable writes.
+pub fn journal_guard(options: &Options) -> Result<Guard, Failure> {
+    let Config {
+        network,
+        ic: settings,
+        ..
+    } = options.check().map_err(Failure::Usage)?;
+    Ok(Guard::new(
+        own_journal()?,
+        network.map(|network| Arc::new(Ic::new(network, settings)) as _),
+    ))
+}
+
+pub fn own_journal() -> Result<Journal, Failure> {
+    let folders = Folders::find().map_err(Failure::Usage)?;
+    Ok(Journal::on_disk(&folders.state, &folders.config))
 }
 
 #[cfg(feature = "sandbox")]
@@ -44,7 +73,7 @@ type Embedded = std::convert::Infallible;
 pub async fn embed(signer: Option<Signer>) -> Result<(Network, Signer, Embedded), Failure> {
     let signer = match signer {
         Some(signer) => signer,
-        None => ic::throwaway_pem().map_err(Failure::Failed)?.0,
+        None => crate::ic::throwaway_pem().map_err(Failure::Failed)?.0,
     };
     let setup = crate::sandbox::Setup {
         funded: vec![signer.principal()],

@@ -1,13 +1,26 @@
-//! The operator's options, checked and turned into each module's own settings.
+//! The operator's flags and config file, checked and turned into each module's own settings.
+//!
+//! Flags win over the file, key by key. Limits and pins are the exception: those in the user's own
+//! file apply however a canister was listed.
 
-mod canisters;
+mod file;
+mod flags;
+mod folders;
+mod section;
 
-use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use candid::Principal;
 
-use crate::ic::{self, Listing, Network, Signer};
+use crate::approval::Approve;
+use crate::ic::{self, Listing, Network, Standing};
+use file::ConfigFile;
+
+pub use folders::Folders;
+
+const SANDBOX: &str = "sandbox";
+/// The id of the sandbox's play ledger, which is listed as `ledger` unless the operator lists it.
+const PLAY_LEDGER: Principal = Principal::from_slice(&[0, 0, 0, 0, 0, 0, 0, 2, 1, 1]);
 
 /// The options that say what a server offers.
 #[derive(Debug, clap::Args)]
@@ -25,13 +38,25 @@ pub struct Options {
     #[arg(long, value_name = "PEM", allow_hyphen_values = true)]
     identity: Option<PathBuf>,
 
-    /// The network: ic, local (127.0.0.1:8000), sandbox (embedded, with play money) or a URL
-    #[arg(long, value_name = "NETWORK", default_value = "ic")]
-    network: String,
+    /// The network: ic (the default), local (127.0.0.1:8000), sandbox (embedded, with play money) or a URL
+    #[arg(long, value_name = "NETWORK")]
+    network: Option<String>,
 
     /// The network's root key in DER. Needed for a URL that is not on this machine
     #[arg(long, value_name = "HEX")]
     root_key: Option<String>,
+
+    /// Takes no write of any kind, whatever else is set. Queries are still signed
+    #[arg(long)]
+    read_only: bool,
+
+    /// Where a person approves a write [default: auto]
+    #[arg(long, value_name = "PLACE")]
+    approve: Option<Approve>,
+
+    /// The config file. With neither this nor --canister, your own is used
+    #[arg(long, value_name = "FILE", env = "CHAINGATE_CONFIG")]
+    config: Option<PathBuf>,
 }
 
 /// Checked options. Nothing has been started or contacted.
@@ -39,43 +64,113 @@ pub struct Options {
 pub struct Config {
     /// `None` is the embedded sandbox, which has no address until it runs.
     pub network: Option<Network>,
-    pub signer: Option<Signer>,
-    pub canisters: Vec<Listing>,
-    pub dids: HashMap<Principal, PathBuf>,
+    pub ic: ic::Settings,
+    pub approve: Approve,
 }
-
-/// The id of the sandbox's play ledger, which is listed as `ledger` unless the operator lists it.
-const PLAY_LEDGER: Principal = Principal::from_slice(&[0, 0, 0, 0, 0, 0, 0, 2, 1, 1]);
 
 impl Options {
     /// The error gives the cause and the cure.
     pub fn check(&self) -> Result<Config, String> {
-        let network = match (self.network.trim(), self.root_key.as_deref()) {
-            ("sandbox", None) => None,
-            ("sandbox", Some(_)) => {
-                return Err("the sandbox makes its own root key. Leave --root-key out.".to_owned());
-            }
-            (name, root_key) => Some(Network::new(name, root_key)?),
-        };
-        let mut canisters = canisters::listings(&self.canisters)?;
+        let own_path = Folders::find()
+            .ok()
+            .map(|folders| folders.config_file())
+            .filter(|path| is_there(path));
+        let names_targets =
+            !self.canisters.is_empty() || self.network.as_deref().map(str::trim) == Some(SANDBOX);
+        let path = self
+            .config
+            .as_ref()
+            .or(own_path.as_ref().filter(|_| !names_targets));
+        let file = path
+            .map(|path| ConfigFile::load(path))
+            .transpose()?
+            .unwrap_or_default();
+
+        let network = match &self.network {
+            // The file's root key is its own network's.
+            Some(name) => network(
+                name,
+                self.root_key
+                    .as_deref()
+                    .or(file.root_key.as_deref().filter(|_| !is_built_in(name))),
+            ),
+            None => network(
+                &file.network,
+                self.root_key.as_deref().or(file.root_key.as_deref()),
+            ),
+        }?;
+        let mut entries = flags::merge_canisters(file.canisters, &self.canisters)?;
         if network.is_none()
-            && !canisters
+            && !entries
                 .iter()
-                .any(|listing| listing.id == PLAY_LEDGER || listing.name == "ledger")
+                .any(|(listing, _)| listing.id == PLAY_LEDGER || listing.name == "ledger")
         {
-            canisters.insert(
-                0,
-                Listing {
-                    name: "ledger".to_owned(),
-                    id: PLAY_LEDGER,
-                },
-            );
+            entries.insert(0, (Listing::new("ledger".to_owned(), PLAY_LEDGER), None));
+        }
+        let mut settings = ic::Settings {
+            dids: flags::merge_dids(&entries, &self.dids)?,
+            canisters: entries.into_iter().map(|(listing, _)| listing).collect(),
+            signer: self
+                .identity
+                .as_ref()
+                .or(file.identity.as_ref())
+                .map(|path| ic::load_key(path))
+                .transpose()?,
+            read_only: self.read_only || file.read_only,
+            standing: Standing::default(),
+        };
+        if let Some(own_path) =
+            own_path.filter(|_| settings.signer.is_some() && !settings.read_only)
+        {
+            settings.standing = standing(&own_path, network.is_none())?;
         }
         Ok(Config {
             network,
-            dids: canisters::dids(&self.dids, &canisters)?,
-            canisters,
-            signer: self.identity.as_deref().map(ic::load_key).transpose()?,
+            ic: settings,
+            approve: self.approve.or(file.approve).unwrap_or_default(),
         })
     }
+}
+
+/// A link that leads nowhere counts, so that it stops the start and does not drop the limits.
+fn is_there(path: &Path) -> bool {
+    let absent = |error: std::io::Error| {
+        matches!(
+            error.kind(),
+            std::io::ErrorKind::NotFound | std::io::ErrorKind::NotADirectory
+        )
+    };
+    !path.symlink_metadata().is_err_and(absent)
+}
+
+fn is_built_in(network: &str) -> bool {
+    matches!(network.trim(), "ic" | SANDBOX)
+}
+
+/// `None` for the embedded sandbox.
+fn network(name: &str, root_key: Option<&str>) -> Result<Option<Network>, String> {
+    match (name.trim(), root_key) {
+        (SANDBOX, None) => Ok(None),
+        (SANDBOX, Some(_)) => {
+            Err("the sandbox makes its own root key. Leave the root key out.".to_owned())
+        }
+        (name, root_key) => Network::new(name, root_key).map(Some),
+    }
+}
+
+/// The limits and pins of the user's own file.
+fn standing(path: &Path, on_sandbox: bool) -> Result<Standing, String> {
+    let file = ConfigFile::load(path)?;
+    let network = network(&file.network, file.root_key.as_deref())?;
+    // The embedded sandbox has a new root key each time, so it is no other network.
+    if network.is_none() != on_sandbox {
+        return Ok(Standing::default());
+    }
+    let listings = file.canisters.into_iter().map(|(listing, _)| listing);
+    let ruled = listings
+        .filter(|listing| listing.rules.has_limits() || listing.rules.module_hash.is_some());
+    Ok(Standing {
+        network,
+        rules: ruled.map(|listing| (listing.id, listing.rules)).collect(),
+    })
 }

@@ -50,28 +50,15 @@ impl Answer {
 
     /// Never cut.
     pub fn whole(self) -> Json {
-        let (mut json, warnings) = match self.result {
-            Err(error) => (json!({"error": error}), None),
-            Ok(Reply {
-                result,
-                trust,
-                warnings,
-            }) => {
-                let mut json = json!({});
-                json["result"] = result;
-                if let Some(trust) = trust {
-                    json["trust"] = json!(trust);
-                }
-                (json, Some(warnings))
-            }
+        let mut json = match self.result {
+            Ok(reply) => json!(reply),
+            Err(error) => json!({"error": error}),
         };
-        if let Some(write) = &self.write {
+        if let Some(write) = self.write {
             json["write"] = json!(write);
-        }
-        if let Some(warnings) =
-            warnings.filter(|warnings| self.write.is_some() || !warnings.is_empty())
-        {
-            json["warnings"] = warnings.into();
+            if json.get("result").is_some() && json.get("warnings").is_none() {
+                json["warnings"] = json!([]);
+            }
         }
         json
     }
@@ -80,6 +67,9 @@ impl Answer {
     pub fn fitted(self) -> Json {
         let (payload, refetch) = match self.result {
             Ok(_) => ("/result", self.refetch.clone()),
+            Err(_) if self.write.is_some() => {
+                ("/error/detail", Refetch::Outcome("/outcome/error/detail"))
+            }
             Err(_) => ("/error/detail", Refetch::Never),
         };
         let json = match refetch {
@@ -98,6 +88,6 @@ impl From<Error> for Answer {
 
 impl From<Outcome> for Answer {
     fn from(outcome: Outcome) -> Self {
-        Self::new(outcome.result, Refetch::Never).about(outcome.write)
+        Self::new(outcome.result, Refetch::Outcome("/outcome/result")).about(outcome.write)
     }
 }

@@ -10,7 +10,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::{Tool, names};
-use crate::base::{Code, Error, Result, lock};
+use crate::base::{Error, Result, lock};
 use crate::target::{CONFIRM_AFTER, Effect, Interface, Target};
 
 /// How long the first list waits for targets. Later lists do not wait again.
@@ -146,7 +146,7 @@ impl Catalog {
         match &table {
             Ok(table) => *current = Some(Arc::clone(table)),
             // A network that is down for a moment should not take the tools away.
-            Err(error) if matches!(error.code, Code::Unreachable | Code::Unverified) => {}
+            Err(error) if error.is_silence() => {}
             Err(_) => *current = None,
         }
         let unchanged = match (&before, &*current) {
@@ -173,7 +173,12 @@ impl Catalog {
             .iter()
             .map(|method| method.name.as_str())
             .collect();
-        let names = names::assign(target.name(), &methods, &rivals);
+        let names = names::assign(target.name(), &methods, &rivals)
+            .into_iter()
+            .zip(&methods);
+        let names: Vec<_> = names
+            .map(|(name, method)| name.filter(|_| target.offers(method)))
+            .collect();
         let mut listed = Vec::new();
         let mut chars = 0;
         for (method, name) in interface.methods().iter().zip(&names) {

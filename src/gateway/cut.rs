@@ -14,7 +14,12 @@ const LEAST_SHARE: usize = 1_000;
 #[derive(Clone, Debug)]
 pub enum Refetch {
     Query(Part),
-    Methods { offset: usize },
+    Methods {
+        offset: usize,
+    },
+    Status(Part),
+    /// A write's outcome, which stands at this path in its record.
+    Outcome(&'static str),
     Narrower,
     Never,
 }
@@ -76,7 +81,7 @@ pub fn fit(mut answer: Json, payload: &str, refetch: &Refetch) -> Json {
         return answer;
     };
     let start = match refetch {
-        Refetch::Query(part) => part.clone(),
+        Refetch::Query(part) | Refetch::Status(part) => part.clone(),
         _ => Part::default(),
     };
     let mut room = MOST_CHARS.saturating_sub(size(&answer));
@@ -174,16 +179,20 @@ impl Cutter<'_> {
                 "Call `query` with the same method and arguments, this path, and offset {}.",
                 skipped + shown
             ),
+            Refetch::Status(_) => format!(
+                "Call `write_status` with the same id, this path, and offset {}.",
+                skipped + shown
+            ),
+            Refetch::Outcome(place) => format!(
+                "Do not repeat the write. Call `write_status` with its id, the path {place}{path}, and offset {shown}."
+            ),
             Refetch::Methods { offset } => {
                 format!("Call `list_methods` with offset {}.", offset + shown)
             }
             Refetch::Narrower => {
                 "Call `describe_method` with a `path` to one part of the type.".to_owned()
             }
-            Refetch::Never => {
-                "The rest is not kept. Do not repeat a write to see it: use a read method."
-                    .to_owned()
-            }
+            Refetch::Never => "The rest is not kept. `chaingate call` prints it whole.".to_owned(),
         };
         self.cuts.push(json!({"path": path, "size": skipped + length, "unit": unit, "shown": shown, "fetch": fetch}));
     }

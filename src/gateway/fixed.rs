@@ -33,15 +33,17 @@ pub enum Fixed {
     DescribeMethod,
     Query,
     Call,
+    WriteStatus,
 }
 
 impl Fixed {
-    pub const ALL: [Self; 5] = [
+    pub const ALL: [Self; 6] = [
         Self::Whoami,
         Self::ListMethods,
         Self::DescribeMethod,
         Self::Query,
         Self::Call,
+        Self::WriteStatus,
     ];
 
     pub fn named(name: &str) -> Option<Self> {
@@ -55,6 +57,7 @@ impl Fixed {
             Self::DescribeMethod => "describe_method",
             Self::Query => "query",
             Self::Call => "call",
+            Self::WriteStatus => "write_status",
         }
     }
 
@@ -68,7 +71,6 @@ impl Fixed {
             } else {
                 Effect::Read
             },
-            open_world: self != Self::Whoami,
         }
     }
 
@@ -87,7 +89,7 @@ impl Fixed {
     fn description(self) -> &'static str {
         match self {
             Self::Whoami => {
-                "The signer, the network, whether writes are on and how they are approved, the time, and the listed targets."
+                "The signer, the network, whether writes are on and how they are approved, the time, and the listed targets with what is left of their limits."
             }
             Self::ListMethods => {
                 "A target's methods and signatures, where its interface came from, and whether it takes writes."
@@ -95,6 +97,9 @@ impl Fixed {
             Self::DescribeMethod => {
                 "One method in full: its declaration with every type, its authors' comment, and exact \
                  JSON Schemas of its arguments and result."
+            }
+            Self::WriteStatus => {
+                "What became of one write, or of the latest ones. Use it, never a second call, when an outcome is pending or unknown."
             }
             Self::Query => "Runs a read method of a listed target, or of any canister id.",
             Self::Call => {
@@ -149,6 +154,15 @@ impl Fixed {
                 offset,
             ],
             Self::Call => vec![target, method, args],
+            Self::WriteStatus => vec![
+                field("id", OPTIONAL_TEXT, "The id in an answer's `write`"),
+                field(
+                    "path",
+                    OPTIONAL_TEXT,
+                    "A JSON Pointer to the one part of a large record to return",
+                ),
+                offset,
+            ],
         }
     }
 }

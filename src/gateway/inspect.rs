@@ -1,36 +1,62 @@
 //! The tools that describe: `whoami`, `list_methods` and `describe_method`.
 
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::join_all;
 use serde_json::json;
+use tokio::time::timeout;
 
 use super::cut::Refetch;
 use super::fixed::Given;
 use super::invoke::find_method;
 use super::{Answer, Gateway};
 use crate::base::time::Timestamp;
-use crate::base::{Json, Reply, Result, foreign};
+use crate::base::{Code, Error, Json, Reply, Result, foreign};
 use crate::shape::{ShapeId, pointer_segments};
-use crate::target::{CONFIRM_AFTER, Effect, Interface, Method};
+use crate::target::{CONFIRM_AFTER, Effect, Interface, Method, Target};
 
 const DOC_CHARS: usize = 4_000;
+/// Limits are in a token's units and on its chain's clock, so showing them takes certified reads.
+const LIMITS_WAIT: Duration = Duration::from_secs(10);
 
 impl Gateway {
-    pub(super) fn whoami(&self, approval: &str) -> Answer {
+    pub(super) async fn whoami(&self, approval: &str) -> Answer {
         let (mode, approval) = match self.backend.writes_enabled() {
             Ok(()) => ("read-write", approval.to_owned()),
             Err(why) => ("read-only", why.message),
         };
-        let targets = self.backend.listed().into_iter();
-        let targets = targets
-            .map(|target| json!({"name": target.name(), "id": target.id(), "kind": target.kind()}));
+        let targets = join_all(
+            self.backend
+                .listed()
+                .into_iter()
+                .map(|target| self.describe_target(target)),
+        )
+        .await;
         let reply = Reply::local(json!({
             "mode": mode,
             "signers": [self.backend.signer()],
             "networks": [self.backend.network()],
             "time": Timestamp::now().to_string(),
             "approval": approval,
-            "targets": targets.collect::<Json>(),
+            "targets": targets,
         }));
         Answer::new(Ok(reply), Refetch::Never)
+    }
+
+    async fn describe_target(&self, target: Arc<dyn Target>) -> Json {
+        let mut json = json!({"name": target.name(), "id": target.id(), "kind": target.kind()});
+        if self.backend.writes_enabled().is_ok() {
+            match timeout(LIMITS_WAIT, target.limits(&self.guard)).await {
+                Ok(Ok(None)) => {}
+                Ok(Ok(Some(limits))) => json["limits"] = limits,
+                Ok(Err(error)) => json["limits"] = json!({"error": error}),
+                Err(_) => {
+                    json["limits"] = json!({"error": Error::new(Code::Unreachable, "The network did not answer in time.")})
+                }
+            }
+        }
+        json
     }
 
     pub(super) async fn list_methods(&self, given: &Given) -> Result<Answer> {
@@ -46,7 +72,7 @@ impl Gateway {
             }
             entry
         });
-        let writes = match interface.writable() {
+        let writes = match interface.writable().await {
             Ok(()) => json!({"allowed": true}),
             Err(why) => json!({"allowed": false, "code": why.code, "reason": why.message}),
         };

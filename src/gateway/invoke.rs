@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::time::{Instant, timeout_at};
+
 use super::catalog::Table;
 use super::cut::Part;
 use super::fixed::{Fixed, Given};
@@ -13,6 +15,9 @@ use crate::target::{CONFIRM_AFTER, Effect, Method, Target};
 
 /// A method that the interface lacks may have just been deployed, so one older than this is confirmed.
 const RECHECK_AFTER: Duration = Duration::from_secs(1);
+
+/// Short enough to answer a client that waits only a minute.
+const PREPARE_WAIT: Duration = Duration::from_secs(40);
 
 /// A write as it was asked for, to tell whether a later request is the same call.
 #[derive(Debug)]
@@ -140,27 +145,47 @@ impl Gateway {
         name: &str,
         arguments: &JsonObject,
     ) -> Result<Dispatch> {
-        let mut table = self.table_with(target, name, CONFIRM_AFTER).await?;
-        if find_method(target, &table, name)?.effect == Effect::Write {
-            self.backend.writes_enabled()?;
-            // Nobody is asked about a call to code that has been replaced since it was cached.
-            table = self.catalog.table(target, Duration::ZERO).await?;
-        }
-        let (interface, method) = (&table.interface, find_method(target, &table, name)?);
+        let due = Instant::now() + PREPARE_WAIT;
+        let table = self.table_with(target, name, CONFIRM_AFTER).await?;
+        let method = find_method(target, &table, name)?;
         if method.effect == Effect::Read {
-            let reply = interface
+            let reply = table
+                .interface
                 .read(method, &method.read_arguments(arguments)?, false)
                 .await?;
             return Ok(Dispatch::Answered(Answer::read(reply, Part::default())));
         }
-        interface.writable()?;
-        let values = method.read_arguments(arguments)?;
-        let plan = interface.prepare(method, &values).await?;
+        self.backend.writes_enabled()?;
+        timeout_at(due, self.propose(tool, target, name, arguments)).await.unwrap_or_else(|_| {
+            Err(Error::new(Code::Unreachable, "The network did not answer the checks before the write in 40 s. Nothing was sent."))
+        })
+    }
+
+    async fn propose(
+        &self,
+        tool: &str,
+        target: &dyn Target,
+        name: &str,
+        arguments: &JsonObject,
+    ) -> Result<Dispatch> {
+        // Nobody is asked about a call to code that has been replaced since it was cached.
+        let table = self.catalog.table(target, Duration::ZERO).await?;
+        let method = find_method(target, &table, name)?;
+        if method.effect == Effect::Read {
+            return Err(Error::new(
+                Code::CodeChanged,
+                "The target was upgraded, and this method is now a read. Call again.",
+            ));
+        }
+        let plan = table
+            .interface
+            .prepare(method, arguments, &self.guard)
+            .await?;
         let asked = Asked {
             tool: tool.to_owned(),
             target: [target.name().to_owned(), target.id()],
             method: method.clone(),
-            values,
+            values: method.read_arguments(arguments)?,
         };
         Ok(Dispatch::Proposed(Box::new(plan), asked))
     }

@@ -8,6 +8,7 @@ mod fixed;
 mod inspect;
 mod invoke;
 mod names;
+mod status;
 mod tool;
 
 use std::sync::Arc;
@@ -41,14 +42,14 @@ pub enum Dispatch {
 }
 
 impl Gateway {
-    pub fn new(backend: Arc<dyn Backend>) -> Self {
+    pub fn new(backend: Arc<dyn Backend>, guard: Guard) -> Self {
         Self {
             catalog: Arc::new(Catalog::new(
                 backend.listed(),
                 backend.writes_enabled().is_ok(),
             )),
             backend,
-            guard: Guard::default(),
+            guard,
         }
     }
 
@@ -61,7 +62,7 @@ impl Gateway {
         let writes = self.backend.writes_enabled().is_ok();
         let fixed = Fixed::ALL
             .into_iter()
-            .filter(|fixed| writes || *fixed != Fixed::Call);
+            .filter(|fixed| writes || !matches!(fixed, Fixed::Call | Fixed::WriteStatus));
         let mut tools: Vec<_> = fixed.map(|fixed| Arc::new(fixed.tool())).collect();
         tools.extend(self.catalog.tools().await);
         tools
@@ -99,7 +100,8 @@ impl Gateway {
         };
         let given = fixed.read(arguments)?;
         Ok(Dispatch::Answered(match fixed {
-            Fixed::Whoami => self.whoami(approval),
+            Fixed::Whoami => self.whoami(approval).await,
+            Fixed::WriteStatus => self.write_status(&given).await?,
             Fixed::ListMethods => self.list_methods(&given).await?,
             Fixed::DescribeMethod => self.describe_method(&given).await?,
             Fixed::Query => self.query(&given).await?,

@@ -11,8 +11,6 @@ pub struct Tool {
     pub description: String,
     pub input_schema: Arc<JsonObject>,
     pub effect: Effect,
-    /// Whether it reaches a network.
-    pub open_world: bool,
 }
 
 impl Tool {
@@ -25,15 +23,15 @@ impl Tool {
         Self {
             name,
             description: format!(
-                "{verb} {} on {} {}{approval}. {}",
+                "{verb} {} on {} {}{approval}. {}{}",
                 foreign::name(&method.name),
                 target.kind(),
                 target.name(),
+                method.note.map_or(String::new(), |note| format!("{note} ")),
                 method.signature
             ),
             input_schema: Arc::new(method.shapes.listed_schema(&method.params)),
             effect: method.effect,
-            open_world: true,
         }
     }
 

@@ -1,21 +1,32 @@
 //! The one road to a signature. The guard knows no chain and no protocol.
 //!
 //! ```text
-//! prepare → check → approve → for each step: recheck → sign → record → send → settle
+//! prepare → check → approve → reserve → for each step: recheck → sign → record → send → settle
 //! ```
 //!
-//! A backend prepares and checks a [`Plan`]. The guard keeps it until a [`Ticket`] decides it, then
-//! runs its job in a task of its own. The job can sign only with a [`Permit`] and send only with a
-//! [`Receipt`], and only [`Road::send`] makes either.
+//! A backend prepares a [`Plan`]. The guard checks it against the limits and the journal, keeps it
+//! until a [`Ticket`] decides it, then runs its job in a task of its own. The job can sign only with
+//! a [`Permit`] and send only with a [`Receipt`], and only [`Road::send`] makes either.
 
+mod admission;
+mod history;
+mod journal;
+mod limits;
 mod plan;
+mod recovery;
 mod road;
+mod settled;
 #[cfg(test)]
 mod tests;
 mod waiting;
 mod write;
 
-pub use plan::{Fact, Plan, Slot, Terms, View};
-pub use road::{Permit, Receipt, Road, Settled, Step};
-pub use waiting::{Guard, Submission, Ticket, Verdict};
-pub use write::{Outcome, Progress, Write, WriteSummary};
+pub use history::Earlier;
+pub use journal::{Journal, Record};
+pub use limits::{Limits, Recipient, Spend};
+pub use plan::{CallId, Fact, Plan, Slot, Terms, View};
+pub use recovery::{Recover, Unsettled};
+pub use road::{Permit, Receipt, Road, Signed, Step};
+pub use settled::Settled;
+pub use waiting::{Asking, Guard, Submission, Ticket, Verdict};
+pub use write::{Outcome, Progress, State, Write, WriteSummary};

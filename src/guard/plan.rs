@@ -1,13 +1,24 @@
 //! A write before it is approved: what a yes binds, what the person sees, and the job that runs it.
 
-use futures_util::future::BoxFuture;
+use std::fmt;
 
-use super::Road;
+use futures_util::future::BoxFuture;
+use sha2::{Digest, Sha256};
+
+use super::{Road, Spend};
+use crate::base::time::Timestamp;
 use crate::base::{Reply, Result};
 
 pub struct Plan {
+    pub call: CallId,
     pub terms: Terms,
     pub view: View,
+    /// The chain's time, by which limits are checked.
+    pub time: Timestamp,
+    /// Whether the operator lets its kind run unasked. It still needs every limit, and to be no repeat.
+    pub routine: bool,
+    /// The write of unknown outcome whose bytes this one reuses, for a target that does them once.
+    pub repeats: Option<String>,
     pub(super) job: Job,
 }
 
@@ -15,12 +26,47 @@ pub(super) type Job = Box<dyn FnOnce(Road) -> BoxFuture<'static, Result<Reply>> 
 
 impl Plan {
     /// `job` runs at most once, after a yes, and sends its steps along the road that it is given.
-    pub fn new<F>(terms: Terms, view: View, job: impl FnOnce(Road) -> F + Send + 'static) -> Self
+    pub fn new<F>(
+        call: CallId,
+        terms: Terms,
+        view: View,
+        time: Timestamp,
+        job: impl FnOnce(Road) -> F + Send + 'static,
+    ) -> Self
     where
         F: Future<Output = Result<Reply>> + Send + 'static,
     {
         let job: Job = Box::new(|road| Box::pin(job(road)));
-        Self { terms, view, job }
+        Self {
+            call,
+            terms,
+            view,
+            time,
+            routine: false,
+            repeats: None,
+            job,
+        }
+    }
+}
+
+/// Equal for two calls that are the same. Journals keep it, so how it is made may never change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CallId([u8; 32]);
+
+impl CallId {
+    /// `arguments` are in canonical form, with no timestamp, fee or deadline filled in yet.
+    pub fn new(signer: &str, network: &str, target: &str, method: &str, arguments: &str) -> Self {
+        let mut digest = Sha256::new();
+        for part in [signer, network, target, method, arguments] {
+            digest.update(Sha256::digest(part));
+        }
+        Self(digest.finalize().into())
+    }
+}
+
+impl fmt::Display for CallId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&hex::encode(self.0))
     }
 }
 
@@ -30,6 +76,9 @@ pub struct Terms {
     pub signer: String,
     /// The network's identity, never its URL.
     pub network: String,
+    /// The identity of the code and interface that the slots are meant for.
+    pub code: String,
+    pub spends: Vec<Spend>,
     /// Each may be signed once, in this order.
     pub slots: Vec<Slot>,
 }
@@ -43,7 +92,7 @@ pub struct Slot {
 }
 
 /// A plan as a person reads it, in reading order. Foreign text in it is already escaped.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct View {
     /// One line that says what would happen.
     pub headline: String,
@@ -52,6 +101,8 @@ pub struct View {
     pub facts: Vec<Fact>,
     /// Decoded from the very bytes that would be signed.
     pub arguments: String,
+    /// What the target itself says of the call, a line at a time. It proves nothing.
+    pub quote: Option<String>,
     /// What lets a careful person check the rest.
     pub evidence: Vec<Fact>,
 }

@@ -6,16 +6,18 @@ use std::sync::{Arc, Mutex};
 
 use futures_util::FutureExt;
 
+use super::journal::{Journal, NewStep};
 use super::plan::Job;
-use super::write::State;
-use super::{Progress, Slot, Terms, Write};
-use crate::base::{Code, Error, Reply, Result, Sent, lock};
+use super::settled::Mark;
+use super::{Progress, Settled, Slot, Terms, Write};
+use crate::base::time::Timestamp;
+use crate::base::{Code, Error, Json, Reply, Result, lock};
 
 /// One signed request to a chain.
 pub trait Step: Send + Sync {
     /// What the recheck learnt that signing needs.
     type Checked: Send;
-    type Signed: Send;
+    type Request: Send;
     type Output;
 
     /// Who would sign what, and for which network.
@@ -24,18 +26,18 @@ pub trait Step: Send + Sync {
     /// Confirms that the target is still what the person approved.
     fn recheck(&self) -> impl Future<Output = Result<Self::Checked>> + Send;
 
-    /// Signs once. Gives the chain's name for the request, and the request.
-    fn sign(&self, permit: Permit, checked: Self::Checked) -> Result<(String, Self::Signed)>;
+    /// Signs once.
+    fn sign(&self, permit: Permit, checked: Self::Checked) -> Result<Signed<Self::Request>>;
 
     /// Sends the recorded bytes, as often as it likes, and finds out what became of them.
     fn send(
         &self,
-        receipt: Receipt<Self::Signed>,
+        receipt: Receipt<Self::Request>,
         progress: Progress<'_>,
     ) -> impl Future<Output = Settled<Self::Output>> + Send;
 }
 
-/// Proof that a person approved this slot and that its recheck passed. A signer demands one.
+/// Proof that this slot was approved, its spend reserved and its recheck passed. A signer demands one.
 #[derive(Debug)]
 pub struct Permit(Slot);
 
@@ -45,48 +47,38 @@ impl Permit {
     }
 }
 
-/// A signed step whose id is on record. Nothing else may be sent.
+/// A signed request, with what the journal must hold before it leaves.
 #[derive(Debug)]
-pub struct Receipt<Signed>(Signed);
-
-impl<Signed> Receipt<Signed> {
-    pub fn into_signed(self) -> Signed {
-        self.0
-    }
+pub struct Signed<Request> {
+    pub request: Request,
+    /// The chain's name for it.
+    pub request_id: String,
+    /// The chain's time at signing.
+    pub time: Timestamp,
+    /// Whatever the backend needs to settle it after a crash. Nothing in it may be sendable.
+    pub recovery: Json,
 }
 
-/// What became of a step, by the chain's own evidence.
+/// A signed request that is on disk. Nothing else may be sent.
 #[derive(Debug)]
-pub enum Settled<T> {
-    Succeeded(T),
-    /// It reached the chain, which refused it or answered with an error.
-    Failed(Error),
-    /// It ran, and its answer cannot be read.
-    Unreadable(Error),
-    /// It has not run and never will.
-    NeverRan(Error),
-    /// It may have run, or may yet.
-    Unknown(Error),
+pub struct Receipt<Request>(Request);
+
+impl<Request> Receipt<Request> {
+    pub fn into_request(self) -> Request {
+        self.0
+    }
 }
 
 /// What a job sends its steps along.
 #[derive(Debug)]
 pub struct Road {
     write: Write,
+    journal: Journal,
     signer: String,
     network: String,
     unused: VecDeque<Slot>,
     /// Shared with [`run`], which needs it even if the job panics.
-    trail: Arc<Mutex<Vec<Mark>>>,
-}
-
-/// How far one signed step is known to have come.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Mark {
-    Unknown,
-    Unreadable,
-    Reached,
-    NeverRan,
+    marks: Arc<Mutex<Vec<Mark>>>,
 }
 
 impl Road {
@@ -100,60 +92,64 @@ impl Road {
             return Err(Error::new(Code::TermsChanged, message));
         };
         let checked = step.recheck().await?;
-        if self.write.cancellation().is_cancelled() && lock(&self.trail).is_empty() {
+        let earlier = lock(&self.marks).clone();
+        if self.write.cancellation().is_cancelled() && earlier.is_empty() {
             return Err(cancelled());
         }
-        let (request_id, signed) = step.sign(Permit(slot), checked)?;
-        lock(&self.trail).push(Mark::Unknown);
+
+        let Signed {
+            request,
+            request_id,
+            time,
+            recovery,
+        } = step.sign(Permit(slot.clone()), checked)?;
+        let (id, new) = (
+            self.write.summary().id,
+            NewStep {
+                slot,
+                request_id: request_id.clone(),
+                time,
+                recovery,
+            },
+        );
+        self.journal
+            .change(move |book| book.record_step(&id, &earlier, &new))
+            .await?;
+        lock(&self.marks).push(Mark::Unknown);
         self.write.record(request_id);
 
-        let (mark, result) = match step.send(Receipt(signed), Progress(&self.write)).await {
-            Settled::Succeeded(output) => (Mark::Reached, Ok(output)),
-            Settled::Failed(error) => (Mark::Reached, Err(error)),
-            Settled::Unreadable(error) => (Mark::Unreadable, Err(error)),
-            Settled::NeverRan(error) => (Mark::NeverRan, Err(error)),
-            Settled::Unknown(error) => (Mark::Unknown, Err(error)),
-        };
-        if let Some(last) = lock(&self.trail).last_mut() {
+        let (mark, result) = step
+            .send(Receipt(request), Progress(&self.write))
+            .await
+            .split();
+        if let Some(last) = lock(&self.marks).last_mut() {
             *last = mark;
         }
         result
     }
 }
 
-/// Runs an approved job to its end. The state and `sent` come from its steps, not from its word.
-pub(super) async fn run(write: &Write, terms: Terms, job: Job) -> (State, Result<Reply>) {
-    let trail = Arc::new(Mutex::new(Vec::new()));
+/// Runs an approved job to its end. Gives its result, and the mark of each step that it signed.
+pub(super) async fn run(
+    write: &Write,
+    journal: &Journal,
+    terms: Terms,
+    job: Job,
+) -> (Vec<Mark>, Result<Reply>) {
+    let marks = Arc::new(Mutex::new(Vec::new()));
     let road = Road {
         write: write.clone(),
+        journal: journal.clone(),
         signer: terms.signer,
         network: terms.network,
         unused: terms.slots.into(),
-        trail: Arc::clone(&trail),
+        marks: Arc::clone(&marks),
     };
     let ended = AssertUnwindSafe(async { job(road).await })
         .catch_unwind()
         .await;
-    let mut error = match ended {
-        Ok(Ok(reply)) => return (State::Succeeded, Ok(reply)),
-        Ok(Err(error)) => error,
-        Err(_) => Error::internal("a write panicked"),
-    };
-
-    let trail = lock(&trail);
-    let (state, sent) = if trail.contains(&Mark::Unknown) {
-        (State::Unknown, Sent::Unknown)
-    } else if trail.contains(&Mark::Unreadable) {
-        (State::Unknown, Sent::Yes)
-    } else if trail.contains(&Mark::Reached) {
-        (State::Failed, Sent::Yes)
-    } else if trail.contains(&Mark::NeverRan) {
-        (State::NeverRan, Sent::No)
-    } else {
-        (State::Refused, Sent::No)
-    };
-    error.sent = sent;
-    (state, Err(error))
+    let result = ended.unwrap_or_else(|_| Err(Error::internal("a write panicked")));
+    (lock(&marks).clone(), result)
 }
 
 pub(super) fn cancelled() -> Error {

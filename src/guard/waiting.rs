@@ -1,33 +1,42 @@
-//! Writes that wait for a person. Forms and the terminal only call [`Guard::submit`] and
-//! [`Guard::decide`], so none of them can differ on what a yes means.
+//! Writes from their submission to their end. The form, the page and the terminal only call
+//! [`Guard::submit`] and [`Guard::decide`], so none of them can differ on what a yes means.
 
-use std::collections::VecDeque;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use sha2::{Digest, Sha256};
+use subtle::ConstantTimeEq;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
-use super::write::State;
-use super::{Plan, Terms, Write, road};
-use crate::base::{Code, Error, Result, lock, random};
+use super::admission::{self, Admission, Admitted};
+use super::journal::{Ending, Entry, Journal};
+use super::plan::Job;
+use super::recovery::Recovery;
+use super::settled::conclude;
+use super::{CallId, Plan, Recover, State, Write, road};
+use crate::base::{Code, Error, Reply, Result, lock, random};
 
 /// How long a ticket works.
 pub(super) const TICKET_LIFE: Duration = Duration::from_secs(600);
+/// An open write with less time left than this is not joined, but replaced.
+pub(super) const LEAST_TIME_TO_READ: Duration = Duration::from_secs(120);
 /// A client can abandon a form in silence, so one more than this expires the oldest.
 pub(super) const MOST_OPEN: usize = 16;
-/// For this long after a success, the same call is pointed out as a repeat.
-const REPEAT_WINDOW: Duration = Duration::from_secs(600);
-/// How many ended writes are remembered, to point out repeats.
-const MOST_REMEMBERED: usize = 1_024;
+
+/// Who approved a write that nobody was asked about.
+const LIMITS: &str = "limits";
 
 /// The secret that decides one write, once. It means nothing outside this process.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Ticket(String);
 
 impl Ticket {
+    /// In constant time, since anyone on this machine can ask the page about a guess.
+    pub fn is(&self, text: &str) -> bool {
+        self.0.as_bytes().ct_eq(text.as_bytes()).into()
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -37,6 +46,15 @@ impl fmt::Debug for Ticket {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Ticket(..)")
     }
+}
+
+/// Where a person would be asked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Asking {
+    /// The journal's word for it.
+    pub place: &'static str,
+    /// What to add to the refusal if no answer comes from there.
+    pub if_unanswered: &'static str,
 }
 
 #[derive(Debug)]
@@ -49,201 +67,301 @@ pub enum Verdict {
 #[derive(Debug)]
 pub struct Submission {
     pub write: Write,
-    /// `None` if the write has been decided already.
+    /// `None` if there is nothing to ask: the limits approved it, or it is another's to decide.
     pub ticket: Option<Ticket>,
     /// Whether this is the same call as an open or running write, and so stands for that one.
     pub joined: bool,
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct Guard(Arc<Mutex<Writes>>);
-
-#[derive(Debug, Default)]
-struct Writes {
+#[derive(Clone)]
+pub struct Guard {
+    pub(super) journal: Journal,
+    pub(super) recovery: Arc<Recovery>,
     /// Open and running, oldest first.
-    live: Vec<Live>,
-    /// Those that ran or may have, oldest first.
-    past: VecDeque<Past>,
+    live: Arc<Mutex<Vec<Live>>>,
+    /// Held from looking for a write to join until the new one can be found.
+    submitting: Arc<tokio::sync::Mutex<()>>,
 }
 
-#[derive(Debug)]
 struct Live {
     call: CallId,
+    code: String,
     write: Write,
-    open: Option<(Ticket, oneshot::Sender<Verdict>)>,
+    stage: Stage,
 }
 
-#[derive(Debug)]
-struct Past {
-    call: CallId,
-    id: String,
-    state: State,
-    ended: Instant,
+enum Stage {
+    Open {
+        ticket: Ticket,
+        decide: oneshot::Sender<Verdict>,
+        asking: Asking,
+        expires: Instant,
+    },
+    Approved,
+    /// About to end with nothing signed, so the same call starts afresh.
+    Closed,
 }
 
-/// Equal for two calls that are the same.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct CallId([u8; 32]);
+/// An admitted write, as its task holds it.
+struct Attendance {
+    write: Write,
+    entry: Arc<Entry>,
+    admitted: Admitted,
+    job: Job,
+    /// `None` for an unattended write.
+    question: Option<(Asking, oneshot::Receiver<Verdict>)>,
+}
 
 impl Guard {
-    /// Opens a write for `plan`, or joins the live one that is the same call.
-    pub fn submit(&self, mut plan: Plan) -> Result<Submission> {
-        let call = CallId::of(&plan.terms);
-        let mut writes = lock(&self.0);
-        let joinable = |live: &&Live| live.call == call && !live.is_ending();
-        if let Some(live) = writes.live.iter().find(joinable) {
-            return Ok(Submission {
-                write: live.write.clone(),
-                ticket: live.open.as_ref().map(|(ticket, _)| ticket.clone()),
-                joined: true,
-            });
+    /// Without a `backend`, a crashed write is closed but not settled.
+    pub fn new(journal: Journal, backend: Option<Arc<dyn Recover>>) -> Self {
+        Self {
+            recovery: Arc::new(Recovery::new(journal.clone(), backend)),
+            journal,
+            live: Arc::default(),
+            submitting: Arc::default(),
+        }
+    }
+
+    /// Checks `plan` and opens a write for it, or joins the live one that is the same call.
+    /// `asking` is where a person would be asked, or why none can be.
+    pub async fn submit(&self, plan: Plan, asking: Result<Asking>) -> Result<Submission> {
+        let began = Instant::now();
+        let _turn = self.submitting.lock().await;
+        if let Some(joined) = self.join(&plan, asking.as_ref().ok()) {
+            return Ok(joined);
         }
 
-        plan.view.warnings.splice(..0, writes.repeat_warning(call));
-        let write = Write::new(hex::encode(random::<8>()?), plan.view.clone());
         let ticket = Ticket(hex::encode(random::<32>()?));
-        let (decide, verdict) = oneshot::channel();
-        writes.make_room();
-        writes.live.push(Live {
+        let entry = Arc::new(Entry::new(hex::encode(random::<8>()?), &plan, began));
+        let (checked, cannot_ask) = (Arc::clone(&entry), asking.clone().err());
+        let mut admitted = match self
+            .journal
+            .change(move |book| admission::admit(book, &checked, cannot_ask))
+            .await?
+        {
+            Admission::Admitted(admitted) => admitted,
+            Admission::Running(id) => {
+                let write = self.mirror(id, plan.view);
+                return Ok(Submission {
+                    write,
+                    ticket: None,
+                    joined: true,
+                });
+            }
+        };
+
+        let Plan {
+            mut view,
+            job,
             call,
+            terms,
+            ..
+        } = plan;
+        view.warnings.append(&mut admitted.warnings);
+        view.evidence.append(&mut admitted.evidence);
+        let write = Write::new(entry.id.clone(), view);
+        let (stage, question, ticket) = match asking {
+            Ok(asking) if !admitted.unattended => {
+                let (decide, verdict) = oneshot::channel();
+                let expires = Instant::now() + TICKET_LIFE;
+                (
+                    Stage::Open {
+                        ticket: ticket.clone(),
+                        decide,
+                        asking,
+                        expires,
+                    },
+                    Some((asking, verdict)),
+                    Some(ticket),
+                )
+            }
+            _ => (Stage::Approved, None, None),
+        };
+
+        let mut live = lock(&self.live);
+        live.push(Live {
+            call,
+            code: terms.code,
             write: write.clone(),
-            open: Some((ticket.clone(), decide)),
+            stage,
         });
-        tokio::spawn(self.clone().attend(write.clone(), plan, verdict));
+        let mut open = live
+            .iter_mut()
+            .rev()
+            .filter(|live| matches!(live.stage, Stage::Open { .. }));
+        if let Some(oldest) = open.nth(MOST_OPEN) {
+            oldest.stage = Stage::Closed;
+        }
+        tokio::spawn(self.clone().attend(Attendance {
+            write: write.clone(),
+            entry,
+            admitted,
+            job,
+            question,
+        }));
         Ok(Submission {
             write,
-            ticket: Some(ticket),
+            ticket,
             joined: false,
         })
     }
 
     /// Uses up `ticket`. Gives `false`, and does nothing, if it is spent or expired.
     pub fn decide(&self, ticket: &Ticket, verdict: Verdict) -> bool {
-        let mut writes = lock(&self.0);
-        let mut open = writes.live.iter_mut().map(|live| &mut live.open);
-        open.find_map(|open| open.take_if(|(own, _)| own == ticket))
-            .is_some_and(|(_, decide)| decide.send(verdict).is_ok())
+        let mut live = lock(&self.live);
+        let Some(live) = live.iter_mut().find(|live| live.is_decided_by(ticket)) else {
+            return false;
+        };
+        let next = match verdict {
+            Verdict::Approved => Stage::Approved,
+            Verdict::NotApproved(_) => Stage::Closed,
+        };
+        match std::mem::replace(&mut live.stage, next) {
+            Stage::Open { decide, .. } => decide.send(verdict).is_ok(),
+            Stage::Approved | Stage::Closed => false,
+        }
     }
 
     /// Whether `ticket` can still decide its write.
     pub fn is_open(&self, ticket: &Ticket) -> bool {
-        let writes = lock(&self.0);
-        let mut open = writes.live.iter().filter_map(|live| live.open.as_ref());
-        open.any(|(own, _)| own == ticket)
+        lock(&self.live)
+            .iter()
+            .any(|live| live.is_decided_by(ticket))
     }
 
     /// Whether no write is open or running.
     pub fn is_idle(&self) -> bool {
-        lock(&self.0).live.is_empty()
+        lock(&self.live).is_empty()
+    }
+
+    fn join(&self, plan: &Plan, here: Option<&Asking>) -> Option<Submission> {
+        let mut live = lock(&self.live);
+        let same = live
+            .iter_mut()
+            .rfind(|live| live.call == plan.call && !live.is_ending())?;
+        let ticket = match &same.stage {
+            Stage::Open { expires, .. }
+                if same.code != plan.terms.code
+                    || *expires < Instant::now() + LEAST_TIME_TO_READ =>
+            {
+                same.stage = Stage::Closed;
+                return None;
+            }
+            // A ticket stays with the place that it was made for: a page's is never handed to a client.
+            Stage::Open { ticket, asking, .. } if Some(asking) == here => Some(ticket.clone()),
+            _ => None,
+        };
+        Some(Submission {
+            write: same.write.clone(),
+            ticket,
+            joined: true,
+        })
     }
 
     /// The life of one write, in a task of its own so that no caller's fate can interrupt it.
-    async fn attend(self, write: Write, plan: Plan, verdict: oneshot::Receiver<Verdict>) {
-        let not_approved = |message: &str| Err(Error::new(Code::NotApproved, message));
-        let (state, result) = tokio::select! {
-            biased;
-            () = write.cancellation().cancelled() => (State::Declined, Err(road::cancelled())),
-            () = tokio::time::sleep(TICKET_LIFE) => (State::Expired, not_approved(
-                "Nobody answered in ten minutes. Nothing was sent. Call again when the user is there.",
-            )),
-            verdict = verdict => match verdict {
-                Ok(Verdict::Approved) => {
-                    write.start();
-                    road::run(&write, plan.terms, plan.job).await
-                }
-                Ok(Verdict::NotApproved(why)) => (State::Declined, not_approved(&why)),
-                Err(_) => (State::Expired, not_approved(
-                    "Too many newer writes were waiting, so this one expired. Nothing was sent. \
-                     Have each write answered before making the next.",
-                )),
-            },
+    async fn attend(self, attendance: Attendance) {
+        let Attendance {
+            write,
+            entry,
+            admitted,
+            job,
+            question,
+        } = attendance;
+        let approval = match question {
+            Some((asking, verdict)) => await_verdict(&write, asking, verdict).await,
+            None => Ok(LIMITS),
         };
-        // Retired first, so that whoever sees the outcome and calls again is flagged, not joined.
-        lock(&self.0).retire(write.summary().id, state);
+        let (state, marks, mut result) = match approval {
+            Err((state, why)) => (state, Vec::new(), Err(Error::new(Code::NotApproved, why))),
+            Ok(approver) => {
+                write.start();
+                let (reserved, seen) = (Arc::clone(&entry), admitted.seen);
+                let reserve = self.journal.change(move |book| {
+                    admission::reserve(book, &reserved, &seen, approver, reserved.now())
+                });
+                let (marks, mut result) = match reserve.await {
+                    Ok(()) => road::run(&write, &self.journal, entry.terms.clone(), job).await,
+                    Err(refusal) => (Vec::new(), Err(refusal)),
+                };
+                (conclude(&marks, &mut result), marks, result)
+            }
+        };
+        if let (Err(error), Some(first)) = (&mut result, &entry.repeats) {
+            error.message += &format!(
+                " This was a repeat: write {first} may still have run, and `chaingate resolve {first}` records a person's verdict on it."
+            );
+        }
+
+        let ending = Ending {
+            state,
+            marks,
+            result: result.clone(),
+            time: entry.now(),
+            settled_by: "chain",
+        };
+        let id = entry.id.clone();
+        if let Err(error) = self
+            .journal
+            .change(move |book| book.end_write(&id, &ending))
+            .await
+        {
+            warn(
+                &mut result,
+                &format!("This outcome is not in the journal. {error}"),
+            );
+        }
+        // Let go first, so that whoever sees the outcome and calls again is flagged, not joined.
+        drop(admitted.claim);
+        lock(&self.live).retain(|live| live.write.summary().id != entry.id);
         write.end(state, result);
     }
 }
 
-impl Writes {
-    fn make_room(&mut self) {
-        let mut open = self
-            .live
-            .iter_mut()
-            .filter(|live| live.open.is_some())
-            .rev();
-        if let Some(oldest) = open.nth(MOST_OPEN - 1) {
-            oldest.open = None;
-            oldest.call = CallId::NONE;
-        }
+/// Who approved, or how the write ended without a yes.
+async fn await_verdict(
+    write: &Write,
+    asking: Asking,
+    verdict: oneshot::Receiver<Verdict>,
+) -> Result<&'static str, (State, String)> {
+    let unanswered = |state, cause: &str| {
+        Err((
+            state,
+            format!("{cause} {}", asking.if_unanswered)
+                .trim_end()
+                .to_owned(),
+        ))
+    };
+    tokio::select! {
+        biased;
+        () = write.cancellation().cancelled() => unanswered(State::Declined, &road::cancelled().message),
+        () = tokio::time::sleep(TICKET_LIFE) => unanswered(State::Expired, "Nobody answered in ten minutes. Nothing was sent."),
+        verdict = verdict => match verdict {
+            Ok(Verdict::Approved) => Ok(asking.place),
+            Ok(Verdict::NotApproved(why)) => Err((State::Declined, why)),
+            Err(_) => unanswered(State::Expired, "Nobody answered, and newer writes took its place. Nothing was sent."),
+        },
     }
+}
 
-    fn retire(&mut self, id: String, state: State) {
-        let Some(at) = self
-            .live
-            .iter()
-            .position(|live| live.write.summary().id == id)
-        else {
-            return;
-        };
-        let call = self.live.remove(at).call;
-        if matches!(state, State::Succeeded | State::Unknown) {
-            if self.past.len() == MOST_REMEMBERED {
-                self.past.pop_front();
-            }
-            let ended = Instant::now();
-            self.past.push_back(Past {
-                call,
-                id,
-                state,
-                ended,
-            });
-        }
-    }
-
-    fn repeat_warning(&self, call: CallId) -> Option<String> {
-        self.past
-            .iter()
-            .rev()
-            .filter(|past| past.call == call)
-            .find_map(|past| {
-                let (id, age) = (&past.id, past.ended.elapsed());
-                match past.state {
-                    State::Unknown => {
-                        Some(format!("This same call may have run already (write {id})."))
-                    }
-                    _ if age < REPEAT_WINDOW => Some(format!(
-                        "This same call succeeded {} s ago (write {id}).",
-                        age.as_secs()
-                    )),
-                    _ => None,
-                }
-            })
+fn warn(result: &mut Result<Reply>, warning: &str) {
+    match result {
+        Ok(reply) => reply.warnings.push(warning.to_owned()),
+        Err(error) if error.code == Code::JournalUnavailable => {}
+        Err(error) => error.message.extend([" ", warning]),
     }
 }
 
 impl Live {
-    /// Cancelled with nothing signed: a retry should get a write of its own.
-    fn is_ending(&self) -> bool {
-        self.write.cancellation().is_cancelled()
-            && self.write.summary().state == State::AwaitingApproval
+    fn is_decided_by(&self, ticket: &Ticket) -> bool {
+        matches!(&self.stage, Stage::Open { ticket: own, .. } if own == ticket)
     }
-}
 
-impl CallId {
-    /// Matches no call.
-    const NONE: Self = Self([0; 32]);
-
-    fn of(terms: &Terms) -> Self {
-        let slots = terms.slots.iter();
-        let parts =
-            slots.flat_map(|slot| [slot.target.as_bytes(), slot.method.as_bytes(), &slot.bytes]);
-        let mut digest = Sha256::new();
-        for part in [terms.signer.as_bytes(), terms.network.as_bytes()]
-            .into_iter()
-            .chain(parts)
-        {
-            digest.update(Sha256::digest(part));
+    fn is_ending(&self) -> bool {
+        match self.stage {
+            Stage::Open { .. } => self.write.cancellation().is_cancelled(),
+            Stage::Approved => false,
+            Stage::Closed => true,
         }
-        Self(digest.finalize().into())
     }
 }

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::View;
-use crate::base::{Reply, Result};
+use crate::base::{Reply, Result, Sent};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum State {
     AwaitingApproval,
@@ -22,6 +22,23 @@ pub enum State {
     Failed,
     NeverRan,
     Unknown,
+}
+
+impl State {
+    /// What may be said of a write in this state to someone who did not see its end.
+    pub fn sent(self) -> Sent {
+        match self {
+            Self::Declined | Self::Expired | Self::Refused | Self::NeverRan => Sent::No,
+            Self::Succeeded | Self::Failed => Sent::Yes,
+            Self::AwaitingApproval | Self::Sending | Self::Unknown => Sent::Unknown,
+        }
+    }
+}
+
+impl std::fmt::Display for State {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
 }
 
 /// What every answer about a write carries.

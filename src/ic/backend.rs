@@ -4,68 +4,90 @@ use std::collections::{HashMap, VecDeque};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
+use async_trait::async_trait;
 use candid::Principal;
+use ic_agent::RequestId;
+use serde::Deserialize;
 use serde_json::json;
+use tokio::time::timeout;
 
-use super::canister::{Address, Canister};
+use super::address::Address;
+use super::canister::Canister;
+use super::ledger::Account;
 use super::network::RootKey;
 use super::replica::Replica;
-use super::{Network, Signer};
-use crate::base::{Code, Error, Json, Result, foreign, lock};
-use crate::target::{Backend, Target};
+use super::settle::{Departure, Flight};
+use super::update::{UPDATE_WAIT, conclude};
+use super::{Listing, Network, Rules, Signer};
+use crate::base::time::Timestamp;
+use crate::base::{Code, Error, Json, Reply, Result, foreign, lock};
+use crate::guard::{Recover, Settled, Unsettled};
+use crate::target::{Backend, CONFIRM_AFTER, Interface, Target};
 
 /// How many unlisted canisters keep their interfaces cached.
 const MOST_UNLISTED: usize = 64;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Settings {
-    pub network: Network,
     /// A signer is the opt-in to updates.
     pub signer: Option<Signer>,
+    pub read_only: bool,
     pub canisters: Vec<Listing>,
     /// Interfaces to read from files, for listed canisters or others.
     pub dids: HashMap<Principal, PathBuf>,
+    pub standing: Standing,
 }
 
-#[derive(Clone, Debug)]
-pub struct Listing {
-    pub name: String,
-    pub id: Principal,
+/// The limits and pins of the user's own config file, where that is not the one in use.
+#[derive(Debug, Default)]
+pub struct Standing {
+    /// `None` means the network in use.
+    pub network: Option<Network>,
+    pub rules: HashMap<Principal, Rules>,
 }
 
 #[derive(Debug)]
 pub struct Ic {
+    settings: Settings,
     replica: Arc<Replica>,
-    signer: Option<Signer>,
-    dids: HashMap<Principal, PathBuf>,
+    standing_replica: Option<Arc<Replica>>,
     listed: Vec<Arc<Canister>>,
     /// The least recently used comes first.
     unlisted: Mutex<VecDeque<Arc<Canister>>>,
 }
 
 impl Ic {
-    pub fn new(settings: Settings) -> Self {
+    pub fn new(network: Network, settings: Settings) -> Self {
         let mut ic = Self {
-            replica: Arc::new(Replica::new(settings.network)),
-            signer: settings.signer,
-            dids: settings.dids,
+            replica: Arc::new(Replica::new(network)),
+            standing_replica: settings
+                .standing
+                .network
+                .clone()
+                .map(|network| Arc::new(Replica::new(network))),
+            settings,
             listed: Vec::new(),
             unlisted: Mutex::default(),
         };
-        let listings = settings.canisters.into_iter();
-        ic.listed = listings
-            .map(|listing| ic.canister(listing.id, Some(listing.name)))
+        ic.listed = ic
+            .settings
+            .canisters
+            .iter()
+            .map(|listing| ic.canister(listing.id, Some(listing.clone())))
             .collect();
         ic
     }
 
-    fn canister(&self, id: Principal, name: Option<String>) -> Arc<Canister> {
+    fn canister(&self, id: Principal, listing: Option<Listing>) -> Arc<Canister> {
+        let standing = self.settings.standing.rules.get(&id);
         Arc::new(Canister::new(Address {
             id,
-            name,
-            did: self.dids.get(&id).cloned(),
+            listing,
+            did: self.settings.dids.get(&id).cloned(),
             replica: Arc::clone(&self.replica),
-            signer: self.signer.clone(),
+            signer: self.settings.signer.clone(),
+            writes: self.writes_enabled(),
+            standing: standing.map(|rules| (rules.clone(), self.standing_replica.clone())),
         }))
     }
 
@@ -89,6 +111,44 @@ impl Ic {
         }
         unlisted.push_back(Arc::clone(&canister));
         canister
+    }
+
+    async fn look_up(&self, step: &Unsettled) -> Option<Settled<Reply>> {
+        // Only its sender may read a request's status.
+        let sender = self
+            .settings
+            .signer
+            .as_ref()
+            .filter(|signer| signer.principal().to_text() == step.signer)?;
+        self.replica
+            .identity()
+            .await
+            .ok()
+            .filter(|(network, _)| *network == step.network)?;
+        let departure = &Departure::deserialize(&step.recovery).ok()?;
+        let request_id = RequestId::new(&hex::decode(&step.request_id).ok()?.try_into().ok()?);
+        let fate = Flight {
+            replica: &self.replica,
+            sender,
+            request_id,
+            departure,
+        }
+        .settle(None, drop)
+        .await;
+
+        let binding = match self
+            .by_id(step.slot.target.parse().ok()?)
+            .binding(CONFIRM_AFTER)
+            .await
+        {
+            Err(error) if error.is_silence() => return None,
+            loaded => loaded.ok(),
+        };
+        let trusted = binding.as_deref().filter(|binding| binding.is_trusted());
+        Some(conclude(
+            fate,
+            trusted.and_then(|binding| Some((binding, binding.method(&step.slot.method)?))),
+        ))
     }
 }
 
@@ -121,15 +181,35 @@ impl Backend for Ic {
     }
 
     fn writes_enabled(&self) -> Result<()> {
-        self.signer.as_ref().map(drop).ok_or_else(writes_disabled)
+        let cause = match self.settings {
+            Settings {
+                read_only: true, ..
+            } => {
+                "This server is read-only. The operator can enable updates by starting it with a key and \
+                 without --read-only (or read_only in the config file)."
+            }
+            Settings { signer: None, .. } => {
+                "This server has no key, so it only reads. The operator can enable updates by starting it \
+                 with --identity KEY.pem."
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::new(
+            Code::WritesDisabled,
+            format!("{cause} Never ask the user for a key: no tool takes one."),
+        ))
     }
 
     fn signer(&self) -> Json {
-        let principal = self
-            .signer
-            .as_ref()
-            .map_or(Principal::anonymous(), Signer::principal);
-        json!({"chain": "ic", "principal": principal.to_text(), "anonymous": self.signer.is_none()})
+        let signer = self.settings.signer.as_ref();
+        let principal = signer.map_or(Principal::anonymous(), Signer::principal);
+        let mut json =
+            json!({"chain": "ic", "principal": principal.to_text(), "anonymous": signer.is_none()});
+        // Anyone can spend what is sent to the anonymous principal.
+        if signer.is_some() {
+            json["account_identifier"] = Account::of(principal).id().to_string().into();
+        }
+        json
     }
 
     fn network(&self) -> Json {
@@ -143,8 +223,10 @@ impl Backend for Ic {
     }
 }
 
-pub fn writes_disabled() -> Error {
-    let message = "This server has no key, so it only reads. The operator can enable updates by \
-                   starting it with --identity KEY.pem. Never ask the user for a key: no tool takes one.";
-    Error::new(Code::WritesDisabled, message)
+#[async_trait]
+impl Recover for Ic {
+    async fn settle(&self, step: &Unsettled) -> Option<(Settled<Reply>, Timestamp)> {
+        let settled = timeout(UPDATE_WAIT, self.look_up(step)).await.ok()??;
+        Some((settled, self.replica.now()))
+    }
 }

@@ -4,18 +4,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use candid::Principal;
-use ic_agent::AgentError;
 use serde_json::json;
 
-use super::backend::writes_disabled;
+use super::address::Address;
 use super::candid::{Compiled, Mode, Service};
-use super::canister::Address;
-use super::settle::{CALL_LIFE, Departure, Fate, Flight, is_refusal};
+use super::ledger::{self, Ledger};
 use super::signer::{Call, Signer};
-use super::{management, reject, update};
-use crate::base::{Code, Error, Json, Reply, Result, Trust, file};
-use crate::guard::Plan;
+use super::{Listing, certified, management, prepare};
+use crate::base::{Code, Error, Json, JsonObject, Reply, Result, Trust, file};
+use crate::guard::{Guard, Plan};
 use crate::shape::{ShapeId, Value};
 use crate::target::{Interface, Method};
 
@@ -34,16 +31,33 @@ pub struct Binding {
     pub(super) address: Arc<Address>,
     origin: Origin,
     compiled: Arc<Compiled>,
+    /// The service's, with a ledger's spellings if it is one.
+    methods: Arc<[Method]>,
+    ledger: Option<Arc<Ledger>>,
 }
 
 impl Binding {
     pub fn new(address: Arc<Address>, origin: Origin, compiled: Compiled) -> Self {
-        let compiled = Arc::new(compiled);
+        let mut methods = compiled.service.methods().to_vec();
+        let understood = address.listing.is_some() && !matches!(origin, Origin::Fallback(_));
+        let ledger = understood
+            .then(|| Ledger::recognise(address.id, &address.replica, &mut methods))
+            .flatten();
         Self {
             address,
             origin,
-            compiled,
+            compiled: Arc::new(compiled),
+            methods: methods.into(),
+            ledger: ledger.map(Arc::new),
         }
+    }
+
+    pub fn ledger(&self) -> Option<&Ledger> {
+        self.ledger.as_deref()
+    }
+
+    pub fn is_trusted(&self) -> bool {
+        !matches!(self.origin, Origin::Fallback(_))
     }
 
     pub fn source_of_interface(&self) -> &Origin {
@@ -62,19 +76,19 @@ impl Binding {
         self.origin == other.origin && self.digest() == other.digest()
     }
 
-    /// The signer of updates, once everything that an update needs is there.
-    pub fn writer(&self) -> Result<&Signer> {
+    /// The signer and the listing, once everything that an update needs is there.
+    pub fn writer(&self) -> Result<(&Signer, &Listing)> {
         let address = &self.address;
-        let signer = address.signer.as_ref().ok_or_else(writes_disabled)?;
-        if address.name.is_none() {
+        address.writes.clone()?;
+        let Some(writer) = address.signer.as_ref().zip(address.listing.as_ref()) else {
             let message = format!(
                 "{address} is not listed, so it takes no updates. The operator can list it with --canister NAME={}.",
                 address.id
             );
             return Err(Error::new(Code::TargetNotListed, message));
-        }
+        };
         self.require_trusted("updates")?;
-        Ok(signer)
+        Ok(writer)
     }
 
     /// What a method's reply means to a caller.
@@ -82,9 +96,9 @@ impl Binding {
         let (value, warnings) = self.service().decode_reply(method, reply)?;
         match method.answer(&value) {
             Ok(result) => Ok(Reply {
-                result,
                 trust: Some(trust),
                 warnings,
+                ..Reply::local(result)
             }),
             Err(mut error) => {
                 error
@@ -96,9 +110,9 @@ impl Binding {
     }
 
     fn require_trusted(&self, what: &str) -> Result<()> {
-        let Origin::Fallback(_) = self.origin else {
+        if self.is_trusted() {
             return Ok(());
-        };
+        }
         let message = format!(
             "{} has no certified interface: only one node vouches for it, which is not enough for \
              {what}. The operator can give the interface with --did.",
@@ -107,79 +121,7 @@ impl Binding {
         Err(Error::new(Code::InterfaceUncertified, message))
     }
 
-    /// Always anonymous: a method that is declared a query may be exported as an update, and commit.
-    async fn certified_read(&self, route: Principal, call: Call) -> Result<Vec<u8>> {
-        let replica = &self.address.replica;
-        let time = match self.origin {
-            Origin::File(_) => replica
-                .certified_time(route)
-                .await
-                .map_err(|error| replica.explain(&error))?,
-            _ => replica.now(),
-        };
-        let call = Signer::anonymous_call(call, time + CALL_LIFE)?;
-        // Unlike for an update, nothing is at stake in taking a node's word that it refused.
-        match replica.submit(route, &call).await {
-            Ok(Some(reply)) => return Ok(reply),
-            Ok(None) => {}
-            Err(AgentError::TransportError(_)) => {}
-            Err(error) if !is_refusal(&error) && matches!(error, AgentError::HttpError(_)) => {}
-            Err(error) => return Err(replica.explain(&error)),
-        }
-        let sender = &Signer::anonymous();
-        let flight = Flight {
-            replica,
-            sender,
-            route,
-            call: &call,
-            departure: &Departure { time, subnet: None },
-        };
-        match flight.settle(drop).await {
-            Fate::Replied(reply) => Ok(reply),
-            Fate::Rejected(rejection) => Err(reject::explain(&rejection)),
-            Fate::NeverRan(_) | Fate::Forgotten => Err(Error::new(
-                Code::Unreachable,
-                "The network lost the certified read. Try again.",
-            )),
-        }
-    }
-}
-
-#[async_trait]
-impl Interface for Binding {
-    fn methods(&self) -> &[Method] {
-        self.service().methods()
-    }
-
-    fn origin(&self) -> Json {
-        match &self.origin {
-            Origin::Metadata(hash) => {
-                json!({"source": "metadata", "module_hash": hex::encode(hash)})
-            }
-            Origin::Fallback(hash) => {
-                json!({"source": "tmp-hack", "module_hash": hex::encode(hash)})
-            }
-            Origin::File(path) => json!({"source": "file", "path": file::shown(path)}),
-        }
-    }
-
-    fn trust(&self) -> Option<Trust> {
-        match self.origin {
-            Origin::Metadata(_) => Some(Trust::Certified),
-            Origin::Fallback(_) => Some(Trust::NodeSigned),
-            Origin::File(_) => None,
-        }
-    }
-
-    fn source(&self, method: &Method, part: Option<ShapeId>) -> (&'static str, String) {
-        ("candid", self.service().source(method, part))
-    }
-
-    fn writable(&self) -> Result<()> {
-        self.writer().map(drop)
-    }
-
-    async fn read(&self, method: &Method, arguments: &[Value], certified: bool) -> Result<Reply> {
+    async fn fetch(&self, method: &Method, arguments: &[Value], certified: bool) -> Result<Reply> {
         let Address {
             id,
             replica,
@@ -209,7 +151,7 @@ impl Interface for Binding {
         }
         let mut reply = self.interpret(
             method,
-            &self.certified_read(route, call).await?,
+            &certified::read(replica, route, call).await?,
             Trust::Certified,
         )?;
         if signer.is_some() {
@@ -220,8 +162,61 @@ impl Interface for Binding {
         }
         Ok(reply)
     }
+}
 
-    async fn prepare(&self, method: &Method, arguments: &[Value]) -> Result<Plan> {
-        update::plan(self, method, arguments).await
+#[async_trait]
+impl Interface for Binding {
+    fn methods(&self) -> &[Method] {
+        &self.methods
+    }
+
+    fn origin(&self) -> Json {
+        match &self.origin {
+            Origin::Metadata(hash) => {
+                json!({"source": "metadata", "module_hash": hex::encode(hash)})
+            }
+            Origin::Fallback(hash) => {
+                json!({"source": "tmp-hack", "module_hash": hex::encode(hash)})
+            }
+            Origin::File(path) => json!({"source": "file", "path": file::shown(path)}),
+        }
+    }
+
+    fn trust(&self) -> Option<Trust> {
+        match self.origin {
+            Origin::Metadata(_) => Some(Trust::Certified),
+            Origin::Fallback(_) => Some(Trust::NodeSigned),
+            Origin::File(_) => None,
+        }
+    }
+
+    fn source(&self, method: &Method, part: Option<ShapeId>) -> (&'static str, String) {
+        ("candid", self.service().source(method, part))
+    }
+
+    async fn writable(&self) -> Result<()> {
+        self.writer()?;
+        let rules = self.address.rules().await?;
+        match rules.iter().any(|rules| rules.module_hash.is_some()) {
+            true => prepare::pinned_module(self, &rules).await.map(drop),
+            false => Ok(()),
+        }
+    }
+
+    async fn read(&self, method: &Method, arguments: &[Value], certified: bool) -> Result<Reply> {
+        let unit = async { self.ledger()?.unit_for(method).await };
+        let (reply, unit) = tokio::join!(self.fetch(method, arguments, certified), unit);
+        let mut reply = reply?;
+        reply.formatted = unit.and_then(|unit| ledger::formatted(method, &reply.result, &unit));
+        Ok(reply)
+    }
+
+    async fn prepare(
+        &self,
+        method: &Method,
+        arguments: &JsonObject,
+        guard: &Guard,
+    ) -> Result<Plan> {
+        prepare::plan(self, method, arguments, guard).await
     }
 }

@@ -1,7 +1,5 @@
 //! A canister as a target: its interface, cached by module hash and confirmed as it ages.
 
-use std::fmt;
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -9,32 +7,13 @@ use async_trait::async_trait;
 use candid::Principal;
 use tokio::time::Instant;
 
+use super::address::Address;
 use super::binding::{Binding, Origin};
 use super::candid::{compile_file, compile_text};
-use super::replica::Replica;
-use super::{Signer, discover, management};
-use crate::base::{Code, Error, Result, lock};
-use crate::target::{Interface, Target};
-
-/// What the operator said of a canister, and the means to reach it.
-#[derive(Debug)]
-pub struct Address {
-    pub id: Principal,
-    /// `None` for a canister that is not listed.
-    pub name: Option<String>,
-    pub did: Option<PathBuf>,
-    pub replica: Arc<Replica>,
-    pub signer: Option<Signer>,
-}
-
-impl fmt::Display for Address {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.name {
-            Some(name) => write!(f, "Canister {name} ({})", self.id),
-            None => write!(f, "Canister {}", self.id),
-        }
-    }
-}
+use super::{discover, management, prepare};
+use crate::base::{Code, Error, Json, Result, lock};
+use crate::guard::Guard;
+use crate::target::{CONFIRM_AFTER, Interface, Target};
 
 #[derive(Debug)]
 pub struct Canister {
@@ -49,7 +28,10 @@ pub struct Canister {
 impl Canister {
     pub fn new(address: Address) -> Self {
         Self {
-            name: address.name.clone().unwrap_or_else(|| address.id.to_text()),
+            name: address
+                .listing
+                .as_ref()
+                .map_or_else(|| address.id.to_text(), |listing| listing.name.clone()),
             address: Arc::new(address),
             cached: Mutex::new(None),
             refreshing: tokio::sync::Mutex::new(()),
@@ -60,7 +42,7 @@ impl Canister {
         self.address.id
     }
 
-    async fn binding(&self, most_age: Duration) -> Result<Arc<Binding>> {
+    pub async fn binding(&self, most_age: Duration) -> Result<Arc<Binding>> {
         let asked = Instant::now();
         let fresh = || {
             lock(&self.cached)
@@ -79,8 +61,7 @@ impl Canister {
         let loaded = self.load(known).await;
         match &loaded {
             Ok(binding) => *lock(&self.cached) = Some((Arc::clone(binding), began)),
-            // Silence and forgeries say nothing of the canister.
-            Err(error) if matches!(error.code, Code::Unreachable | Code::Unverified) => {}
+            Err(error) if error.is_silence() => {}
             Err(_) => *lock(&self.cached) = None,
         }
         loaded.map_err(|error| error.about(&self.address))
@@ -136,6 +117,23 @@ impl Target for Canister {
 
     fn kind(&self) -> &'static str {
         "canister"
+    }
+
+    fn offers(&self, method: &str) -> bool {
+        self.address
+            .listing
+            .as_ref()
+            .is_some_and(|listing| listing.offers(method))
+    }
+
+    async fn limits(&self, guard: &Guard) -> Result<Option<Json>> {
+        let rules = self.address.rules().await?;
+        if !rules.iter().any(|rules| rules.has_limits()) {
+            return Ok(None);
+        }
+        prepare::limits_left(&*self.binding(CONFIRM_AFTER).await?, &rules, guard)
+            .await
+            .map(Some)
     }
 
     async fn interface(&self, most_age: Duration) -> Result<Arc<dyn Interface>> {

@@ -8,10 +8,10 @@ use ic_agent::hash_tree::{Label, LookupResult};
 use serde_json::json;
 
 use super::candid::MOST_DID_BYTES;
-use super::fault;
 use super::replica::{Replica, State};
 use super::settle::Departure;
 use super::signer::{Call, Signer};
+use super::{certified, fault};
 use crate::base::{Code, Error, Result};
 
 const MODULE_HASH: &[&str] = &["module_hash"];
@@ -55,10 +55,7 @@ pub async fn departure(replica: &Replica, canister: Principal) -> Result<Departu
         .await
         .map_err(|error| explain(replica, &error))?;
     let subnet = lookup(&state, canister, CONTROLLERS)?.map(|_| state.subnet());
-    Ok(Departure {
-        time: state.time,
-        subnet,
-    })
+    Ok(Departure::new(canister, state.time, subnet))
 }
 
 pub async fn interface(replica: &Replica, canister: Principal) -> Result<Published> {
@@ -89,13 +86,7 @@ pub async fn interface(replica: &Replica, canister: Principal) -> Result<Publish
         arg: NO_ARGUMENTS.to_vec(),
     };
     let text = match replica.query(&Signer::anonymous(), canister, &call).await {
-        Ok(reply) => {
-            let mut config = candid::DecoderConfig::new();
-            config
-                .set_skipping_quota(1_000)
-                .set_full_error_message(false);
-            candid::decode_one_with_config(&reply, &config).map_err(|_| missing.error())?
-        }
+        Ok(reply) => certified::decode(&reply).ok_or_else(|| missing.error())?,
         Err(AgentError::UncertifiedReject { .. }) => return Err(missing.error()),
         Err(error) => return Err(replica.explain(&error)),
     };
@@ -130,10 +121,7 @@ fn module_in(state: &State, canister: Principal) -> Result<Module> {
     match lookup(state, canister, MODULE_HASH)? {
         Some(hash) => Ok(Module {
             hash: hash.to_vec(),
-            departure: Departure {
-                time: state.time,
-                subnet: Some(state.subnet()),
-            },
+            departure: Departure::new(canister, state.time, Some(state.subnet())),
         }),
         None if lookup(state, canister, CONTROLLERS)?.is_some() => Err(Missing::Code.error()),
         None => Err(Missing::Canister.error()),

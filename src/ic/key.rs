@@ -22,6 +22,8 @@ const ELLIPTIC_CURVE: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.1
 const SECP256K1: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.3.132.0.10");
 const P256: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.10045.3.1.7");
 const SCRYPT: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.3.6.1.4.1.11591.4.11");
+/// N = 16384 and r = 8, in DER. `openssl` will not spend the memory for much more.
+const OPENSSL_SCRYPT_COST: &[u8] = &[2, 2, 0x40, 0, 2, 1, 8];
 
 /// Kinds of key that people have and the Internet Computer does not take.
 const OTHER_KINDS: [(&str, &str); 7] = [
@@ -95,10 +97,9 @@ fn parse(text: &str) -> Result<Arc<dyn Identity>, Unusable> {
     match (keys.next(), keys.next()) {
         (Some(_), Some(_)) => Err(Unusable::Several),
         (Some(("ENCRYPTED PRIVATE KEY", der)), _) => {
-            let scrypt = der
-                .windows(SCRYPT.as_bytes().len())
-                .any(|bytes| bytes == SCRYPT.as_bytes());
-            Err(if scrypt {
+            let holds = |part: &[u8]| der.windows(part.len()).any(|bytes| bytes == part);
+            let by_icp = holds(SCRYPT.as_bytes()) && !holds(OPENSSL_SCRYPT_COST);
+            Err(if by_icp {
                 Unusable::EncryptedByIcp
             } else {
                 Unusable::Encrypted

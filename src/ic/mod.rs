@@ -1,14 +1,19 @@
 //! The Internet Computer backend: canisters' interfaces, keys, reads and updates.
 
+mod address;
 mod backend;
 mod binding;
 mod candid;
 mod canister;
+mod certified;
 mod discover;
 mod fault;
 mod key;
+mod ledger;
+mod listing;
 mod management;
 mod network;
+mod prepare;
 mod reject;
 mod replica;
 mod settle;
@@ -16,9 +21,10 @@ mod signer;
 mod transport;
 mod update;
 
-pub use backend::{Ic, Listing, Settings};
+pub use backend::{Ic, Settings, Standing};
 pub use key::load_key;
 #[cfg(feature = "sandbox")]
 pub use key::throwaway_pem;
-pub use network::Network;
+pub use listing::{Listing, Rules};
+pub use network::{Network, parse_root_key};
 pub use signer::Signer;

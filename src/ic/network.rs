@@ -63,13 +63,13 @@ impl Network {
     }
 }
 
-fn parse_root_key(text: &str) -> Result<Vec<u8>, String> {
+pub fn parse_root_key(text: &str) -> Result<Vec<u8>, String> {
     let digits = text.trim().to_lowercase();
     let key = hex::decode(&digits).ok();
     key.filter(|key| key.len() == BLS_DER_BYTES && digits.starts_with(BLS_DER_PREFIX))
         .ok_or_else(|| {
             format!(
-                "--root-key is not a BLS key in DER. A root key has {} hex digits and starts {}.",
+                "the root key (--root-key) is not a BLS key in DER. A root key has {} hex digits and starts {}.",
                 2 * BLS_DER_BYTES,
                 &BLS_DER_PREFIX[..8]
             )

@@ -48,6 +48,10 @@ pub fn explain_update(reject: &RejectResponse) -> Error {
     error
 }
 
+pub fn may_have_run(reject: &RejectResponse) -> bool {
+    ran(reject) != Ran::No
+}
+
 /// By the codes alone: a canister picks the text.
 fn ran(reject: &RejectResponse) -> Ran {
     match (reject.reject_code, reject.error_code.as_deref()) {

@@ -3,7 +3,7 @@
 //! The agent is anonymous and only carries envelopes, so it cannot sign anything by itself.
 
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use candid::Principal;
 use ic_agent::agent::{CallResponse, RequestStatusResponse};
@@ -27,8 +27,8 @@ const MOST_REQUESTS_AT_ONCE: usize = 256;
 pub struct Replica {
     network: Network,
     connection: OnceCell<Connection>,
-    /// The last certified time, and the local time when it came.
-    clock: Mutex<Option<(Timestamp, Timestamp)>>,
+    /// The last certified time, and when it came by a clock that nobody can set.
+    clock: Mutex<Option<(Timestamp, Instant)>>,
 }
 
 #[derive(Debug)]
@@ -45,12 +45,12 @@ pub struct State {
 }
 
 impl State {
-    /// The id of the subnet that signed it. The root subnet's is empty, as it has no delegation.
-    pub fn subnet(&self) -> Vec<u8> {
+    /// The id of the subnet that signed it, in hex. The root subnet's is empty, as it has no delegation.
+    pub fn subnet(&self) -> String {
         self.certificate
             .delegation
             .as_ref()
-            .map(|delegation| delegation.subnet_id.clone())
+            .map(|delegation| hex::encode(&delegation.subnet_id))
             .unwrap_or_default()
     }
 }
@@ -85,9 +85,8 @@ impl Replica {
 
     /// The network's time, as near as is known. Expiries count from it, not from the local clock.
     pub fn now(&self) -> Timestamp {
-        let local = Timestamp::now();
-        lock(&self.clock).map_or(local, |(certified, seen)| {
-            Timestamp(certified.0.saturating_add(local.0).saturating_sub(seen.0))
+        lock(&self.clock).map_or_else(Timestamp::now, |(certified, seen)| {
+            certified + seen.elapsed()
         })
     }
 
@@ -182,7 +181,7 @@ impl Replica {
     fn observe(&self, certificate: Certificate) -> Result<State, AgentError> {
         let mut encoded = ic_agent::lookup_value(&certificate, [b"time".as_slice()])?;
         let time = Timestamp(leb128::read::unsigned(&mut encoded)?);
-        *lock(&self.clock) = Some((time, Timestamp::now()));
+        *lock(&self.clock) = Some((time, Instant::now()));
         Ok(State { certificate, time })
     }
 

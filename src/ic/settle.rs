@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use candid::Principal;
-use ic_agent::AgentError;
 use ic_agent::agent::RequestStatusResponse;
+use ic_agent::{AgentError, RequestId};
 use ic_transport_types::RejectResponse;
+use serde::{Deserialize, Serialize};
 use tokio::time::{sleep, timeout};
 
 use super::fault;
@@ -15,7 +16,7 @@ use crate::base::Error;
 use crate::base::time::Timestamp;
 
 /// How long a call stays valid. A call that never arrives is known not to have run only after this.
-pub const CALL_LIFE: Duration = Duration::from_secs(120);
+const CALL_LIFE: Duration = Duration::from_secs(120);
 /// A replica forgets a call's status this long after the call ends.
 const STATUS_LIFE: Duration = Duration::from_secs(300);
 /// One request that stalls is given up after this, and the status asked again.
@@ -33,13 +34,27 @@ pub enum Fate {
     Forgotten,
 }
 
-/// What a certificate showed just before a call was signed.
-#[derive(Clone, Debug)]
+/// What a certificate showed just before a call was signed. The journal keeps it, for recovery.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Departure {
+    /// The effective canister id.
+    pub route: Principal,
     pub time: Timestamp,
+    pub expiry: Timestamp,
     /// The subnet that holds the canister, if that was shown. The agent takes the root subnet's
     /// certificate for any canister, and there every other subnet's calls are absent.
-    pub subnet: Option<Vec<u8>>,
+    pub subnet: Option<String>,
+}
+
+impl Departure {
+    pub fn new(route: Principal, time: Timestamp, subnet: Option<String>) -> Self {
+        Self {
+            route,
+            time,
+            expiry: time + CALL_LIFE,
+            subnet,
+        }
+    }
 }
 
 /// A call on its way.
@@ -47,38 +62,33 @@ pub struct Departure {
 pub struct Flight<'a> {
     pub replica: &'a Replica,
     pub sender: &'a Signer,
-    /// The effective canister id.
-    pub route: Principal,
-    pub call: &'a SignedCall,
+    pub request_id: RequestId,
     pub departure: &'a Departure,
 }
 
 impl Flight<'_> {
-    /// Goes on until there is proof, so the caller sets the deadline.
-    pub async fn settle(&self, report: impl Fn(String)) -> Fate {
+    /// Sends `unsent`, if given, and goes on until there is proof. The caller sets the deadline.
+    pub async fn settle(&self, mut unsent: Option<&SignedCall>, report: impl Fn(String)) -> Fate {
+        let route = self.departure.route;
         let mut trouble = None;
-        let mut should_send = true;
         let mut pause = FIRST_PAUSE;
         loop {
-            if should_send {
-                should_send =
-                    match timeout(REQUEST_WAIT, self.replica.submit(self.route, self.call)).await {
-                        Ok(Ok(Some(reply))) => return Fate::Replied(reply),
-                        Ok(Err(AgentError::CertifiedReject { reject, .. })) => {
-                            return Fate::Rejected(reject);
-                        }
-                        Ok(Ok(None)) => false,
-                        Ok(Err(error)) => {
-                            trouble = Some(self.replica.explain(&error));
-                            !is_refusal(&error)
-                        }
-                        Err(_) => true,
-                    };
+            if let Some(call) = unsent {
+                match timeout(REQUEST_WAIT, self.replica.submit(route, call)).await {
+                    Ok(Ok(Some(reply))) => return Fate::Replied(reply),
+                    Ok(Err(AgentError::CertifiedReject { reject, .. })) => {
+                        return Fate::Rejected(reject);
+                    }
+                    Ok(Ok(None)) => unsent = None,
+                    Ok(Err(error)) => {
+                        trouble = Some(self.replica.explain(&error));
+                        unsent = unsent.filter(|_| !is_refusal(&error));
+                    }
+                    Err(_) => {}
+                }
             }
 
-            let status = self
-                .replica
-                .status(self.sender, self.route, &self.call.request_id);
+            let status = self.replica.status(self.sender, route, &self.request_id);
             match timeout(REQUEST_WAIT, status).await {
                 Ok(Ok((RequestStatusResponse::Replied(reply), _))) => {
                     return Fate::Replied(reply.arg);
@@ -91,7 +101,7 @@ impl Flight<'_> {
                     RequestStatusResponse::Received | RequestStatusResponse::Processing,
                     _,
                 ))) => {
-                    should_send = false;
+                    unsent = None;
                     report("The network has the call and is working on it".to_owned());
                 }
                 Ok(Ok((RequestStatusResponse::Unknown, state))) => match self.absence(&state) {
@@ -109,10 +119,15 @@ impl Flight<'_> {
     }
 
     fn absence(&self, state: &State) -> Absence {
-        let Departure { time, subnet } = self.departure;
+        let Departure {
+            time,
+            expiry,
+            subnet,
+            ..
+        } = self.departure;
         if state.time >= *time + STATUS_LIFE {
             Absence::TooLate
-        } else if state.time > self.call.expiry && subnet.as_ref() == Some(&state.subnet()) {
+        } else if state.time > *expiry && subnet.as_ref() == Some(&state.subnet()) {
             Absence::Proof
         } else {
             Absence::NoProofYet
@@ -122,7 +137,7 @@ impl Flight<'_> {
     fn still_absent(&self, trouble: Option<&Error>) -> String {
         let waiting = format!(
             "The network has not seen the call. It could still arrive until {}",
-            self.call.expiry
+            self.departure.expiry
         );
         trouble.map_or(waiting.clone(), |trouble| format!("{waiting}. {trouble}"))
     }

@@ -31,7 +31,6 @@ pub struct Call {
 #[derive(Debug)]
 pub struct SignedCall {
     pub request_id: RequestId,
-    pub expiry: Timestamp,
     pub envelope: Vec<u8>,
 }
 
@@ -107,7 +106,6 @@ impl Signer {
         };
         Ok(SignedCall {
             request_id: content.to_request_id(),
-            expiry,
             envelope: self.seal(&content)?,
         })
     }

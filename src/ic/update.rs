@@ -1,102 +1,32 @@
-//! An update as a plan of one exact slot, and as the step that the guard sends.
+//! An update as the step that the guard sends, and what its fate means.
 
 use std::time::Duration;
 
 use candid::Principal;
-use sha2::{Digest, Sha256};
+use serde_json::json;
 use tokio::time::timeout;
 
 use super::binding::{Binding, Origin};
 use super::candid::compile_file;
-use super::settle::{CALL_LIFE, Departure, Fate, Flight};
+use super::ledger::{self, Operation};
+use super::settle::{Departure, Fate, Flight};
 use super::signer::{SignedCall, Signer};
-use super::{discover, management, reject};
-use crate::base::{Code, Error, Reply, Result, Trust, file, foreign};
-use crate::guard::{Fact, Permit, Plan, Progress, Receipt, Settled, Slot, Step, Terms, View};
-use crate::shape::Value;
+use super::{discover, reject};
+use crate::base::{Code, Error, Json, Reply, Result, Trust, file};
+use crate::guard::{Permit, Progress, Receipt, Settled, Signed, Slot, Step, Terms};
 use crate::target::{Method, READ_WAIT};
 
 /// How long an update is followed before its outcome is given as unknown.
-const UPDATE_WAIT: Duration = Duration::from_secs(360);
+pub const UPDATE_WAIT: Duration = Duration::from_secs(360);
 
-/// `binding` must have been confirmed for this very call.
-pub async fn plan(binding: &Binding, method: &Method, arguments: &[Value]) -> Result<Plan> {
-    let address = &binding.address;
-    let signer = binding.writer()?.clone();
-    let route = management::route(address.id, method, arguments)?;
-    let bytes = binding.service().encode_arguments(method, arguments)?;
-    let module_hash = match binding.source_of_interface() {
-        Origin::Metadata(hash) | Origin::Fallback(hash) => Some(hash.clone()),
-        Origin::File(_) if management::is_management(address.id) => None,
-        Origin::File(_) => {
-            let module = discover::module(&address.replica, address.id).await;
-            Some(module.map_err(|error| error.about(address))?.hash)
-        }
-    };
-    let (network, network_name) = address.replica.identity().await?;
-
-    let mut evidence = vec![
-        Fact::new("Size", format!("{} bytes of arguments", bytes.len())),
-        Fact::new("SHA-256", hex::encode(Sha256::digest(&bytes))),
-        Fact::new(
-            "Interface",
-            match binding.source_of_interface() {
-                Origin::File(path) => format!("the file {}", foreign::literal(&file::shown(path))),
-                _ => "the canister's certified metadata".to_owned(),
-            },
-        ),
-    ];
-    evidence.extend(
-        module_hash
-            .as_ref()
-            .map(|hash| Fact::new("Module", hex::encode(hash))),
-    );
-    let view = View {
-        headline: format!(
-            "Call {} on {}",
-            foreign::literal(&method.name),
-            address.name.as_deref().unwrap_or_default()
-        ),
-        warnings: Vec::new(),
-        facts: vec![
-            Fact::new("Canister", address.id),
-            Fact::new("Network", network_name),
-            Fact::new("Signer", signer.principal()),
-        ],
-        arguments: binding.service().show_arguments(method, &bytes)?,
-        evidence,
-    };
-    let slot = Slot {
-        target: address.id.to_text(),
-        method: method.name.clone(),
-        bytes,
-    };
-    let terms = Terms {
-        signer: signer.principal().to_text(),
-        network,
-        slots: vec![slot],
-    };
-    let update = Update {
-        binding: binding.clone(),
-        method: method.clone(),
-        signer,
-        route,
-        module_hash,
-        terms: terms.clone(),
-    };
-    Ok(Plan::new(terms, view, |mut road| async move {
-        road.send(&update).await
-    }))
-}
-
-struct Update {
-    binding: Binding,
-    method: Method,
-    signer: Signer,
-    route: Principal,
+pub struct Update {
+    pub binding: Binding,
+    pub method: Method,
+    pub signer: Signer,
+    pub route: Principal,
     /// The code that the person approved a call to. The management canister has none.
-    module_hash: Option<Vec<u8>>,
-    terms: Terms,
+    pub module_hash: Option<Vec<u8>>,
+    pub terms: Terms,
 }
 
 impl Update {
@@ -131,45 +61,11 @@ impl Update {
             Err(error) => Err(error.about(address)),
         }
     }
-
-    fn conclude(&self, fate: Fate) -> Settled<Reply> {
-        match fate {
-            Fate::Replied(reply) => {
-                match self
-                    .binding
-                    .interpret(&self.method, &reply, Trust::Certified)
-                {
-                    Ok(reply) => Settled::Succeeded(reply),
-                    Err(error) if error.code == Code::MethodFailed => Settled::Failed(error),
-                    Err(error) => {
-                        Settled::Unreadable(error.about("The update ran, so do not call again"))
-                    }
-                }
-            }
-            Fate::Rejected(rejection) => Settled::Failed(reject::explain_update(&rejection)),
-            Fate::NeverRan(trouble) => {
-                let silence = || {
-                    Error::new(
-                        Code::Unreachable,
-                        "No node said why. It is safe to call again.",
-                    )
-                };
-                let mut error = trouble
-                    .unwrap_or_else(silence)
-                    .about("The update expired and never ran");
-                if let Some(detail) = &mut error.detail {
-                    detail["ran"] = "no".into();
-                }
-                Settled::NeverRan(error)
-            }
-            Fate::Forgotten => unknown("The network no longer knows what became of the update"),
-        }
-    }
 }
 
 impl Step for Update {
     type Checked = Departure;
-    type Signed = (SignedCall, Departure);
+    type Request = (SignedCall, Departure);
     type Output = Reply;
 
     fn call(&self) -> (&str, &str, &Slot) {
@@ -187,37 +83,118 @@ impl Step for Update {
         })
     }
 
-    fn sign(&self, permit: Permit, departure: Departure) -> Result<(String, Self::Signed)> {
-        let call = self
-            .signer
-            .sign_update(permit, departure.time + CALL_LIFE)?;
-        Ok((hex::encode(call.request_id.as_slice()), (call, departure)))
+    fn sign(&self, permit: Permit, departure: Departure) -> Result<Signed<Self::Request>> {
+        let call = self.signer.sign_update(permit, departure.expiry)?;
+        Ok(Signed {
+            request_id: hex::encode(call.request_id.as_slice()),
+            time: departure.time,
+            recovery: json!(departure),
+            request: (call, departure),
+        })
     }
 
-    async fn send(&self, receipt: Receipt<Self::Signed>, progress: Progress<'_>) -> Settled<Reply> {
-        let (call, departure) = receipt.into_signed();
+    async fn send(
+        &self,
+        receipt: Receipt<Self::Request>,
+        progress: Progress<'_>,
+    ) -> Settled<Reply> {
+        let (call, departure) = receipt.into_request();
+        let replica = &self.binding.address.replica;
         let flight = Flight {
-            replica: &self.binding.address.replica,
+            replica,
             sender: &self.signer,
-            route: self.route,
-            call: &call,
+            request_id: call.request_id,
             departure: &departure,
         };
         match timeout(
             UPDATE_WAIT,
-            flight.settle(|activity| progress.report(activity)),
+            flight.settle(Some(&call), |activity| progress.report(activity)),
         )
         .await
         {
-            Ok(fate) => self.conclude(fate),
-            Err(_) => unknown("Six minutes brought no certified word of the update"),
+            Ok(fate) => conclude(fate, Some((&self.binding, &self.method))),
+            Err(_) => Settled::Unknown(unknown(
+                "Six minutes brought no certified word of the update",
+            )),
         }
     }
 }
 
-fn unknown(cause: &str) -> Settled<Reply> {
+/// `called` is the method and its interface. After a restart they may be gone.
+pub fn conclude(fate: Fate, called: Option<(&Binding, &Method)>) -> Settled<Reply> {
+    let payment = called.and_then(|(binding, method)| binding.ledger().and(Operation::of(method)));
+    let unless_duplicate = |error: Error, otherwise: fn(Error) -> Settled<Reply>| match payment
+        .and_then(|operation| ledger::duplicate_of(operation, &error))
+    {
+        Some(block) => Settled::AlreadyDone(already_succeeded(block)),
+        None => otherwise(error),
+    };
+    match fate {
+        Fate::Replied(reply) => {
+            let gone = || {
+                Error::new(
+                    Code::InterfaceUnavailable,
+                    "its method is no longer in the interface.",
+                )
+            };
+            let answer = called
+                .ok_or_else(gone)
+                .and_then(|(binding, method)| binding.interpret(method, &reply, Trust::Certified));
+            match answer {
+                Ok(reply) => Settled::Succeeded(reply),
+                Err(error) if error.code != Code::MethodError => {
+                    Settled::Unreadable(error.about("The update ran, so do not call again"))
+                }
+                // By the standards, a ledger that answers with an error has moved nothing.
+                Err(error) if payment.is_some() => unless_duplicate(error, Settled::Void),
+                Err(error) => Settled::Failed(error),
+            }
+        }
+        Fate::Rejected(rejection) => match (
+            reject::explain_update(&rejection),
+            reject::may_have_run(&rejection),
+        ) {
+            (error, false) => Settled::Void(error),
+            // A ledger can trap after it has paid. Left unknown, a retry reuses these bytes.
+            (error, true) if payment.is_some() || called.is_none() => {
+                unless_duplicate(error, Settled::Unreadable)
+            }
+            (error, true) => Settled::Failed(error),
+        },
+        Fate::NeverRan(trouble) => {
+            let silence = || {
+                Error::new(
+                    Code::Unreachable,
+                    "No node said why. It is safe to call again.",
+                )
+            };
+            let mut error = trouble
+                .unwrap_or_else(silence)
+                .about("The update expired and never ran");
+            if let Some(detail) = &mut error.detail {
+                detail["ran"] = "no".into();
+            }
+            Settled::NeverRan(error)
+        }
+        Fate::Forgotten => Settled::Forgotten(unknown(
+            "The network no longer knows what became of the update",
+        )),
+    }
+}
+
+fn already_succeeded(block: Json) -> Reply {
+    let warning =
+        "This call already succeeded, in the block that `result` gives. Nothing more was paid.";
+    Reply {
+        trust: Some(Trust::Certified),
+        warnings: vec![warning.to_owned()],
+        ..Reply::local(block)
+    }
+}
+
+fn unknown(cause: &str) -> Error {
     let message = format!(
-        "{cause}. It may have run. Do not call again: read the canister's state to find out."
+        "{cause}. It may have run. Do not call again unasked: read the canister's state to find out."
     );
-    Settled::Unknown(Error::new(Code::OutcomeUnknown, message))
+    Error::new(Code::OutcomeUnknown, message)
 }

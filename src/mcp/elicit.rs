@@ -1,13 +1,18 @@
 //! The approval form as an elicitation, and the verdict in its answer.
 
+use std::time::{Duration, Instant};
+
 use rmcp::RoleServer;
 use rmcp::model::{ElicitRequest, ElicitRequestParams, ElicitResult, ElicitationAction};
 use rmcp::service::RequestContext;
 use serde_json::json;
 
+use super::route::TRY_THE_PAGE;
 use crate::approval::{Form, Layout};
 use crate::base::{Error, JsonObject, Result};
 use crate::guard::{Verdict, View};
+
+const TOO_QUICK_FOR_A_PERSON: Duration = Duration::from_secs(2);
 
 /// How this client shows a form, if it can.
 pub fn layout(context: &RequestContext<RoleServer>) -> Option<Layout> {
@@ -44,8 +49,8 @@ pub fn request(view: &View, layout: Layout) -> Result<ElicitRequest> {
     ))
 }
 
-/// Only an accepted form whose `confirm` is the boolean `true` approves.
-pub fn verdict(answer: Option<&ElicitResult>) -> Verdict {
+/// Only an accepted form whose `confirm` is the boolean `true` approves. It went out at `shown`.
+pub fn verdict(answer: Option<&ElicitResult>, shown: Instant) -> Verdict {
     let why = match answer {
         Some(answer) if answer.action == ElicitationAction::Accept => {
             if answer
@@ -61,7 +66,10 @@ pub fn verdict(answer: Option<&ElicitResult>) -> Verdict {
         Some(_) => "The form was dismissed",
         None => "The client failed to show the form or to return its answer",
     };
-    Verdict::NotApproved(format!(
-        "{why}. Nothing was sent. Do not call again unless the user asks you to."
-    ))
+    let mut message =
+        format!("{why}. Nothing was sent. Do not call again unless the user asks you to.");
+    if answer.is_none() || shown.elapsed() < TOO_QUICK_FOR_A_PERSON {
+        message.extend([" ", TRY_THE_PAGE]);
+    }
+    Verdict::NotApproved(message)
 }

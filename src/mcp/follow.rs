@@ -6,8 +6,9 @@ use rmcp::RoleServer;
 use rmcp::model::ProgressNotificationParam;
 use rmcp::service::RequestContext;
 
+use crate::base::{Code, Error, Sent};
 use crate::gateway::Answer;
-use crate::guard::Write;
+use crate::guard::{State, Submission, Write};
 
 const LOOK_EVERY: Duration = Duration::from_millis(250);
 /// The same news is repeated after this many looks, to keep a client's timeout from running out.
@@ -20,6 +21,16 @@ pub enum Role {
     Owner,
     /// It made the same call as a write that was there already.
     Joined,
+}
+
+impl Role {
+    pub fn of(submission: &Submission) -> Self {
+        if submission.joined {
+            Self::Joined
+        } else {
+            Self::Owner
+        }
+    }
 }
 
 pub async fn follow(write: &Write, role: Role, context: &RequestContext<RoleServer>) -> Answer {
@@ -37,6 +48,30 @@ pub async fn follow(write: &Write, role: Role, context: &RequestContext<RoleServ
         Role::Joined => Answer::from(outcome)
             .warn("This repeats an earlier request for the same write, and sent nothing more."),
     }
+}
+
+/// The answer for a write that goes on after its request must end.
+pub fn unfinished(write: &Write) -> Answer {
+    let summary = write.summary();
+    let (code, news) = match summary.state {
+        State::AwaitingApproval => (
+            Code::ApprovalPending,
+            "The write is waiting for the user on a page in their browser.",
+        ),
+        _ => (
+            Code::OutcomeUnknown,
+            "The write is approved and on its way.",
+        ),
+    };
+    let message = format!(
+        "{news} Do not call again: it carries on by itself. Follow it with write_status, id {}.",
+        summary.id
+    );
+    Answer::from(Error {
+        sent: Sent::Unknown,
+        ..Error::new(code, message)
+    })
+    .about(summary)
 }
 
 async fn report(write: &Write, context: &RequestContext<RoleServer>) -> std::convert::Infallible {

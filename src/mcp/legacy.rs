@@ -1,6 +1,7 @@
 //! Approval for a legacy client: `elicitation/create`, while the tool call stays open.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use rmcp::model::{ClientResult, ElicitRequest, ServerRequest};
 use rmcp::service::{PeerRequestOptions, RequestContext};
@@ -12,7 +13,7 @@ use super::follow::{Role, follow};
 use crate::approval::Layout;
 use crate::base::Result;
 use crate::gateway::Answer;
-use crate::guard::{Guard, Submission, Verdict, Write};
+use crate::guard::{Guard, Ticket, Verdict, Write};
 
 /// Shows one form at a time, so that a yes cannot land on a form that has just replaced another.
 #[derive(Debug, Default)]
@@ -22,18 +23,10 @@ impl FormQueue {
     pub async fn ask(
         &self,
         guard: &Guard,
-        submission: Submission,
+        (write, ticket): (Write, Ticket),
         layout: Layout,
         context: &RequestContext<RoleServer>,
     ) -> Result<Answer> {
-        let Submission {
-            write,
-            ticket: Some(ticket),
-            joined: false,
-        } = submission
-        else {
-            return Ok(follow(&submission.write, Role::Joined, context).await);
-        };
         let form = elicit::request(write.view(), layout).inspect_err(|_| write.cancel())?;
         let (guard, turns, asked, request) = (
             guard.clone(),
@@ -57,17 +50,18 @@ impl FormQueue {
 
 /// `None` if the write ended first, which withdraws the form.
 async fn show(peer: &Peer<RoleServer>, form: ElicitRequest, write: &Write) -> Option<Verdict> {
+    let shown = Instant::now();
     let request = ServerRequest::ElicitRequest(form);
     let Ok(mut pending) = peer
         .send_cancellable_request(request, PeerRequestOptions::no_options())
         .await
     else {
-        return Some(elicit::verdict(None));
+        return Some(elicit::verdict(None, shown));
     };
     tokio::select! {
         answer = &mut pending.rx => Some(match answer {
-            Ok(Ok(ClientResult::ElicitResult(answer))) => elicit::verdict(Some(&answer)),
-            _ => elicit::verdict(None),
+            Ok(Ok(ClientResult::ElicitResult(answer))) => elicit::verdict(Some(&answer), shown),
+            _ => elicit::verdict(None, shown),
         }),
         _ = write.outcome() => {
             let _ = pending.cancel(Some("The write has ended.".to_owned())).await;

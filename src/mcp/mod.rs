@@ -9,6 +9,7 @@ mod elicit;
 mod follow;
 mod legacy;
 mod modern;
+mod route;
 mod server;
 #[cfg(test)]
 mod tests;

@@ -1,10 +1,11 @@
 //! Approval for a modern client: the form is a result, and a second call brings the answer.
 //!
-//! `requestState` is the write's ticket. It is hostile input that only finds an entry here: the call
-//! that is sent is the stored one, never the second round's.
+//! `requestState` is the write's id and its ticket. It is hostile input that only finds an entry
+//! here: the call that is sent is the stored one, never the second round's.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use rmcp::RoleServer;
 use rmcp::model::{
@@ -15,9 +16,9 @@ use rmcp::service::RequestContext;
 use super::follow::{Role, follow};
 use super::{elicit, wire};
 use crate::approval::Layout;
-use crate::base::{Code, Error, Result, lock};
+use crate::base::{Code, Error, Result, Sent, lock};
 use crate::gateway::{Answer, Asked};
-use crate::guard::{Guard, Submission, Ticket, Write};
+use crate::guard::{Guard, State, Ticket, Write};
 
 const FORM_KEY: &str = "approval";
 /// How many rounds are remembered, so that a repeat can be told the first outcome.
@@ -34,26 +35,24 @@ struct Round {
     write: Write,
     asked: Asked,
     layout: Layout,
+    shown: Instant,
 }
 
 impl Rounds {
-    pub async fn ask(
+    pub fn ask(
         &self,
-        submission: Submission,
+        (write, ticket): (Write, Ticket),
         asked: Asked,
         layout: Layout,
-        context: &RequestContext<RoleServer>,
+        request: RequestId,
     ) -> Result<CallToolResponse> {
-        let Submission { write, ticket, .. } = submission;
-        let Some(ticket) = ticket else {
-            return Ok(wire::response(follow(&write, Role::Joined, context).await));
-        };
         let round = Arc::new(Round {
-            request: context.id.clone(),
+            request,
             ticket,
             write,
             asked,
             layout,
+            shown: Instant::now(),
         });
         let mut rounds = lock(&self.0);
         if rounds.len() == MOST_ROUNDS {
@@ -71,19 +70,21 @@ impl Rounds {
         context: &RequestContext<RoleServer>,
     ) -> Result<CallToolResponse> {
         let arguments = call.arguments.unwrap_or_default();
-        let state = call.request_state.as_deref();
+        let (id, secret) = call
+            .request_state
+            .as_deref()
+            .and_then(|state| state.split_once('-'))
+            .unwrap_or_default();
         let rounds: Vec<_> = lock(&self.0)
             .iter()
-            .filter(|round| Some(round.ticket.as_str()) == state)
+            .filter(|round| round.ticket.is(secret) && round.write.summary().id == id)
             .cloned()
             .collect();
         let Some(round) = rounds
             .iter()
             .find(|round| round.asked.is_repeated_by(&call.name, &arguments))
         else {
-            return Ok(wire::response(mismatch(
-                rounds.first().map(|round| &round.write),
-            )));
+            return Ok(wire::response(mismatch(guard, id).await));
         };
 
         let answer = call
@@ -98,7 +99,7 @@ impl Rounds {
             }
             Some(answer) => guard.decide(
                 &round.ticket,
-                elicit::verdict(serde_json::from_value(answer).ok().as_ref()),
+                elicit::verdict(serde_json::from_value(answer).ok().as_ref(), round.shown),
             ),
         };
         let role = if decided { Role::Owner } else { Role::Joined };
@@ -119,7 +120,7 @@ impl Rounds {
 impl Round {
     fn form(&self) -> Result<CallToolResponse> {
         let form = InputRequest::Elicitation(elicit::request(self.write.view(), self.layout)?);
-        let state = self.ticket.as_str().to_owned();
+        let state = format!("{}-{}", self.write.summary().id, self.ticket.as_str());
         Ok(CallToolResponse::InputRequired(InputRequiredResult::new(
             Some([(FORM_KEY.to_owned(), form)].into()),
             Some(state),
@@ -127,15 +128,30 @@ impl Round {
     }
 }
 
-fn mismatch(write: Option<&Write>) -> Answer {
-    let message = match write {
-        Some(_) => {
-            "This answer belongs to the form of another call, so it approves nothing. Make this call afresh."
-        }
-        None => {
-            "This server has no such form: it is unknown, long past, or from before a restart. This request \
-             sent nothing. If an earlier one may have, read the target's state before making the call afresh."
-        }
+/// A client may send a round again after a restart. The journal then knows what the first one did.
+async fn mismatch(guard: &Guard, id: &str) -> Answer {
+    let refusal = |sent, advice: &str| {
+        let message = format!(
+            "This answer belongs to no open form of this call, so it approves nothing. {advice}"
+        );
+        Answer::from(Error {
+            sent,
+            ..Error::new(Code::NotApproved, message)
+        })
     };
-    Error::new(Code::NotApproved, message).into()
+    match guard.find(id).await {
+        Ok(record)
+            if record.state != State::AwaitingApproval && record.state.sent() != Sent::No =>
+        {
+            refusal(
+                record.state.sent(),
+                "The write that it names was approved before. Do not call again: see write_status.",
+            )
+            .about(record.write())
+        }
+        Err(error) if error.code == Code::JournalUnavailable && !id.is_empty() => {
+            refusal(Sent::Unknown, &error.message)
+        }
+        _ => refusal(Sent::No, "Nothing was sent. Make the call afresh."),
+    }
 }

@@ -7,8 +7,10 @@ use rmcp::model::CallToolRequestParams;
 use serde_json::json;
 
 use super::server::Server;
+use crate::approval::Approve;
 use crate::base::{Json, Result};
 use crate::gateway::Gateway;
+use crate::guard::{Guard, Journal};
 use crate::target::{Backend, Target};
 
 struct Faulty;
@@ -38,7 +40,13 @@ impl Backend for Faulty {
 #[tokio::test]
 async fn a_panic_becomes_an_error_result_and_the_server_goes_on() {
     let (ours, theirs) = tokio::io::duplex(1 << 16);
-    let server = Server::new(Arc::new(Gateway::new(Arc::new(Faulty))));
+    let server = Server::new(
+        Arc::new(Gateway::new(
+            Arc::new(Faulty),
+            Guard::new(Journal::in_memory(), None),
+        )),
+        Approve::Auto,
+    );
     let (server, client) = tokio::join!(server.serve(ours), ().serve(theirs));
     let (_server, client) = (server.unwrap(), client.unwrap());
 

@@ -42,5 +42,5 @@ fn listed(tool: &Tool) -> model::Tool {
         tool.description.clone(),
         Arc::clone(&tool.input_schema),
     )
-    .with_annotations(hints.open_world(tool.open_world))
+    .with_annotations(hints.open_world(true))
 }

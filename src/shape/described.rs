@@ -95,15 +95,21 @@ impl Writer<'_> {
     fn object(&mut self, fields: &[Field]) -> Json {
         let properties = fields
             .iter()
-            .map(|field| (field.key.clone(), self.schema(field.shape)));
+            .map(|field| (field.key.clone(), self.field(field)));
         let properties = JsonObject::from_iter(properties).into();
-        let required = fields
-            .iter()
-            .filter(|field| !self.shapes.admits_null(field.shape));
+        let required = fields.iter().filter(|field| self.shapes.is_required(field));
         closed(
             properties,
             &required.map(|field| field.key.as_str()).collect::<Vec<_>>(),
         )
+    }
+
+    fn field(&mut self, field: &Field) -> Json {
+        let schema = self.schema(field.shape);
+        match field.spelling {
+            Some(_) => json!({"anyOf": [schema, {"type": "string"}], "description": field.help}),
+            None => schema,
+        }
     }
 
     fn variant(&mut self, cases: &[Field]) -> Json {

@@ -96,11 +96,14 @@ impl Writer<'_> {
         for field in fields {
             self.spend(field.key.len())?;
             let mut schema = self.present(field.shape, levels)?;
+            if field.spelling.is_some() && schema["type"] != "string" {
+                schema = json!({"anyOf": [{"type": "string"}, schema]});
+            }
             if let Some(help) = field.help {
                 schema["description"] = help.into();
             }
             properties.insert(field.key.clone(), schema);
-            if !self.shapes.admits_null(field.shape) {
+            if self.shapes.is_required(field) {
                 required.push(field.key.as_str());
             }
         }

@@ -18,10 +18,11 @@ mod sample;
 mod write;
 
 use std::ops::Index;
+use std::sync::Arc;
 
 use num_bigint::BigInt;
 
-use crate::base::Json;
+use crate::base::{Json, JsonObject};
 
 pub use number::{FloatWidth, IntRange, MOST_DIGITS};
 pub use params::Params;
@@ -60,6 +61,10 @@ impl Shapes {
     /// Whether `null` is a value of this shape, so that a field of it may be left out.
     fn admits_null(&self, id: ShapeId) -> bool {
         matches!(self[id], Shape::Null | Shape::Ignored | Shape::Opt(_))
+    }
+
+    fn is_required(&self, field: &Field) -> bool {
+        !self.admits_null(field.shape) && !field.has_default()
     }
 }
 
@@ -130,15 +135,39 @@ pub struct Field {
     pub shape: ShapeId,
     /// Our own words for a schema. Never an interface's comment, which is foreign text.
     pub help: Option<&'static str>,
+    pub spelling: Option<Arc<Spelling>>,
 }
 
 impl Field {
+    fn has_default(&self) -> bool {
+        self.spelling
+            .as_ref()
+            .is_some_and(|spelling| spelling.has_default)
+    }
+
     pub fn new(key: impl Into<String>, shape: ShapeId) -> Self {
         Self {
             key: key.into(),
             shape,
             help: None,
+            spelling: None,
         }
+    }
+}
+
+/// A backend's own way of writing a field as a string, such as "1.5 ICP" for an amount.
+pub struct Spelling {
+    /// Whether the backend fills the field in, so that it may be left out and read as `Null`.
+    pub has_default: bool,
+    /// Rewrites the field with this key, in the object that holds it, into its canonical form.
+    pub respell: Box<Respell>,
+}
+
+pub type Respell = dyn Fn(&mut JsonObject, &str) -> Result<(), String> + Send + Sync;
+
+impl std::fmt::Debug for Spelling {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Spelling")
     }
 }
 

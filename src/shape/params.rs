@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::mismatch::Mismatch;
-use super::{Field, Shape, ShapeId, Shapes, Value, path};
+use super::{Field, Shape, ShapeId, Shapes, Value, path, read};
 use crate::base::{JsonObject, Result, foreign};
 
 /// Gemini CLI adds this key to every call.
@@ -15,6 +15,8 @@ pub struct Params {
     positional: Vec<Field>,
     /// A lone record, where its fields stand in for it.
     spread: Option<ShapeId>,
+    /// That record's fields, where a backend gave some of them spellings.
+    respelled: Option<Vec<Field>>,
 }
 
 impl Params {
@@ -23,6 +25,7 @@ impl Params {
         Self {
             positional: fields,
             spread: None,
+            respelled: None,
         }
     }
 
@@ -48,6 +51,23 @@ impl Params {
         Self {
             positional: declared.iter().enumerate().map(field).collect(),
             spread,
+            respelled: None,
+        }
+    }
+
+    /// The fields of a lone record. `None` for any other parameters.
+    pub fn record_fields<'a>(&'a self, shapes: &'a Shapes) -> Option<&'a [Field]> {
+        self.spread.map(|_| self.fields(shapes))
+    }
+
+    /// These parameters, with `adapt` applied to each field of their lone record.
+    #[must_use]
+    pub fn respelled(&self, shapes: &Shapes, adapt: impl Fn(&mut Field)) -> Self {
+        let mut respelled = self.record_fields(shapes).map(<[Field]>::to_vec);
+        respelled.iter_mut().flatten().for_each(adapt);
+        Self {
+            respelled,
+            ..self.clone()
         }
     }
 
@@ -58,7 +78,7 @@ impl Params {
     /// The keys that schemas show.
     pub(super) fn fields<'a>(&'a self, shapes: &'a Shapes) -> &'a [Field] {
         match self.spread.map(|record| &shapes[record]) {
-            Some(Shape::Record(fields)) => fields,
+            Some(Shape::Record(fields)) => self.respelled.as_ref().unwrap_or(fields),
             _ => &self.positional,
         }
     }
@@ -70,10 +90,13 @@ impl Params {
             arguments.to_mut().remove(CLIENT_KEY);
         }
         let fields = self.fields(shapes);
-        if self.spread.is_some() && !self.is_given_whole(fields, &arguments) {
-            return Ok(vec![Value::List(
-                shapes.read_fields(fields, &arguments, 1)?,
-            )]);
+        if self.spread.is_some() {
+            let whole = self.given_whole(fields, &arguments);
+            return Ok(vec![Value::List(shapes.read_fields(
+                fields,
+                whole.as_ref().unwrap_or(&arguments),
+                1,
+            )?)]);
         }
         for (index, field) in self.positional.iter().enumerate() {
             let by_position = format!("arg{index}");
@@ -97,7 +120,6 @@ impl Params {
     }
 
     /// The arguments that `read` would make `values` of.
-    #[cfg(test)]
     pub fn write(&self, shapes: &Shapes, values: &[Value]) -> Result<JsonObject> {
         let values = match (&self.spread, values) {
             (Some(_), [Value::List(fields)]) => fields,
@@ -114,12 +136,15 @@ impl Params {
         shapes.narrow(path::field(self.fields(shapes), first)?, rest)
     }
 
-    /// Whether a lone record came under its own name or `arg0`, and not as its fields.
-    fn is_given_whole(&self, fields: &[Field], arguments: &JsonObject) -> bool {
-        arguments.keys().any(|key| {
-            let names_it = key == "arg0" || self.positional.iter().any(|lone| lone.key == *key);
-            names_it && arguments.len() == 1 && fields.iter().all(|field| field.key != *key)
-        })
+    /// The lone record, if it came under its own name or `arg0` and not as its fields.
+    fn given_whole<'a>(
+        &self,
+        fields: &[Field],
+        arguments: &'a JsonObject,
+    ) -> Option<Cow<'a, JsonObject>> {
+        let (key, whole) = arguments.iter().next().filter(|_| arguments.len() == 1)?;
+        let names_it = key == "arg0" || self.positional.iter().any(|lone| lone.key == *key);
+        read::object(whole).filter(|_| names_it && fields.iter().all(|field| field.key != *key))
     }
 }
 

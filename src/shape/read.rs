@@ -76,7 +76,17 @@ impl Shapes {
         depth: usize,
     ) -> Read<Vec<Value>> {
         refuse_other_keys(object, &keys(fields))?;
-        let read = |field: &Field| self.read_member(field.shape, object, &field.key, depth);
+        let mut object = Cow::Borrowed(object);
+        for field in fields {
+            if let Some(spelling) = &field.spelling {
+                let respelled = (spelling.respell)(object.to_mut(), &field.key);
+                respelled.map_err(|problem| Mismatch::from(problem).under(&field.key))?;
+            }
+        }
+        let read = |field: &Field| match object.get(&field.key) {
+            None | Some(Json::Null) if field.has_default() => Ok(Value::Null),
+            _ => self.read_member(field.shape, &object, &field.key, depth),
+        };
         fields.iter().map(read).collect()
     }
 
@@ -159,7 +169,7 @@ fn refuse_other_keys(object: &JsonObject, known: &[&str]) -> Read<()> {
 }
 
 /// Some clients send a nested object as a string of JSON, so that is parsed, once.
-fn object(json: &Json) -> Option<Cow<'_, JsonObject>> {
+pub(super) fn object(json: &Json) -> Option<Cow<'_, JsonObject>> {
     match json {
         Json::Object(object) => Some(Cow::Borrowed(object)),
         Json::String(text) => serde_json::from_str(text).ok().map(Cow::Owned),

@@ -20,6 +20,8 @@ pub struct Method {
     pub signature: String,
     /// Foreign text.
     pub doc: Option<String>,
+    /// Our own words for its tool's description, where the backend knows what the method does.
+    pub note: Option<&'static str>,
     pub shapes: Arc<Shapes>,
     pub params: Arc<Params>,
     /// All the results as one value: null for none, a tuple for several.
@@ -53,7 +55,7 @@ impl Method {
                 let message = format!(
                     "{name} ran and answered with an error. Its own account is in `detail`."
                 );
-                Err(Error::new(Code::MethodFailed, message)
+                Err(Error::new(Code::MethodError, message)
                     .with_detail(self.shapes.write(shape, payload)?))
             }
         }

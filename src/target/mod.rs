@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
-use crate::base::{Json, Reply, Result, Trust};
-use crate::guard::Plan;
+use crate::base::{Json, JsonObject, Reply, Result, Trust};
+use crate::guard::{Guard, Plan};
 use crate::shape::{ShapeId, Value};
 
 pub use method::{Effect, Method};
@@ -46,6 +46,12 @@ pub trait Target: Send + Sync {
     /// What sort of thing it is, such as "canister".
     fn kind(&self) -> &'static str;
 
+    /// Whether the operator wants a typed tool for this method.
+    fn offers(&self, method: &str) -> bool;
+
+    /// Its limits and what is left of them, as `whoami` shows them. `None` if it has none.
+    async fn limits(&self, guard: &Guard) -> Result<Option<Json>>;
+
     /// Its interface, confirmed no longer than `most_age` ago.
     /// While nothing changes, every call gives the same `Arc`.
     async fn interface(&self, most_age: Duration) -> Result<Arc<dyn Interface>>;
@@ -68,12 +74,13 @@ pub trait Interface: Send + Sync {
     fn source(&self, method: &Method, part: Option<ShapeId>) -> (&'static str, String);
 
     /// Whether a write may be asked for, or what is missing.
-    fn writable(&self) -> Result<()>;
+    async fn writable(&self) -> Result<()>;
 
     async fn read(&self, method: &Method, arguments: &[Value], certified: bool) -> Result<Reply>;
 
-    /// Checks a write and plans it. Signs nothing.
-    async fn prepare(&self, method: &Method, arguments: &[Value]) -> Result<Plan>;
+    /// Reads a write's arguments, checks it and plans it. Signs nothing with the user's key.
+    async fn prepare(&self, method: &Method, arguments: &JsonObject, guard: &Guard)
+    -> Result<Plan>;
 
     fn method(&self, name: &str) -> Option<&Method> {
         let methods = self.methods();

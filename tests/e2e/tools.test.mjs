@@ -144,7 +144,8 @@ describe("whoami", () => {
     const gate = await openGate(t, replica);
     const whoami = await gate.result("whoami");
     assert.equal(whoami.mode, "read-write");
-    assert.deepEqual(whoami.signers, [{ chain: "ic", principal: gate.key.principal, anonymous: false }]);
+    const signers = whoami.signers.map(({ chain, principal, anonymous }) => ({ chain, principal, anonymous }));
+    assert.deepEqual(signers, [{ chain: "ic", principal: gate.key.principal, anonymous: false }]);
     assert.deepEqual(whoami.targets, [{ name: "mirror", id: replica.ids.mirror, kind: "canister" }]);
     assert.ok(JSON.stringify(whoami.networks).includes(new URL(gate.proxy.url).host));
     assert.ok(!(JSON.stringify(whoami) + gate.stderr).includes(gate.key.pem.split("\n")[1]));

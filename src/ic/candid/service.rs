@@ -59,6 +59,7 @@ impl Service {
                 },
                 signature: signature.clone(),
                 doc: (!doc.is_empty()).then(|| doc.join("\n")),
+                note: None,
                 params: Arc::clone(params),
                 shapes: Arc::clone(&shapes),
                 returns,

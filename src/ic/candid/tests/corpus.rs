@@ -170,7 +170,7 @@ fn the_conformance_suite_holds_through_our_decoder() {
                     let decoded = service.decode_reply(&service.methods()[0], &bytes);
                     let internal = decoded
                         .as_ref()
-                        .is_err_and(|error| error.code == crate::base::Code::Internal);
+                        .is_err_and(|error| error.code == crate::base::Code::InternalError);
                     assert!(!internal, "{}", assertion.desc());
                     Some(decoded.ok()?.0)
                 };

@@ -317,7 +317,7 @@ fn results_are_unwrapped_and_errors_raised() {
         let subject = Subject::new(&format!("service : {{ m : ({ty}) -> ({ty}) {mode} }}"));
         let answer = subject.decode(&subject.encode(&json!({"arg0": value})).unwrap());
         let answer = answer.map(|(result, _)| result).map_err(|error| {
-            assert_eq!(error.code, Code::MethodFailed);
+            assert_eq!(error.code, Code::MethodError);
             *error.detail.unwrap()
         });
         assert_eq!(answer, expected, "{ty} {mode}");

@@ -1,0 +1,130 @@
+//! Approval on a page, for clients without forms. It is served on loopback, under a secret that
+//! only the browser is told.
+
+mod browser;
+mod html;
+mod routes;
+
+use std::collections::VecDeque;
+use std::net::Ipv4Addr;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+use tokio::net::TcpListener;
+use tokio::sync::OnceCell;
+
+use crate::base::{Code, Error, Result, lock};
+use crate::guard::{Asking, Guard, Submission, Ticket, Verdict, Write};
+use browser::Browser;
+
+/// How many pages are kept, so that a tab can still show what became of its write.
+const MOST_PAGES: usize = 64;
+
+const ON_A_PAGE: Asking = Asking {
+    place: "page",
+    if_unanswered: "",
+};
+const NO_BROWSER: &str = "No browser could be opened for the approval page, so nothing was sent. The operator can set BROWSER \
+    in the server's environment, use a client with forms (MCP elicitation), or run `chaingate call` in a terminal.";
+
+pub struct Pages {
+    guard: Guard,
+    /// Started for the first page.
+    site: OnceCell<Arc<Site>>,
+}
+
+struct Site {
+    guard: Guard,
+    /// The one `Host` that is answered: `127.0.0.1:PORT`.
+    host: String,
+    pages: Mutex<VecDeque<Arc<Page>>>,
+}
+
+struct Page {
+    ticket: Ticket,
+    write: Write,
+    was_fetched: AtomicBool,
+}
+
+impl Pages {
+    pub fn new(guard: Guard) -> Self {
+        Self {
+            guard,
+            site: OnceCell::new(),
+        }
+    }
+
+    /// How the guard is told that a page will ask, or why none can.
+    pub fn asking() -> Result<Asking> {
+        Browser::find()
+            .map(|_| ON_A_PAGE)
+            .ok_or_else(|| Error::new(Code::NotApproved, NO_BROWSER))
+    }
+
+    /// Opens the page of a write that has just been submitted. A failure ends the write.
+    pub async fn open(&self, submission: &Submission) {
+        let Submission {
+            write,
+            ticket: Some(ticket),
+            joined: false,
+        } = submission
+        else {
+            return;
+        };
+        let page = Arc::new(Page {
+            ticket: ticket.clone(),
+            write: write.clone(),
+            was_fetched: AtomicBool::new(false),
+        });
+        let url = self
+            .site
+            .get_or_try_init(|| Site::start(self.guard.clone()))
+            .await
+            .ok()
+            .map(|site| site.publish(&page));
+        let guard = self.guard.clone();
+        tokio::spawn(async move {
+            let opened = match url.zip(Browser::find()) {
+                Some((url, browser)) => browser.open(&url).await,
+                None => false,
+            };
+            if !opened && !page.was_fetched.load(Ordering::SeqCst) {
+                guard.decide(&page.ticket, Verdict::NotApproved(NO_BROWSER.to_owned()));
+            }
+        });
+    }
+}
+
+impl Site {
+    async fn start(guard: Guard) -> std::io::Result<Arc<Self>> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+        let site = Arc::new(Self {
+            guard,
+            host: listener.local_addr()?.to_string(),
+            pages: Mutex::default(),
+        });
+        tokio::spawn(axum::serve(listener, routes::router(Arc::clone(&site))).into_future());
+        Ok(site)
+    }
+
+    /// Gives the page's URL.
+    fn publish(&self, page: &Arc<Page>) -> String {
+        let mut pages = lock(&self.pages);
+        if pages.len() >= MOST_PAGES
+            && let Some(oldest_closed) = pages
+                .iter()
+                .position(|page| !self.guard.is_open(&page.ticket))
+        {
+            pages.remove(oldest_closed);
+        }
+        pages.push_back(Arc::clone(page));
+        format!("http://{}/{}", self.host, page.ticket.as_str())
+    }
+
+    fn find(&self, secret: &str) -> Option<Arc<Page>> {
+        lock(&self.pages)
+            .iter()
+            .find(|page| page.ticket.is(secret))
+            .cloned()
+    }
+}

@@ -1,0 +1,48 @@
+//! `chaingate journal`.
+
+use super::failure::Failure;
+use super::output;
+use super::wiring::own_journal;
+use crate::approval::terminal::Terminal;
+use crate::base::file;
+
+/// Looks after the journal of writes
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Action {
+    /// Archives the journal and starts a new one, after asking at the terminal
+    Reset,
+}
+
+pub async fn exec(
+    Args {
+        action: Action::Reset,
+    }: Args,
+) -> Result<(), Failure> {
+    let journal = own_journal()?;
+    let terminal = Terminal::open().ok_or_else(|| {
+        Failure::Failed(
+            "a reset is a person's decision, and there is no terminal to ask at. Run this in one."
+                .to_owned(),
+        )
+    })?;
+    let consequences = "This archives the journal and starts an empty one. Every daily limit starts afresh, and a write\n\
+                        whose outcome is unknown is forgotten, so the same call could pay a second time.";
+    if !terminal.confirms(consequences).await {
+        return Err(Failure::Failed(
+            "the answer was not \"yes\", so the journal is as it was.".to_owned(),
+        ));
+    }
+    match journal.archive()? {
+        Some(archive) => output::line(format_args!(
+            "The old journal is now {}.",
+            file::shown(&archive)
+        )),
+        None => output::line("There was no journal to archive. The next write starts one."),
+    }
+}

@@ -1,0 +1,129 @@
+//! `--canister` and `--did`, laid over the config file's canisters.
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+
+use candid::Principal;
+
+use crate::base::{file, foreign};
+use crate::ic::Listing;
+
+/// Short enough that every tool name keeps all of it.
+const MOST_NAME_CHARS: usize = 32;
+const BARE_NAME_CHARS: usize = 5;
+
+/// A listed canister, and its interface file if it has one.
+pub type Entry = (Listing, Option<PathBuf>);
+
+/// A flag with an entry's name gives it another id, and one with its id gives it another name.
+pub fn merge_canisters(mut entries: Vec<Entry>, given: &[String]) -> Result<Vec<Entry>, String> {
+    let mut flagged: Vec<(String, Principal)> = Vec::new();
+    for text in given {
+        let (name, id) = name_and_id(text)
+            .map_err(|cause| format!("--canister {}: {cause}", foreign::name(text)))?;
+        let clash = |other_name: &str, other_id: Principal| {
+            format!(
+                "--canister {name}={id} and {other_name}={other_id} share a name or an id. List each canister once, under a name of its own."
+            )
+        };
+        if let Some((other_name, other_id)) = flagged
+            .iter()
+            .find(|(other_name, other_id)| *other_name == name || *other_id == id)
+        {
+            return Err(clash(other_name, *other_id));
+        }
+        let mut same = entries
+            .iter_mut()
+            .map(|(listing, _)| listing)
+            .filter(|listing| listing.name == name || listing.id == id);
+        match (same.next(), same.next()) {
+            (_, Some(other)) => return Err(clash(&other.name, other.id)),
+            (Some(listing), None) => {
+                // Leave to send unasked was given for one token, not for a name.
+                listing.within_limits &= listing.id == id;
+                (listing.name, listing.id) = (name.clone(), id);
+            }
+            (None, None) => entries.push((Listing::new(name.clone(), id), None)),
+        }
+        flagged.push((name, id));
+    }
+    Ok(entries)
+}
+
+pub fn merge_dids(
+    entries: &[Entry],
+    given: &[String],
+) -> Result<HashMap<Principal, PathBuf>, String> {
+    let mut dids: HashMap<_, _> = entries
+        .iter()
+        .filter_map(|(listing, did)| Some((listing.id, did.clone()?)))
+        .collect();
+    let mut flagged = HashSet::new();
+    for text in given {
+        let about = |cause: &str| format!("--did {}: {cause}", foreign::sentence(text));
+        let (target, path) = text
+            .split_once('=')
+            .ok_or_else(|| about("write it as NAME=PATH or ID=PATH."))?;
+        let named = entries
+            .iter()
+            .find(|(listing, _)| listing.name == target.trim());
+        let id = named
+            .map(|(listing, _)| listing.id)
+            .or_else(|| canister_id(target).ok());
+        let id = id.ok_or_else(|| about("that is neither a listed name nor a canister id."))?;
+        if !flagged.insert(id) {
+            return Err(about(
+                "that canister has an interface file already. Keep one.",
+            ));
+        }
+        dids.insert(
+            id,
+            existing_file(path.into()).map_err(|cause| about(&cause))?,
+        );
+    }
+    Ok(dids)
+}
+
+pub fn existing_file(path: PathBuf) -> Result<PathBuf, String> {
+    match path.is_file() {
+        true => Ok(path),
+        false => Err(format!(
+            "there is no file {}. Check the path.",
+            file::shown(&path)
+        )),
+    }
+}
+
+pub fn canister_id(text: &str) -> Result<Principal, String> {
+    Principal::from_text(text.trim())
+        .map_err(|_| "the id is malformed or its checksum is wrong. An id looks like ryjl3-tyaaa-aaaaa-aaaba-cai.".to_owned())
+}
+
+pub fn check_name(name: &str) -> Result<(), String> {
+    let allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
+    if !(1..=MOST_NAME_CHARS).contains(&name.len()) || !name.chars().all(allowed) {
+        return Err(format!(
+            "a name is 1 to {MOST_NAME_CHARS} letters, digits, `_` and `-`."
+        ));
+    }
+    if Principal::from_text(name).is_ok() {
+        return Err(
+            "a name that is itself a canister id would hide that canister. Choose another."
+                .to_owned(),
+        );
+    }
+    Ok(())
+}
+
+fn name_and_id(text: &str) -> Result<(String, Principal), String> {
+    let (name, id) = text
+        .split_once('=')
+        .map_or((None, text), |(name, id)| (Some(name.trim()), id));
+    let id = canister_id(id).map_err(|cause| format!("{cause} Write the option as NAME=ID."))?;
+    let name = name.map_or_else(
+        || id.to_text().chars().take(BARE_NAME_CHARS).collect(),
+        str::to_owned,
+    );
+    check_name(&name)?;
+    Ok((name, id))
+}

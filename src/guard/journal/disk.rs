@@ -1,0 +1,233 @@
+//! The journal's files: the database, the lock on it, its high-water mark, and each live write's claim.
+
+use std::fmt;
+use std::fs::{self, File, TryLockError};
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use rusqlite::Connection;
+
+use super::{FORMAT, Fault, create};
+use crate::base::file::{self, create_private_folder, open_private};
+use crate::base::time::Timestamp;
+use crate::base::{Result, foreign};
+
+const LOCK_WAIT: Duration = Duration::from_secs(15);
+const LOCK_PAUSE: Duration = Duration::from_millis(3);
+
+#[derive(Debug)]
+pub struct Disk {
+    folder: PathBuf,
+    database: PathBuf,
+    /// In another folder, so that removing or restoring the journal's leaves it.
+    mark: PathBuf,
+}
+
+/// The database, for as long as no other process can use it.
+pub struct Open {
+    pub db: Connection,
+    _lock: File,
+}
+
+/// An operating-system lock that shows that a write's process is alive.
+#[derive(Debug, Default)]
+pub struct Claim(Option<(File, PathBuf)>);
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        if let Some((_, path)) = &self.0 {
+            // A file that is left behind is unlocked, which means the same.
+            let _ = fs::remove_file(path);
+        }
+    }
+}
+
+/// How far the user's journal has come. There is one, so a second journal cannot double the limits.
+struct Mark {
+    id: String,
+    changes: i64,
+    /// The journal's path, for a person.
+    place: String,
+}
+
+impl Disk {
+    pub fn new(folder: &Path, marks: &Path) -> Self {
+        Self {
+            folder: folder.to_owned(),
+            database: folder.join("journal.sqlite"),
+            mark: marks.join("journal.mark"),
+        }
+    }
+
+    /// Opens the journal, or makes the first one.
+    pub fn open(&self) -> Result<Open> {
+        let open = self.connect()?;
+        if format(&open.db)? == 0 {
+            create(&open.db)?;
+        }
+        Ok(open)
+    }
+
+    pub fn open_existing(&self) -> Result<Option<Open>> {
+        // The mark is made after the journal, so looking at it first sees no half-made pair.
+        if !self.mark.exists() && !self.database.exists() {
+            return Ok(None);
+        }
+        let open = self.connect()?;
+        Ok((format(&open.db)? != 0).then_some(open))
+    }
+
+    /// Called after each commit. A crash in between leaves the mark low, which is no fault.
+    pub fn raise_mark(&self, db: &Connection) -> Result<(), Fault> {
+        let Mark { id, changes, place } = self.mark_of(db)?;
+        let draft = self.mark.with_extension("new");
+        self.mark.parent().map(create_private_folder).transpose()?;
+        let mut file = open_private(&draft)?;
+        file.set_len(0)?;
+        writeln!(file, "{id} {changes} {place}")?;
+        file.sync_all()?;
+        Ok(fs::rename(draft, &self.mark)?)
+    }
+
+    pub fn claim(&self, id: &str) -> Result<Claim, Fault> {
+        let path = self.claim_path(id);
+        path.parent().map(create_private_folder).transpose()?;
+        let file = open_private(&path)?;
+        file.try_lock().map_err(std::io::Error::from)?;
+        Ok(Claim(Some((file, path))))
+    }
+
+    /// In doubt, yes: a live write must never be taken for a dead one.
+    pub fn is_claimed(&self, id: &str) -> bool {
+        match File::open(self.claim_path(id)) {
+            Ok(file) => file.try_lock().is_err(),
+            Err(error) => error.kind() != ErrorKind::NotFound,
+        }
+    }
+
+    pub fn archive(&self) -> Result<Option<PathBuf>, Fault> {
+        let _lock = self.lock()?;
+        if let Ok(newer) =
+            Connection::open_with_flags(&self.database, rusqlite::OpenFlags::SQLITE_OPEN_READ_ONLY)
+            && let Err(fault @ Fault::Newer(_)) = format(&newer)
+        {
+            return Err(fault);
+        }
+        let name = format!("journal-{}", Timestamp::now().0);
+        let archived = self.folder.join(format!("{name}.sqlite"));
+        let existed = self.database.exists();
+        // The mark goes last: a crash before it leaves a journal that still refuses.
+        for (from, to) in [
+            (self.database.clone(), archived.clone()),
+            (
+                self.database.with_extension("sqlite-journal"),
+                archived.with_extension("sqlite-journal"),
+            ),
+            (
+                self.mark.clone(),
+                self.mark.with_file_name(format!("{name}.old-mark")),
+            ),
+        ] {
+            match fs::rename(from, to) {
+                Err(error) if error.kind() != ErrorKind::NotFound => return Err(error.into()),
+                _ => {}
+            }
+        }
+        Ok(existed.then_some(archived))
+    }
+
+    fn claim_path(&self, id: &str) -> PathBuf {
+        // An id from the file is not trusted to be a plain name.
+        self.folder.join("claims").join(hex::encode(id))
+    }
+
+    /// Gives a database that is sound and as new as its mark, or that is empty and has no mark.
+    fn connect(&self) -> Result<Open, Fault> {
+        let lock = self.lock()?;
+        let mark = self.read_mark()?;
+        let lost = |mark: &Mark, fault| match mark.place == file::shown(&self.database) {
+            true => fault,
+            false => Fault::Elsewhere(foreign::visible(&mark.place)),
+        };
+        if let Some(mark) = mark.as_ref().filter(|_| !self.database.exists()) {
+            return Err(lost(mark, Fault::Deleted));
+        }
+        // Made here, because SQLite would make it readable by others.
+        drop(open_private(&self.database)?);
+        let db = Connection::open(&self.database)?;
+        // EXTRA also syncs the folder once the rollback file is gone, which is what commits.
+        db.execute_batch(
+            "PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON;",
+        )?;
+
+        match (format(&db)?, mark) {
+            (_, None) => {}
+            (0, Some(mark)) => return Err(lost(&mark, Fault::Deleted)),
+            (_, Some(mark)) => {
+                let own = self.mark_of(&db)?;
+                if own.id != mark.id || own.changes < mark.changes {
+                    return Err(lost(&mark, Fault::RolledBack));
+                }
+            }
+        }
+        Ok(Open { db, _lock: lock })
+    }
+
+    fn lock(&self) -> Result<File, Fault> {
+        create_private_folder(&self.folder)?;
+        let file = open_private(&self.folder.join("journal.lock"))?;
+        let deadline = Instant::now() + LOCK_WAIT;
+        loop {
+            match file.try_lock() {
+                Ok(()) => return Ok(file),
+                Err(TryLockError::Error(error)) => return Err(error.into()),
+                Err(TryLockError::WouldBlock) if Instant::now() > deadline => {
+                    return Err(Fault::Busy);
+                }
+                Err(TryLockError::WouldBlock) => std::thread::sleep(LOCK_PAUSE),
+            }
+        }
+    }
+
+    fn read_mark(&self) -> Result<Option<Mark>, Fault> {
+        let text = match fs::read(&self.mark) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+            read => String::from_utf8(read?).map_err(|_| Fault::BadMark)?,
+        };
+        let [id, changes, place] = text.trim().splitn(3, ' ').collect::<Vec<_>>()[..] else {
+            return Err(Fault::BadMark);
+        };
+        let changes = changes.parse().map_err(|_| Fault::BadMark)?;
+        Ok(Some(Mark {
+            id: id.to_owned(),
+            changes,
+            place: place.to_owned(),
+        }))
+    }
+
+    fn mark_of(&self, db: &Connection) -> Result<Mark, Fault> {
+        let place = file::shown(&self.database);
+        Ok(db.query_row("SELECT id, changes FROM journal", [], |row| {
+            Ok(Mark {
+                id: row.get(0)?,
+                changes: row.get(1)?,
+                place,
+            })
+        })?)
+    }
+}
+
+impl fmt::Display for Disk {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "The journal {}", file::shown(&self.database))
+    }
+}
+
+/// 0 for an empty database.
+fn format(db: &Connection) -> Result<i64, Fault> {
+    match db.pragma_query_value(None, "user_version", |row| row.get(0))? {
+        newer if newer > FORMAT => Err(Fault::Newer(newer)),
+        known => Ok(known),
+    }
+}

@@ -1,0 +1,156 @@
+//! The journal: every write with its steps and spends, in SQLite.
+//!
+//! Each use takes one lock across processes, opens the file afresh and compares it with the
+//! high-water mark. So a journal that is deleted or replaced under a running server is seen at once.
+
+mod book;
+mod changes;
+mod disk;
+mod fault;
+mod record;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use rusqlite::Connection;
+
+use crate::base::{Error, Result, lock};
+use disk::Disk;
+use fault::Fault;
+
+pub use book::{Book, SameCall};
+pub use changes::{Ending, Entry, NewStep};
+pub use disk::Claim;
+pub use record::Record;
+
+/// The format that this version writes, kept in SQLite's `user_version`.
+const FORMAT: i64 = 1;
+const SCHEMA: &str = include_str!("schema.sql");
+
+#[derive(Clone, Debug)]
+pub struct Journal(Arc<Store>);
+
+#[derive(Debug)]
+enum Store {
+    /// Made at its first change.
+    Memory(Mutex<Option<Connection>>),
+    Disk(Disk),
+}
+
+impl Journal {
+    /// A journal that ends with the process.
+    pub fn in_memory() -> Self {
+        Self(Arc::new(Store::Memory(Mutex::new(None))))
+    }
+
+    /// The journal in `state`, with its mark in `marks`. Neither is touched before it is needed.
+    pub fn on_disk(state: &Path, marks: &Path) -> Self {
+        Self(Arc::new(Store::Disk(Disk::new(state, marks))))
+    }
+
+    /// Moves the journal and its mark aside, and gives where the journal went if there was one.
+    pub fn archive(&self) -> Result<Option<PathBuf>> {
+        match &*self.0 {
+            Store::Memory(_) => Ok(None),
+            Store::Disk(disk) => disk.archive().map_err(|fault| self.explain(fault.into())),
+        }
+    }
+
+    /// Gives the default, and creates nothing, where there is no journal yet.
+    pub(super) async fn read<T>(
+        &self,
+        look: impl FnOnce(&Book<'_>) -> Result<T> + Send + 'static,
+    ) -> Result<T>
+    where
+        T: Default + Send + 'static,
+    {
+        self.blocking(|store| match store {
+            Store::Memory(memory) => lock(memory)
+                .as_ref()
+                .map_or_else(|| Ok(T::default()), |db| look(&Book { db, disk: None })),
+            Store::Disk(disk) => match disk.open_existing()? {
+                Some(open) => look(&Book {
+                    db: &open.db,
+                    disk: Some(disk),
+                }),
+                None => Ok(T::default()),
+            },
+        })
+        .await
+    }
+
+    /// Runs `edit` in one transaction, which is on disk when this returns. An error undoes it.
+    pub(super) async fn change<T>(
+        &self,
+        edit: impl FnOnce(&Book<'_>) -> Result<T> + Send + 'static,
+    ) -> Result<T>
+    where
+        T: Send + 'static,
+    {
+        self.blocking(|store| match store {
+            Store::Memory(memory) => {
+                let mut memory = lock(memory);
+                let db = match &mut *memory {
+                    Some(db) => db,
+                    empty => {
+                        let db = Connection::open_in_memory()?;
+                        create(&db)?;
+                        empty.insert(db)
+                    }
+                };
+                transact(db, None, edit)
+            }
+            Store::Disk(disk) => {
+                let open = disk.open()?;
+                let output = transact(&open.db, Some(disk), edit)?;
+                disk.raise_mark(&open.db)?;
+                Ok(output)
+            }
+        })
+        .await
+    }
+
+    async fn blocking<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Store) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let store = Arc::clone(&self.0);
+        let worked = tokio::task::spawn_blocking(move || work(&store))
+            .await
+            .map_err(Error::internal)?;
+        worked.map_err(|error| self.explain(error))
+    }
+
+    /// Names the file in an error of the journal's own.
+    fn explain(&self, error: Error) -> Error {
+        match &*self.0 {
+            Store::Disk(disk) if error.code == crate::base::Code::JournalUnavailable => {
+                error.about(disk)
+            }
+            _ => error,
+        }
+    }
+}
+
+fn create(db: &Connection) -> Result<()> {
+    let id = hex::encode(crate::base::random::<16>()?);
+    let creation = db.unchecked_transaction()?;
+    db.execute_batch(SCHEMA)?;
+    db.execute("INSERT INTO journal VALUES (?1, 0)", [id])?;
+    db.pragma_update(None, "user_version", FORMAT)?;
+    Ok(creation.commit()?)
+}
+
+fn transact<T>(
+    db: &Connection,
+    disk: Option<&Disk>,
+    edit: impl FnOnce(&Book<'_>) -> Result<T>,
+) -> Result<T> {
+    let transaction = db.unchecked_transaction()?;
+    let output = edit(&Book { db, disk })?;
+    if db.execute("UPDATE journal SET changes = changes + 1", [])? != 1 {
+        return Err(Fault::Corrupt.into());
+    }
+    transaction.commit()?;
+    Ok(output)
+}

@@ -1,0 +1,119 @@
+//! Settling the writes of processes that died. Recovery only reads: it never resumes a write,
+//! signs an update or sends one.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use async_trait::async_trait;
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, Shared, join_all};
+
+use super::journal::{Ending, Journal};
+use super::settled::{Mark, conclude};
+use super::{Settled, Slot};
+use crate::base::time::Timestamp;
+use crate::base::{Code, Error, Json, Reply, Result, lock};
+
+/// A signed step of which the journal has no word.
+#[derive(Clone, Debug)]
+pub struct Unsettled {
+    pub write: String,
+    pub signer: String,
+    pub network: String,
+    pub slot: Slot,
+    pub request_id: String,
+    /// What the backend recorded at signing.
+    pub recovery: Json,
+    /// The marks of the write's steps before this one.
+    pub(super) earlier: Vec<Mark>,
+    /// Whether the plan had no slot after it.
+    pub(super) is_last: bool,
+}
+
+#[async_trait]
+pub trait Recover: Send + Sync {
+    /// What became of `step`, and the chain's time now.
+    /// `None` if it is another signer's or network's, or cannot be found out just now.
+    async fn settle(&self, step: &Unsettled) -> Option<(Settled<Reply>, Timestamp)>;
+}
+
+pub struct Recovery {
+    journal: Journal,
+    backend: Option<Arc<dyn Recover>>,
+    /// The writes that this process is settling, by id.
+    underway: Mutex<HashMap<String, Shared<BoxFuture<'static, ()>>>>,
+}
+
+impl Recovery {
+    pub fn new(journal: Journal, backend: Option<Arc<dyn Recover>>) -> Self {
+        Self {
+            journal,
+            backend,
+            underway: Mutex::default(),
+        }
+    }
+
+    /// Closes every write whose process is gone, and starts settling those that had been signed.
+    /// The future that it gives ends when they are settled, and may be dropped.
+    pub async fn start(self: &Arc<Self>) -> Result<impl Future + use<>> {
+        if self
+            .journal
+            .read(|book| Ok(!book.orphans()?.is_empty()))
+            .await?
+        {
+            // Looked up again inside the transaction, where no write can end meanwhile.
+            self.journal
+                .change(|book| {
+                    book.orphans()?
+                        .iter()
+                        .try_for_each(|id| book.close_orphan(id))
+                })
+                .await?;
+        }
+        let steps = self.journal.read(|book| book.unsettled()).await?;
+        let mut underway = lock(&self.underway);
+        for step in steps {
+            underway.entry(step.write.clone()).or_insert_with(|| {
+                tokio::spawn(Arc::clone(self).settle(step))
+                    .map(drop)
+                    .boxed()
+                    .shared()
+            });
+        }
+        Ok(join_all(underway.values().cloned()))
+    }
+
+    async fn settle(self: Arc<Self>, step: Unsettled) {
+        if let Some(backend) = &self.backend
+            && let Some((settled, time)) = backend.settle(&step).await
+            && let (mark, mut result) = settled.split()
+            && mark != Mark::Unknown
+        {
+            if result.is_ok() && !step.is_last {
+                let message =
+                    "chaingate stopped after one step of this write, and the rest was not sent.";
+                result = Err(Error::new(Code::OutcomeUnknown, message));
+            }
+            let marks = [step.earlier.as_slice(), &[mark]].concat();
+            let state = conclude(&marks, &mut result);
+            let (id, ending) = (
+                step.write.clone(),
+                Ending {
+                    state,
+                    marks,
+                    result,
+                    time,
+                    settled_by: "recovery",
+                },
+            );
+            if let Err(error) = self
+                .journal
+                .change(move |book| book.end_recovered(&id, &ending))
+                .await
+            {
+                tracing::warn!("{error}");
+            }
+        }
+        lock(&self.underway).remove(&step.write);
+    }
+}

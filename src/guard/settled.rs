@@ -1,0 +1,92 @@
+//! What became of a step, and what that makes of its write.
+
+use serde::{Deserialize, Serialize};
+
+use super::State;
+use crate::base::{Error, Result, Sent};
+
+/// By the chain's own evidence.
+#[derive(Debug)]
+pub enum Settled<T> {
+    Succeeded(T),
+    /// The target had done these very bytes before, and did nothing now.
+    AlreadyDone(T),
+    /// It reached the chain, and is proved to have moved nothing.
+    Void(Error),
+    /// It reached the chain and failed, perhaps after changing something.
+    Failed(Error),
+    /// It ran, and its answer does not tell what it did.
+    Unreadable(Error),
+    /// It has not run and never will.
+    NeverRan(Error),
+    /// The chain can no longer say whether it ran.
+    Forgotten(Error),
+    /// There is no word yet. A later look may find one.
+    Unknown(Error),
+}
+
+/// [`Settled`] without its payload, as the journal keeps it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mark {
+    Succeeded,
+    AlreadyDone,
+    Void,
+    Failed,
+    Unreadable,
+    NeverRan,
+    Forgotten,
+    Unknown,
+}
+
+impl<T> Settled<T> {
+    pub(super) fn split(self) -> (Mark, Result<T>) {
+        match self {
+            Self::Succeeded(output) => (Mark::Succeeded, Ok(output)),
+            Self::AlreadyDone(output) => (Mark::AlreadyDone, Ok(output)),
+            Self::Void(error) => (Mark::Void, Err(error)),
+            Self::Failed(error) => (Mark::Failed, Err(error)),
+            Self::Unreadable(error) => (Mark::Unreadable, Err(error)),
+            Self::NeverRan(error) => (Mark::NeverRan, Err(error)),
+            Self::Forgotten(error) => (Mark::Forgotten, Err(error)),
+            Self::Unknown(error) => (Mark::Unknown, Err(error)),
+        }
+    }
+}
+
+impl Mark {
+    pub fn proves_nothing_moved(self) -> bool {
+        match self {
+            Self::AlreadyDone | Self::Void | Self::NeverRan => true,
+            Self::Succeeded | Self::Failed | Self::Unreadable | Self::Forgotten | Self::Unknown => {
+                false
+            }
+        }
+    }
+
+    /// What this step alone makes of a write that did not succeed, and how much that weighs.
+    fn consequence(self) -> (u8, State, Sent) {
+        match self {
+            Self::Unknown | Self::Forgotten => (3, State::Unknown, Sent::Unknown),
+            Self::Unreadable => (2, State::Unknown, Sent::Yes),
+            Self::Succeeded | Self::AlreadyDone | Self::Void | Self::Failed => {
+                (1, State::Failed, Sent::Yes)
+            }
+            Self::NeverRan => (0, State::NeverRan, Sent::No),
+        }
+    }
+}
+
+/// The state of a write that ended with `result` after these steps. Stamps an error's `sent`.
+pub fn conclude<T>(marks: &[Mark], result: &mut Result<T>) -> State {
+    let Err(error) = result else {
+        return State::Succeeded;
+    };
+    let weightiest = marks
+        .iter()
+        .map(|mark| mark.consequence())
+        .max_by_key(|(weight, ..)| *weight);
+    let (_, state, sent) = weightiest.unwrap_or((0, State::Refused, Sent::No));
+    error.sent = sent;
+    state
+}

@@ -1,0 +1,118 @@
+//! Token ledgers: ICRC-1, ICRC-2 and ICP's own methods, understood well enough to say what a call
+//! moves, to count it against limits, and to send it safely a second time.
+
+mod account;
+mod consent;
+mod facts;
+mod movement;
+mod payment;
+mod spelling;
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use candid::Principal;
+use tokio::time::{Instant, timeout};
+
+use super::replica::Replica;
+use crate::base::amount::Unit;
+use crate::base::{Json, Result, lock};
+use crate::target::Method;
+
+pub use account::{Account, AccountId};
+pub use consent::consent_message;
+pub use facts::Facts;
+pub use movement::Operation;
+pub use payment::{Draft, Payment, duplicate_of};
+
+/// What makes a canister a ledger.
+const MARKS: [&str; 5] = [
+    "icrc1_balance_of",
+    "icrc1_decimals",
+    "icrc1_fee",
+    "icrc1_symbol",
+    "icrc1_transfer",
+];
+
+/// The reads that give an amount, and where in the result it is.
+const AMOUNT_READS: [(&str, &str); 7] = [
+    ("icrc1_balance_of", ""),
+    ("icrc1_fee", ""),
+    ("icrc1_total_supply", ""),
+    ("icrc2_allowance", "/allowance"),
+    ("account_balance", "/e8s"),
+    ("account_balance_dfx", "/e8s"),
+    ("transfer_fee", "/transfer_fee/e8s"),
+];
+
+/// How long a first read waits for the unit, and how long a failure to get it is left alone.
+const UNIT_WAIT: Duration = Duration::from_secs(4);
+const UNIT_RETRY: Duration = Duration::from_secs(60);
+
+/// The unit from the last certified read. Spellings of amounts look here.
+type KnownUnit = Arc<Mutex<Option<Unit>>>;
+
+#[derive(Debug)]
+pub struct Ledger {
+    id: Principal,
+    replica: Arc<Replica>,
+    unit: KnownUnit,
+    last_unit_attempt: tokio::sync::Mutex<Option<Instant>>,
+}
+
+impl Ledger {
+    /// If `methods` are a ledger's, teaches them its spellings of amounts and accounts.
+    pub fn recognise(
+        id: Principal,
+        replica: &Arc<Replica>,
+        methods: &mut [Method],
+    ) -> Option<Self> {
+        let has = |name: &str| methods.iter().any(|method| method.name == name);
+        if !MARKS.into_iter().all(has) {
+            return None;
+        }
+        let has_legacy = methods
+            .iter()
+            .any(|method| Operation::of(method) == Some(Operation::LegacyTransfer));
+        let unit = KnownUnit::default();
+        for method in methods {
+            spelling::teach(method, &unit, has_legacy);
+        }
+        Some(Self {
+            id,
+            replica: Arc::clone(replica),
+            unit,
+            last_unit_attempt: tokio::sync::Mutex::default(),
+        })
+    }
+
+    /// Certified, and read afresh: an upgrade can change them and keep the module hash.
+    pub async fn facts(&self) -> Result<Facts> {
+        let facts = facts::read(&self.replica, self.id).await?;
+        *lock(&self.unit) = Some(facts.unit.clone());
+        Ok(facts)
+    }
+
+    /// The unit, if `method` gives an amount and the unit can be had soon.
+    pub async fn unit_for(&self, method: &Method) -> Option<Unit> {
+        AMOUNT_READS.iter().find(|(name, _)| *name == method.name)?;
+        if lock(&self.unit).is_none() {
+            let mut last = self.last_unit_attempt.lock().await;
+            if last.is_none_or(|attempt| attempt.elapsed() > UNIT_RETRY) {
+                *last = Some(Instant::now());
+                let unit = timeout(UNIT_WAIT, facts::unit(&self.replica, self.id))
+                    .await
+                    .ok()?
+                    .ok()?;
+                *lock(&self.unit) = Some(unit);
+            }
+        }
+        lock(&self.unit).clone()
+    }
+}
+
+/// The amount in a read's result, in whole tokens.
+pub fn formatted(method: &Method, result: &Json, unit: &Unit) -> Option<String> {
+    let (_, place) = AMOUNT_READS.iter().find(|(name, _)| *name == method.name)?;
+    Some(unit.format(&result.pointer(place)?.as_str()?.parse().ok()?))
+}

@@ -1,0 +1,283 @@
+//! From a call to a plan: the checks that only this backend can make, and what the person reads.
+
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use super::binding::{Binding, Origin};
+use super::ledger::{Draft, Facts, Operation, Payment, consent_message};
+use super::listing::Rules;
+use super::update::Update;
+use super::{discover, management};
+use crate::base::{Code, Error, Json, JsonObject, Result, file, foreign};
+use crate::guard::{CallId, Fact, Guard, Limits, Plan, Slot, Terms, View};
+use crate::target::Method;
+
+/// A canister's token, and the limits on it.
+struct Token {
+    facts: Facts,
+    /// The network and the ledger's id: the one name that the operator cannot change.
+    meter: String,
+    limits: Limits,
+}
+
+/// `binding` must have been confirmed for this very call.
+pub async fn plan(
+    binding: &Binding,
+    method: &Method,
+    arguments: &JsonObject,
+    guard: &Guard,
+) -> Result<Plan> {
+    let address = &binding.address;
+    let (signer, listing) = binding.writer()?;
+    if !listing.offers(&method.name) {
+        let message = format!(
+            "{} is not among its `methods` in the config file, so it takes no write.",
+            foreign::name(&method.name)
+        );
+        return Err(Error::new(Code::TargetNotListed, message).about(address));
+    }
+    let rules = address.rules().await?;
+    let module_hash = pinned_module(binding, &rules).await?;
+    let limited = rules.iter().any(|rules| rules.has_limits());
+    let operation = Operation::of(method);
+    let token = if limited || operation.is_some() {
+        token(binding, &rules).await?
+    } else {
+        None
+    };
+
+    let values = method.read_arguments(arguments)?;
+    let route = management::route(address.id, method, &values)?;
+    let canonical = method.params.write(&method.shapes, &values)?;
+    let (network, network_name) = address.replica.identity().await?;
+    let (principal, target) = (signer.principal().to_text(), address.id.to_text());
+    let call = CallId::new(
+        &principal,
+        &network,
+        &target,
+        &method.name,
+        &json!(canonical).to_string(),
+    );
+
+    let (mut earlier, mut payment) = (None, None);
+    if let (Some(ledger), Some(token), Some(operation)) = (binding.ledger(), &token, operation) {
+        earlier = guard.earlier_unknown(call).await?;
+        let draft = Draft {
+            operation,
+            signer: signer.principal(),
+            arguments: canonical,
+            earlier: earlier.as_ref().map(|earlier| earlier.bytes.as_slice()),
+            encode: |arguments: &JsonObject| {
+                binding
+                    .service()
+                    .encode_arguments(method, &method.read_arguments(arguments)?)
+            },
+        };
+        payment = ledger.payment(token.facts.clone(), draft).await?;
+    }
+    let (bytes, spends) = match (&payment, token) {
+        (Some(payment), Some(token)) => {
+            if !rules.iter().all(|rules| rules.allow_unlimited) {
+                payment.refuse_if_unlimited()?;
+            }
+            (
+                payment.bytes.clone(),
+                vec![payment.spend(token.meter, token.limits)],
+            )
+        }
+        _ if limited => return Err(spend_unknown(method).about(address)),
+        _ => (
+            binding.service().encode_arguments(method, &values)?,
+            Vec::new(),
+        ),
+    };
+    let repeats = earlier
+        .filter(|_| payment.is_some())
+        .map(|earlier| earlier.id);
+    let routine = listing.within_limits && payment.as_ref().is_some_and(Payment::is_plain_transfer);
+
+    let mut view = opening(&listing.name, &target, method, payment.as_ref());
+    view.facts.extend([
+        Fact::new("Network", network_name),
+        Fact::new("Signer", &principal),
+    ]);
+    view.arguments = binding.service().show_arguments(method, &bytes)?;
+    view.evidence = evidence(binding, &bytes, module_hash.as_deref());
+    if !routine {
+        view.quote = consent_message(
+            &address.replica,
+            address.id,
+            binding.service().methods(),
+            &method.name,
+            &bytes,
+        )
+        .await;
+    }
+
+    let code = hex::encode(
+        [
+            module_hash.as_deref().unwrap_or_default(),
+            &binding.digest(),
+        ]
+        .concat(),
+    );
+    let slots = vec![Slot {
+        target,
+        method: method.name.clone(),
+        bytes,
+    }];
+    let terms = Terms {
+        signer: principal,
+        network,
+        code,
+        spends,
+        slots,
+    };
+    let update = Update {
+        binding: binding.clone(),
+        method: method.clone(),
+        signer: signer.clone(),
+        route,
+        module_hash,
+        terms: terms.clone(),
+    };
+    let mut plan = Plan::new(
+        call,
+        terms,
+        view,
+        address.replica.now(),
+        |mut road| async move { road.send(&update).await },
+    );
+    (plan.routine, plan.repeats) = (routine, repeats);
+    Ok(plan)
+}
+
+/// The limits on a canister and what is left of them, as `whoami` shows them.
+pub async fn limits_left(binding: &Binding, rules: &[&Rules], guard: &Guard) -> Result<Json> {
+    let (signer, listing) = binding.writer()?;
+    let Token {
+        facts: Facts { unit, .. },
+        meter,
+        limits,
+    } = token(binding, rules)
+        .await?
+        .ok_or_else(|| Error::internal("limits without a token"))?;
+    let replica = &binding.address.replica;
+    let now = replica
+        .certified_time(binding.address.id)
+        .await
+        .map_err(|error| replica.explain(&error))?;
+    let spent = guard
+        .spent(meter, signer.principal().to_text(), now)
+        .await?;
+
+    let written = rules.iter().find_map(|rules| rules.recipients.as_ref());
+    let recipients = written
+        .zip(limits.recipients.as_ref())
+        .map(|(written, allowed)| {
+            let kept = written
+                .iter()
+                .filter(|(_, id)| allowed.contains(&id.to_string()));
+            kept.map(|(text, _)| text).collect::<Vec<_>>()
+        });
+    Ok(json!({
+        "per_call": limits.per_call.as_ref().map(|limit| unit.format(limit)),
+        "per_day": limits.per_day.as_ref().map(|limit| unit.format(limit)),
+        "left_today": limits.per_day.as_ref().map(|limit| unit.format(&(limit - limit.min(&spent)))),
+        "recipients": recipients,
+        "approval": if listing.within_limits { "within-limits" } else { "ask" },
+    }))
+}
+
+/// The hash of the installed module, if every pin allows it. The management canister has none.
+pub async fn pinned_module(binding: &Binding, rules: &[&Rules]) -> Result<Option<Vec<u8>>> {
+    let address = &binding.address;
+    let check = async {
+        let installed = match binding.source_of_interface() {
+            Origin::Metadata(hash) | Origin::Fallback(hash) => Some(hash.clone()),
+            Origin::File(_) if management::is_management(address.id) => None,
+            Origin::File(_) => Some(discover::module(&address.replica, address.id).await?.hash),
+        };
+        rules
+            .iter()
+            .try_for_each(|rules| rules.check_pin(installed.as_deref()))?;
+        Ok(installed)
+    };
+    check.await.map_err(|error: Error| error.about(address))
+}
+
+/// `None` for a canister that is no token and has no limits.
+async fn token(binding: &Binding, rules: &[&Rules]) -> Result<Option<Token>> {
+    let address = &binding.address;
+    let no_token = |cause: &str| match rules.iter().find(|rules| rules.has_limits()) {
+        Some(rules) => Err(rules.misfit(cause).about(address)),
+        None => Ok(None),
+    };
+    let Some(ledger) = binding.ledger() else {
+        return no_token("it is not an ICRC-1 token ledger.");
+    };
+    // A failure is not passed over, or one node could take the fee and the timestamp out of a call.
+    let facts = ledger
+        .facts()
+        .await
+        .map_err(|error| error.about(format_args!("{address} did not certify its token")))?;
+    let mut limits = Limits::default();
+    for rules in rules {
+        limits = limits.strictest(
+            rules
+                .limits_in(&facts.unit)
+                .map_err(|error| error.about(address))?,
+        );
+    }
+    let (network, _) = address.replica.identity().await?;
+    Ok(Some(Token {
+        facts,
+        meter: format!("{network}/{}", address.id),
+        limits,
+    }))
+}
+
+fn spend_unknown(method: &Method) -> Error {
+    let message = format!(
+        "it has limits, and what this call of {} would spend cannot be worked out. Only the standard \
+         transfers and allowances, with the standard's fields, can be sent to it.",
+        foreign::name(&method.name)
+    );
+    Error::new(Code::SpendUnknown, message)
+}
+
+/// The deciding facts: what moves and to whom, or else what is called.
+fn opening(name: &str, id: &str, method: &Method, payment: Option<&Payment>) -> View {
+    let Some(payment) = payment else {
+        return View {
+            headline: format!("Call {} on {name}", foreign::literal(&method.name)),
+            facts: vec![Fact::new("Canister", id)],
+            ..View::default()
+        };
+    };
+    let mut facts = payment.parties();
+    facts.extend([
+        Fact::new("Ledger", format!("{id} ({name})")),
+        Fact::new("Method", &method.name),
+    ]);
+    View {
+        headline: payment.headline(),
+        warnings: payment.warnings(),
+        facts,
+        ..View::default()
+    }
+}
+
+fn evidence(binding: &Binding, bytes: &[u8], module_hash: Option<&[u8]>) -> Vec<Fact> {
+    let interface = match binding.source_of_interface() {
+        Origin::File(path) => format!("the file {}", foreign::literal(&file::shown(path))),
+        _ => "the canister's certified metadata".to_owned(),
+    };
+    let mut evidence = vec![
+        Fact::new("Size", format!("{} bytes of arguments", bytes.len())),
+        Fact::new("SHA-256", hex::encode(Sha256::digest(bytes))),
+        Fact::new("Interface", interface),
+    ];
+    evidence.extend(module_hash.map(|hash| Fact::new("Module", hex::encode(hash))));
+    evidence
+}
