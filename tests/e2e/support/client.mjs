@@ -34,10 +34,7 @@ export async function connect(t, args, options = {}) {
   const transport = new StdioClientTransport({ command: BINARY, args, env, cwd: env.HOME, stderr: "pipe" });
   const session = new Session(client, events, showsForms);
   transport.stderr.on("data", (chunk) => (session.stderr += chunk));
-  t.after(async () => {
-    await client.autoOpenedSubscription?.close();
-    await client.close();
-  });
+  t.after(() => session.close());
 
   await client.connect(transport).catch((cause) => {
     throw new Error(`the server did not start: ${session.stderr}`, { cause });
@@ -64,6 +61,19 @@ class Session {
 
   async toolNames() {
     return (await this.tools()).map(({ name }) => name);
+  }
+
+  /** Ends the server with no chance to tidy up, and resolves once it is gone. */
+  kill() {
+    const gone = new Promise((resolve) => (this.client.onclose = resolve));
+    process.kill(this.client.transport.pid, "SIGKILL");
+    return gone;
+  }
+
+  /** Ends the server as a client does, by closing its input. */
+  async close() {
+    await this.client.autoOpenedSubscription?.close();
+    await this.client.close();
   }
 
   /** Resolves at the next `tools/list_changed`. */
