@@ -6,6 +6,8 @@ import { join } from "node:path";
 import { describe, test } from "node:test";
 
 import { run } from "./support/command.mjs";
+import { newKey } from "./support/keys.mjs";
+import { ownPlay } from "./support/play.mjs";
 import { scratchEnvironment, scratchFile } from "./support/scratch.mjs";
 
 const ID = "ryjl3-tyaaa-aaaaa-aaaba-cai";
@@ -38,7 +40,7 @@ const MISTAKES = {
   "an unknown way to approve": [['approve = "always"'], /none/],
   "an unknown approval": [[...LEDGER, 'approval = "never"'], /within-limits/],
   "a canister with no id": [["", "", "[canisters.ledger]"], /\bid\b/],
-  "an id with a wrong checksum": [["[canisters.ledger]", 'id = "ryjl3-tyaaa-aaaaa-aaaca-cai"'], /canister id|principal/],
+  "an id with a wrong checksum": [["[canisters.ledger]", 'id = "ryjl3-tyaaa-aaaaa-aaaca-cai"'], /checksum/],
   "a pin that is too short": [[...LEDGER, 'module_hash = "abcd"'], /64/],
   "methods that are not a list": [[...LEDGER, 'methods = "icrc1_*"'], /list|array/],
   "a limit as a float": [limits("per_call = 0.1"), /"0\.1"|quot/],
@@ -67,12 +69,14 @@ describe("exit status 2, the line and the fix, for", { concurrency: 3 }, () => {
   }
 });
 
-test("a broken file of the user's own stops a start by flags, since it may hold limits", async (t) => {
+test("a broken file of the user's own stops a start by flags with a key, since it may hold limits", async (t) => {
   const env = scratchEnvironment(t);
   const folder = join(env.XDG_CONFIG_HOME, "chaingate");
   mkdirSync(folder, { recursive: true });
   writeFileSync(join(folder, "config.toml"), limits('per_dya = "1"').join("\n"));
-  const { status, stderr } = await run(t, [...TOOLS, "--canister", `coin=${ID}`], { env });
+  const { url } = await ownPlay(t);
+  const flags = ["--network", url, "--canister", `coin=${ID}`, "--identity", newKey(t).path];
+  const { status, stderr } = await run(t, ["tools", ...flags], { env });
   assert.match(stderr, /config\.toml, line 3: /);
   assert.equal(status, 2);
 });

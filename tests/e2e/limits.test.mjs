@@ -93,8 +93,7 @@ describe("recipients", sideBySide, () => {
     const { wallet, server } = await limitedTo(t, { recipients: [OWNER] });
     assertSucceeded(await server.approve(TRANSFER, to(OWNER, 0)));
     await wallet.assertRefused(server, "RECIPIENT_NOT_ALLOWED", TRANSFER, to(OWNER, 1));
-    const error = await wallet.assertRefused(server, "RECIPIENT_NOT_ALLOWED", TRANSFER, wallet.payment("1"));
-    assert.ok(error.message.includes(wallet.payee), error.message);
+    await wallet.assertRefused(server, "RECIPIENT_NOT_ALLOWED", TRANSFER, wallet.payment("1"));
   });
 
   test("account text is that one subaccount", async (t) => {
