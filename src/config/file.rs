@@ -14,30 +14,21 @@ use crate::ic::{Listing, Rules};
 
 const MOST_CONFIG_BYTES: usize = 1024 * 1024;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct ConfigFile {
     pub read_only: bool,
     pub approve: Option<Approve>,
-    pub network: String,
+    pub network: Option<String>,
     pub root_key: Option<String>,
     pub identity: Option<PathBuf>,
     pub canisters: Vec<Entry>,
 }
 
-impl Default for ConfigFile {
-    fn default() -> Self {
-        Self {
-            read_only: false,
-            approve: None,
-            network: "ic".to_owned(),
-            root_key: None,
-            identity: None,
-            canisters: Vec::new(),
-        }
-    }
-}
-
 impl ConfigFile {
+    pub fn network_name(&self) -> &str {
+        self.network.as_deref().unwrap_or("ic")
+    }
+
     pub fn load(path: &Path) -> Result<Self, String> {
         let text = file::read_text(path, MOST_CONFIG_BYTES)
             .map_err(|error| format!("the config file {error}"))?;
@@ -87,10 +78,8 @@ impl ConfigFile {
         self.root_key = ic.text("root_key", |key| {
             crate::ic::parse_root_key(key).and(owned(key))
         })?;
-        self.network = ic
-            .text("network", owned)?
-            .unwrap_or_else(|| self.network.clone());
-        super::network(&self.network, self.root_key.as_deref())
+        self.network = ic.text("network", owned)?;
+        super::network(self.network_name(), self.root_key.as_deref())
             .map(drop)
             .map_err(|problem| ic.fault("network", problem))
     }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use candid::Principal;
 
 use crate::base::{file, foreign};
-use crate::ic::Listing;
+use crate::ic::{Listing, Rules};
 
 /// Short enough that every tool name keeps all of it.
 const MOST_NAME_CHARS: usize = 32;
@@ -39,8 +39,10 @@ pub fn merge_canisters(mut entries: Vec<Entry>, given: &[String]) -> Result<Vec<
         match (same.next(), same.next()) {
             (_, Some(other)) => return Err(clash(&other.name, other.id)),
             (Some(listing), None) => {
-                // Leave to send unasked was given for one token, not for a name.
-                listing.within_limits &= listing.id == id;
+                // Limits, a pin and leave to send unasked were given for one canister, not for a name.
+                if listing.id != id {
+                    (listing.rules, listing.within_limits) = (Rules::default(), false);
+                }
                 (listing.name, listing.id) = (name.clone(), id);
             }
             (None, None) => entries.push((Listing::new(name.clone(), id), None)),

@@ -95,11 +95,24 @@ impl Options {
                     .or(file.root_key.as_deref().filter(|_| !is_built_in(name))),
             ),
             None => network(
-                &file.network,
+                file.network_name(),
                 self.root_key.as_deref().or(file.root_key.as_deref()),
             ),
         }?;
+        let overridden = self.network.is_some() && file.network.is_some();
+        let unattended_only_on = if overridden {
+            self::network(file.network_name(), file.root_key.as_deref())?
+        } else {
+            None
+        };
+        // A flag may give one of the file's canisters another name, or its name to another.
+        let mut standing = rules_of(&file, None);
         let mut entries = flags::merge_canisters(file.canisters, &self.canisters)?;
+        if overridden && unattended_only_on.is_none() && network.is_some() {
+            entries
+                .iter_mut()
+                .for_each(|(listing, _)| listing.within_limits = false);
+        }
         if network.is_none()
             && !entries
                 .iter()
@@ -107,23 +120,24 @@ impl Options {
         {
             entries.insert(0, (Listing::new("ledger".to_owned(), PLAY_LEDGER), None));
         }
-        let mut settings = ic::Settings {
+        let signer = self
+            .identity
+            .as_ref()
+            .or(file.identity.as_ref())
+            .map(|path| ic::load_key(path))
+            .transpose()?;
+        let read_only = self.read_only || file.read_only;
+        if let Some(own_path) = own_path.filter(|_| signer.is_some() && !read_only) {
+            standing.extend(own_rules(&own_path, network.is_none())?);
+        }
+        let settings = ic::Settings {
             dids: flags::merge_dids(&entries, &self.dids)?,
             canisters: entries.into_iter().map(|(listing, _)| listing).collect(),
-            signer: self
-                .identity
-                .as_ref()
-                .or(file.identity.as_ref())
-                .map(|path| ic::load_key(path))
-                .transpose()?,
-            read_only: self.read_only || file.read_only,
-            standing: Standing::default(),
+            signer,
+            read_only,
+            standing,
+            unattended_only_on,
         };
-        if let Some(own_path) =
-            own_path.filter(|_| settings.signer.is_some() && !settings.read_only)
-        {
-            settings.standing = standing(&own_path, network.is_none())?;
-        }
         Ok(Config {
             network,
             ic: settings,
@@ -159,18 +173,26 @@ fn network(name: &str, root_key: Option<&str>) -> Result<Option<Network>, String
 }
 
 /// The limits and pins of the user's own file.
-fn standing(path: &Path, on_sandbox: bool) -> Result<Standing, String> {
+fn own_rules(path: &Path, on_sandbox: bool) -> Result<Vec<Standing>, String> {
     let file = ConfigFile::load(path)?;
-    let network = network(&file.network, file.root_key.as_deref())?;
+    let network = network(file.network_name(), file.root_key.as_deref())?;
     // The embedded sandbox has a new root key each time, so it is no other network.
-    if network.is_none() != on_sandbox {
-        return Ok(Standing::default());
-    }
-    let listings = file.canisters.into_iter().map(|(listing, _)| listing);
+    Ok(if network.is_none() == on_sandbox {
+        rules_of(&file, network.as_ref())
+    } else {
+        Vec::new()
+    })
+}
+
+fn rules_of(file: &ConfigFile, network: Option<&Network>) -> Vec<Standing> {
+    let listings = file.canisters.iter().map(|(listing, _)| listing);
     let ruled = listings
         .filter(|listing| listing.rules.has_limits() || listing.rules.module_hash.is_some());
-    Ok(Standing {
-        network,
-        rules: ruled.map(|listing| (listing.id, listing.rules)).collect(),
-    })
+    ruled
+        .map(|listing| Standing {
+            id: listing.id,
+            rules: listing.rules.clone(),
+            network: network.cloned(),
+        })
+        .collect()
 }

@@ -25,29 +25,44 @@ pub struct Address {
     pub signer: Option<Signer>,
     /// Why the server takes no writes, if it takes none.
     pub writes: Result<()>,
-    /// The rules for this id in the user's own config file, and the network that they are for.
-    /// No network means the one in use.
-    pub standing: Option<(Rules, Option<Arc<Replica>>)>,
+    /// The config files' rules for this id, each with the network that it is for if that may be another.
+    pub standing: Vec<(Rules, Option<Replica>)>,
+    /// The one network on which the listing's leave to send unasked holds, if it may be another.
+    pub unattended_only_on: Option<Replica>,
 }
 
 impl Address {
     /// Every set of rules that binds this canister. The strictest wins.
     pub async fn rules(&self) -> Result<Vec<&Rules>> {
         let mut all: Vec<_> = self.listing.iter().map(|listing| &listing.rules).collect();
-        if let Some((rules, network)) = &self.standing {
-            let (ours, _) = self.replica.identity().await?;
+        for (rules, network) in &self.standing {
             // A network that does not answer could be this one under another URL.
-            let elsewhere = match network {
-                Some(theirs) => {
-                    matches!(timeout(IDENTITY_WAIT, theirs.identity()).await, Ok(Ok((theirs, _))) if theirs != ours)
-                }
-                None => false,
-            };
-            if !elsewhere {
+            if self.is_on(network.as_ref()).await? != Some(false) {
                 all.push(rules);
             }
         }
         Ok(all)
+    }
+
+    pub async fn may_go_unasked(&self) -> Result<bool> {
+        let has_leave = self
+            .listing
+            .as_ref()
+            .is_some_and(|listing| listing.within_limits);
+        Ok(has_leave && self.is_on(self.unattended_only_on.as_ref()).await? == Some(true))
+    }
+
+    /// Whether `network` has our root key. `None` if it does not say.
+    async fn is_on(&self, network: Option<&Replica>) -> Result<Option<bool>> {
+        let Some(network) = network else {
+            return Ok(Some(true));
+        };
+        let (ours, _) = self.replica.identity().await?;
+        let theirs = timeout(IDENTITY_WAIT, network.identity())
+            .await
+            .ok()
+            .and_then(Result::ok);
+        Ok(theirs.map(|(theirs, _)| theirs == ours))
     }
 }
 

@@ -16,7 +16,7 @@ use super::canister::Canister;
 use super::ledger::Account;
 use super::network::RootKey;
 use super::replica::Replica;
-use super::settle::{Departure, Flight};
+use super::settle::{Departure, Fate, Flight};
 use super::update::{UPDATE_WAIT, conclude};
 use super::{Listing, Network, Rules, Signer};
 use crate::base::time::Timestamp;
@@ -35,22 +35,24 @@ pub struct Settings {
     pub canisters: Vec<Listing>,
     /// Interfaces to read from files, for listed canisters or others.
     pub dids: HashMap<Principal, PathBuf>,
-    pub standing: Standing,
+    pub standing: Vec<Standing>,
+    /// The config file's network, where a flag names another. Its leave to send unasked stays there.
+    pub unattended_only_on: Option<Network>,
 }
 
-/// The limits and pins of the user's own config file, where that is not the one in use.
-#[derive(Debug, Default)]
+/// Limits and a pin that bind a canister however it is listed.
+#[derive(Debug)]
 pub struct Standing {
+    pub id: Principal,
+    pub rules: Rules,
     /// `None` means the network in use.
     pub network: Option<Network>,
-    pub rules: HashMap<Principal, Rules>,
 }
 
 #[derive(Debug)]
 pub struct Ic {
     settings: Settings,
     replica: Arc<Replica>,
-    standing_replica: Option<Arc<Replica>>,
     listed: Vec<Arc<Canister>>,
     /// The least recently used comes first.
     unlisted: Mutex<VecDeque<Arc<Canister>>>,
@@ -60,11 +62,6 @@ impl Ic {
     pub fn new(network: Network, settings: Settings) -> Self {
         let mut ic = Self {
             replica: Arc::new(Replica::new(network)),
-            standing_replica: settings
-                .standing
-                .network
-                .clone()
-                .map(|network| Arc::new(Replica::new(network))),
             settings,
             listed: Vec::new(),
             unlisted: Mutex::default(),
@@ -79,7 +76,11 @@ impl Ic {
     }
 
     fn canister(&self, id: Principal, listing: Option<Listing>) -> Arc<Canister> {
-        let standing = self.settings.standing.rules.get(&id);
+        let standing = self
+            .settings
+            .standing
+            .iter()
+            .filter(|standing| standing.id == id);
         Arc::new(Canister::new(Address {
             id,
             listing,
@@ -87,7 +88,15 @@ impl Ic {
             replica: Arc::clone(&self.replica),
             signer: self.settings.signer.clone(),
             writes: self.writes_enabled(),
-            standing: standing.map(|rules| (rules.clone(), self.standing_replica.clone())),
+            standing: standing
+                .map(|standing| {
+                    (
+                        standing.rules.clone(),
+                        standing.network.clone().map(Replica::new),
+                    )
+                })
+                .collect(),
+            unattended_only_on: self.settings.unattended_only_on.clone().map(Replica::new),
         }))
     }
 
@@ -136,19 +145,17 @@ impl Ic {
         .settle(None, drop)
         .await;
 
-        let binding = match self
+        let binding = self
             .by_id(step.slot.target.parse().ok()?)
             .binding(CONFIRM_AFTER)
             .await
-        {
-            Err(error) if error.is_silence() => return None,
-            loaded => loaded.ok(),
-        };
+            .ok();
         let trusted = binding.as_deref().filter(|binding| binding.is_trusted());
-        Some(conclude(
-            fate,
-            trusted.and_then(|binding| Some((binding, binding.method(&step.slot.method)?))),
-        ))
+        let called =
+            trusted.and_then(|binding| Some((binding, binding.method(&step.slot.method)?)));
+        // A server that has the interface may yet read the answer, so it is left for that one.
+        let is_answer = matches!(fate, Fate::Replied(_) | Fate::Rejected(_));
+        (called.is_some() || !is_answer).then(|| conclude(fate, called))
     }
 }
 

@@ -4,7 +4,7 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::binding::{Binding, Origin};
-use super::ledger::{Draft, Facts, Operation, Payment, consent_message};
+use super::ledger::{Draft, Facts, Operation, Payment, consent_message, essentials};
 use super::listing::Rules;
 use super::update::Update;
 use super::{discover, management};
@@ -51,12 +51,16 @@ pub async fn plan(
     let canonical = method.params.write(&method.shapes, &values)?;
     let (network, network_name) = address.replica.identity().await?;
     let (principal, target) = (signer.principal().to_text(), address.id.to_text());
+    let identity = match operation.filter(|_| binding.ledger().is_some()) {
+        Some(_) => essentials(&canonical),
+        None => json!(canonical),
+    };
     let call = CallId::new(
         &principal,
         &network,
         &target,
         &method.name,
-        &json!(canonical).to_string(),
+        &identity.to_string(),
     );
 
     let (mut earlier, mut payment) = (None, None);
@@ -94,7 +98,8 @@ pub async fn plan(
     let repeats = earlier
         .filter(|_| payment.is_some())
         .map(|earlier| earlier.id);
-    let routine = listing.within_limits && payment.as_ref().is_some_and(Payment::is_plain_transfer);
+    let routine = payment.as_ref().is_some_and(Payment::is_plain_transfer)
+        && address.may_go_unasked().await?;
 
     let mut view = opening(&listing.name, &target, method, payment.as_ref());
     view.facts.extend([
@@ -154,7 +159,7 @@ pub async fn plan(
 
 /// The limits on a canister and what is left of them, as `whoami` shows them.
 pub async fn limits_left(binding: &Binding, rules: &[&Rules], guard: &Guard) -> Result<Json> {
-    let (signer, listing) = binding.writer()?;
+    let (signer, _) = binding.writer()?;
     let Token {
         facts: Facts { unit, .. },
         meter,
@@ -185,7 +190,7 @@ pub async fn limits_left(binding: &Binding, rules: &[&Rules], guard: &Guard) -> 
         "per_day": limits.per_day.as_ref().map(|limit| unit.format(limit)),
         "left_today": limits.per_day.as_ref().map(|limit| unit.format(&(limit - limit.min(&spent)))),
         "recipients": recipients,
-        "approval": if listing.within_limits { "within-limits" } else { "ask" },
+        "approval": if binding.address.may_go_unasked().await? { "within-limits" } else { "ask" },
     }))
 }
 

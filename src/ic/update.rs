@@ -120,9 +120,11 @@ impl Step for Update {
     }
 }
 
-/// `called` is the method and its interface. After a restart they may be gone.
+/// `called` is the method and its interface. Only a reply or a reject needs them.
 pub fn conclude(fate: Fate, called: Option<(&Binding, &Method)>) -> Settled<Reply> {
-    let payment = called.and_then(|(binding, method)| binding.ledger().and(Operation::of(method)));
+    let payment = called.and_then(|(binding, method)| {
+        Operation::of(method).filter(|_| ledger::is_ledger(binding.service().methods()))
+    });
     let unless_duplicate = |error: Error, otherwise: fn(Error) -> Settled<Reply>| match payment
         .and_then(|operation| ledger::duplicate_of(operation, &error))
     {
@@ -131,12 +133,7 @@ pub fn conclude(fate: Fate, called: Option<(&Binding, &Method)>) -> Settled<Repl
     };
     match fate {
         Fate::Replied(reply) => {
-            let gone = || {
-                Error::new(
-                    Code::InterfaceUnavailable,
-                    "its method is no longer in the interface.",
-                )
-            };
+            let gone = || Error::internal("a reply has no method");
             let answer = called
                 .ok_or_else(gone)
                 .and_then(|(binding, method)| binding.interpret(method, &reply, Trust::Certified));
@@ -156,9 +153,7 @@ pub fn conclude(fate: Fate, called: Option<(&Binding, &Method)>) -> Settled<Repl
         ) {
             (error, false) => Settled::Void(error),
             // A ledger can trap after it has paid. Left unknown, a retry reuses these bytes.
-            (error, true) if payment.is_some() || called.is_none() => {
-                unless_duplicate(error, Settled::Unreadable)
-            }
+            (error, true) if payment.is_some() => unless_duplicate(error, Settled::Unreadable),
             (error, true) => Settled::Failed(error),
         },
         Fate::NeverRan(trouble) => {

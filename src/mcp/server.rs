@@ -24,7 +24,7 @@ use super::modern::Rounds;
 use super::route::Route;
 use super::{elicit, wire};
 use crate::approval::{Approve, Pages};
-use crate::base::{Error, Result, Sent};
+use crate::base::{Code, Error, Result, Sent};
 use crate::gateway::{Asked, Dispatch, Gateway};
 use crate::guard::Plan;
 
@@ -132,7 +132,15 @@ impl Server {
         let chosen = Route::choose(self.approve, elicit::layout(context), Some(&plan));
         let route = chosen.as_ref().ok().map(|(route, _)| *route);
         let guard = self.gateway.guard();
-        let submission = guard.submit(plan, chosen.map(|(_, asking)| asking)).await?;
+        let submission =
+            timeout_at(due, guard.submit(plan, chosen.map(|(_, asking)| asking))).await;
+        let busy = |_| {
+            Error::new(
+                Code::JournalUnavailable,
+                "The journal was busy for too long. Nothing was sent. Try again.",
+            )
+        };
+        let submission = submission.map_err(busy)??;
         let (write, role) = (&submission.write, Role::of(&submission));
 
         let Some(Route::Form(layout)) = route else {

@@ -35,7 +35,9 @@ pub fn question(view: &View) -> String {
 /// `outcome` is `None` while the write is on its way.
 pub fn answered(view: &View, outcome: Option<&Outcome>) -> String {
     let (tone, status) = match outcome.map(|outcome| outcome.write.state) {
-        None | Some(State::AwaitingApproval | State::Sending) => ("wait", "Approved. Sending…"),
+        None | Some(State::AwaitingApproval | State::Sending) => {
+            ("wait", "Your answer was taken. One moment…")
+        }
         Some(State::Succeeded) => ("good", "Succeeded. You can close this tab."),
         Some(State::Declined) => ("wait", "Declined. Nothing was sent."),
         Some(State::Expired) => ("wait", "Expired. Nothing was sent."),

@@ -45,7 +45,7 @@ impl Book<'_> {
         let sql = "SELECT id, state, ended_at FROM writes
                    WHERE call = ?1 AND (state IN ('sending', 'unknown', 'succeeded')
                        OR state = 'failed' AND EXISTS (
-                           SELECT 1 FROM steps WHERE write_id = writes.id AND mark IN ('failed', 'succeeded')))
+                           SELECT 1 FROM steps WHERE write_id = writes.id AND mark IN ('failed', 'succeeded', 'unknown')))
                    ORDER BY seq DESC";
         self.rows(sql, [call.to_string()], |row| {
             Ok(SameCall {

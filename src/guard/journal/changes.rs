@@ -149,6 +149,10 @@ impl Book<'_> {
             params![id, target, method, bytes, step.request_id, step.recovery.to_string()],
         )?;
         self.db.execute(
+            "UPDATE writes SET signed_at = ?2 WHERE id = ?1",
+            params![id, to_nanos(step.time)],
+        )?;
+        self.db.execute(
             "UPDATE spends SET spent_at = max(spent_at, ?2) WHERE write_id = ?1",
             params![id, to_nanos(step.time)],
         )?;
@@ -331,8 +335,9 @@ impl Book<'_> {
             Ok(reply) => json!(reply),
             Err(error) => json!({"error": error}),
         };
+        // A machine that slept, or whose clock is slow, must not date the end before the signature.
         self.db.execute(
-            "UPDATE writes SET state = ?2, outcome = ?3, ended_at = ?4, settled_by = ?5 WHERE id = ?1",
+            "UPDATE writes SET state = ?2, outcome = ?3, ended_at = max(?4, coalesce(signed_at, 0)), settled_by = ?5 WHERE id = ?1",
             params![id, to_word(state), outcome.to_string(), time.map(to_nanos), by],
         )?;
         Ok(())

@@ -22,6 +22,7 @@ CREATE TABLE writes (
     state       TEXT    NOT NULL,
     approved_by TEXT,
     settled_by  TEXT,
+    signed_at   INTEGER,
     ended_at    INTEGER,
     outcome     TEXT              -- JSON
 ) STRICT;

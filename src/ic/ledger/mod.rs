@@ -23,7 +23,7 @@ pub use account::{Account, AccountId};
 pub use consent::consent_message;
 pub use facts::Facts;
 pub use movement::Operation;
-pub use payment::{Draft, Payment, duplicate_of};
+pub use payment::{Draft, Payment, duplicate_of, essentials};
 
 /// What makes a canister a ledger.
 const MARKS: [&str; 5] = [
@@ -67,8 +67,7 @@ impl Ledger {
         replica: &Arc<Replica>,
         methods: &mut [Method],
     ) -> Option<Self> {
-        let has = |name: &str| methods.iter().any(|method| method.name == name);
-        if !MARKS.into_iter().all(has) {
+        if !is_ledger(methods) {
             return None;
         }
         let has_legacy = methods
@@ -109,6 +108,12 @@ impl Ledger {
         }
         lock(&self.unit).clone()
     }
+}
+
+pub fn is_ledger(methods: &[Method]) -> bool {
+    MARKS
+        .into_iter()
+        .all(|name| methods.iter().any(|method| method.name == name))
 }
 
 /// The amount in a read's result, in whole tokens.

@@ -128,7 +128,8 @@ impl Ledger {
         else {
             return Ok(None);
         };
-        let grant = standing.map(|(current, supply)| Grant::of(&movement, &current, &supply));
+        let grant =
+            standing.map(|(current, supply)| Grant::of(&movement, &facts.fee, &current, &supply));
         let fee = movement.fee.clone().unwrap_or_default();
         Ok(Some(Payment {
             bytes,
@@ -258,9 +259,13 @@ impl Payment {
 }
 
 impl Grant {
-    fn of(movement: &Movement, current: &Allowance, supply: &BigUint) -> Self {
+    fn of(movement: &Movement, fee: &BigUint, current: &Allowance, supply: &BigUint) -> Self {
         let is_conditional = movement.expected_allowance.as_ref() == Some(&current.allowance.0);
-        if movement.amount == BigUint::ZERO || (is_conditional && is_below(movement, current)) {
+        let revokes = movement.amount == BigUint::ZERO && current.allowance.0 != BigUint::ZERO;
+        // Its fee escapes the limits, so that must be the ledger's own.
+        if (revokes || (is_conditional && is_below(movement, current)))
+            && movement.fee.as_ref() == Some(fee)
+        {
             Self::Lowers
         } else if movement.amount > *supply {
             Self::Unlimited
@@ -274,6 +279,29 @@ impl Grant {
 fn is_below(movement: &Movement, current: &Allowance) -> bool {
     let end = |expiry: Option<u64>| expiry.unwrap_or(u64::MAX);
     movement.amount < current.allowance.0 && end(movement.expires_at) <= end(current.expires_at)
+}
+
+/// What makes two payments the same. A model that retries may add the fee, or spell out a default.
+pub fn essentials(arguments: &JsonObject) -> Json {
+    let is_default = |key: &str, value: &Json| {
+        let zeros = value
+            .as_str()
+            .is_some_and(|text| text.bytes().all(|digit| digit == b'0'));
+        value.is_null()
+            || key == "fee"
+            || (key.ends_with("subaccount") && zeros)
+            || (key == "memo" && value == "0")
+    };
+    let kept = arguments
+        .iter()
+        .filter(|(key, value)| !is_default(key, value));
+    kept.map(|(key, value)| {
+        (
+            key.clone(),
+            value.as_object().map_or_else(|| value.clone(), essentials),
+        )
+    })
+    .collect()
 }
 
 fn fill(arguments: &mut JsonObject, key: &str, default: Json) {
