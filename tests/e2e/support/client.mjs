@@ -64,10 +64,12 @@ class Session {
   }
 
   /** Ends the server with no chance to tidy up, and resolves once it is gone. */
-  kill() {
+  async kill() {
     const gone = new Promise((resolve) => (this.client.onclose = resolve));
     process.kill(this.client.transport.pid, "SIGKILL");
-    return gone;
+    await gone;
+    // A modern call would wait for its open form for ever.
+    for (const form of this.forms) form.fail(new Error("the server was killed"));
   }
 
   /** Ends the server as a client does, by closing its input. */
