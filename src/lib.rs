@@ -1,4 +1,4 @@
-//! An MCP server that gives an AI agent any Internet Computer canister as typed tools.
+//! An MCP server that gives an AI agent any Internet Computer canister or EVM contract as typed tools.
 //!
 //! Reads run at once. A write is sent only after a person approves that exact call. The library
 //! exists for the `chaingate` binary; `docs/architecture.md` maps its modules.
@@ -7,6 +7,7 @@ mod approval;
 mod base;
 mod cli;
 mod config;
+mod evm;
 mod gateway;
 mod guard;
 mod ic;

@@ -57,6 +57,14 @@ impl Unit {
         Self { symbol, decimals }
     }
 
+    pub fn symbol(&self) -> &str {
+        &self.symbol
+    }
+
+    pub fn decimals(&self) -> u8 {
+        self.decimals
+    }
+
     /// The error says how fine the token is.
     pub fn base_units(&self, tokens: &Decimal) -> Result<BigUint, String> {
         let Self { symbol, decimals } = self;
@@ -113,6 +121,21 @@ impl Unit {
             _ => Err(both_forms()),
         }
     }
+}
+
+/// Digits in threes, so that one zero too many shows.
+pub fn grouped(number: &impl ToString) -> String {
+    let number = number.to_string();
+    let mut text = String::new();
+    for (at, c) in number.char_indices() {
+        if (number.len() - at).is_multiple_of(3)
+            && text.ends_with(|last: char| last.is_ascii_digit())
+        {
+            text.push('_');
+        }
+        text.push(c);
+    }
+    text
 }
 
 #[cfg(test)]

@@ -8,13 +8,36 @@ pub mod http;
 mod reply;
 pub mod time;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use error::{Code, Error, Result, Sent};
 pub use reply::{Reply, Trust};
 
 pub type Json = serde_json::Value;
 pub type JsonObject = serde_json::Map<String, Json>;
+
+/// The variable that may hold an EVM key. No program that we start is given it.
+pub const KEY_VARIABLE: &str = "CHAINGATE_EVM_KEY";
+
+/// A setting that is read again at each use. The error gives the cause and the cure.
+#[derive(Clone)]
+pub struct Live<T>(Arc<dyn Fn() -> Result<T, String> + Send + Sync>);
+
+impl<T> Live<T> {
+    pub fn new(read: impl Fn() -> Result<T, String> + Send + Sync + 'static) -> Self {
+        Self(Arc::new(read))
+    }
+
+    pub fn current(&self) -> Result<T, String> {
+        self.0()
+    }
+}
+
+impl<T> std::fmt::Debug for Live<T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Live")
+    }
+}
 
 /// Locks `mutex` even if a holder panicked: one failed call must not end all later ones.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

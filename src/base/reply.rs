@@ -37,4 +37,6 @@ pub enum Trust {
     Certified,
     /// One node's.
     NodeSigned,
+    /// An EVM node's, which nothing signs.
+    Rpc,
 }

@@ -46,7 +46,11 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
         Approve::Page => "A person approves on a page that opens in their browser.",
         Approve::None => "Nobody is asked, so a write that needs a yes is refused.",
     };
-    let answer = match wired.gateway.call(&args.tool, &arguments, approval).await {
+    let answer = match wired
+        .gateway
+        .call(&args.tool, &arguments, approval, &Default::default())
+        .await
+    {
         Dispatch::Answered(answer) => answer,
         Dispatch::Proposed(plan, _) => ask(wired.gateway.guard(), *plan, wired.approve)
             .await
@@ -90,7 +94,7 @@ fn read_arguments(given: &str) -> Result<JsonObject, String> {
     }
 }
 
-async fn ask(guard: &Guard, plan: Plan, approve: Approve) -> Result<Answer> {
+pub async fn ask(guard: &Guard, plan: Plan, approve: Approve) -> Result<Answer> {
     let terminal = Terminal::open().filter(|_| approve != Approve::Page);
     let asking = match approve {
         Approve::Page => Pages::asking(),

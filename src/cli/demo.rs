@@ -50,7 +50,8 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
     server
         .arg("--identity")
         .arg(key_file)
-        .env_remove("CHAINGATE_CONFIG");
+        .env_remove("CHAINGATE_CONFIG")
+        .env_remove(crate::base::KEY_VARIABLE);
     server
         .env("XDG_CONFIG_HOME", home.path().join("config"))
         .env("XDG_STATE_HOME", home.path().join("state"));

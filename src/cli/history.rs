@@ -23,7 +23,7 @@ pub struct Args {
 }
 
 pub async fn exec(args: Args) -> Result<(), Failure> {
-    let writes = journal_guard(&args.options)?.latest(usize::MAX).await?;
+    let writes = journal_guard(&args.options)?.0.latest(usize::MAX).await?;
     if args.json {
         return output::json(&json!({"writes": writes}));
     }
@@ -47,12 +47,17 @@ fn row(write: &Record) -> String {
         ..
     } = write;
     let approver = write.approved_by.as_deref().unwrap_or("-");
+    let recipient = write
+        .spends
+        .iter()
+        .find_map(|spend| spend.recipient.as_ref())
+        .map_or(String::new(), |to| format!(", to {to}"));
     let repeat = write
         .repeats
         .as_ref()
         .map_or(String::new(), |first| format!(", a repeat of {first}"));
     foreign::visible(&format!(
-        "{id:16}  {time:20}  {:17}  {approver:11}  {summary} ({target}{repeat})",
+        "{id:16}  {time:20}  {:17}  {approver:11}  {summary}{recipient} ({target}{repeat})",
         state.to_string()
     ))
 }

@@ -7,6 +7,7 @@ mod failure;
 mod history;
 mod journal;
 mod output;
+mod pin;
 mod resolve;
 #[cfg(feature = "sandbox")]
 mod sandbox;
@@ -26,7 +27,7 @@ use crate::config::Options;
 use crate::shape::STACK_BYTES;
 use failure::Failure;
 
-/// Gives an AI agent any Internet Computer canister as typed MCP tools.
+/// Gives an AI agent any Internet Computer canister or EVM contract as typed MCP tools.
 ///
 /// Reads run at once. A write is sent only after a person approves that exact call, or inside
 /// limits that you wrote down.
@@ -47,6 +48,7 @@ struct Cli {
 enum Command {
     Tools(tools::Args),
     Call(call::Args),
+    Pin(pin::Args),
     History(history::Args),
     Resolve(resolve::Args),
     Journal(journal::Args),
@@ -88,6 +90,7 @@ fn execute(cli: Cli) -> Result<(), Failure> {
         None => serve::exec(cli.options).await,
         Some(Command::Tools(args)) => tools::exec(args).await,
         Some(Command::Call(args)) => call::exec(args).await,
+        Some(Command::Pin(args)) => pin::exec(args).await,
         Some(Command::History(args)) => history::exec(args).await,
         Some(Command::Resolve(args)) => resolve::exec(args).await,
         Some(Command::Journal(args)) => journal::exec(args).await,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::failure::Failure;
 use crate::approval::Approve;
 use crate::config::{Config, Folders, Options};
+use crate::evm::Evm;
 use crate::gateway::Gateway;
 use crate::guard::{Guard, Journal};
 use crate::ic::{Ic, Network, Signer};
@@ -21,6 +22,7 @@ pub async fn wire(options: &Options) -> Result<Wired, Failure> {
     let Config {
         network,
         ic: mut settings,
+        evm,
         approve,
     } = options.check().map_err(Failure::Usage)?;
     let (network, sandbox) = match network {
@@ -31,30 +33,38 @@ pub async fn wire(options: &Options) -> Result<Wired, Failure> {
             (network, Some(sandbox))
         }
     };
-    let ic = Arc::new(Ic::new(network, settings));
-    let journal = if sandbox.is_none() && ic.writes_enabled().is_ok() {
+    let (ic, evm) = (
+        Arc::new(Ic::new(network, settings)),
+        Arc::new(Evm::new(evm)),
+    );
+    let lasting_writes =
+        evm.writes_enabled().is_ok() || (sandbox.is_none() && ic.writes_enabled().is_ok());
+    let journal = if lasting_writes {
         own_journal()?
     } else {
         Journal::in_memory()
     };
-    let guard = Guard::new(journal, Some(Arc::clone(&ic) as _));
+    let guard = Guard::new(journal, vec![Arc::clone(&ic) as _, Arc::clone(&evm) as _]);
     Ok(Wired {
-        gateway: Arc::new(Gateway::new(ic, guard)),
+        gateway: Arc::new(Gateway::new(vec![ic, evm], guard)),
         approve,
         _sandbox: sandbox,
     })
 }
 
 /// The guard of the user's journal, whether or not the options enable writes.
-pub fn journal_guard(options: &Options) -> Result<Guard, Failure> {
+pub fn journal_guard(options: &Options) -> Result<(Guard, Arc<Evm>), Failure> {
     let Config {
-        network,
-        ic: settings,
-        ..
+        network, ic, evm, ..
     } = options.check().map_err(Failure::Usage)?;
-    Ok(Guard::new(
-        own_journal()?,
-        network.map(|network| Arc::new(Ic::new(network, settings)) as _),
+    let evm = Arc::new(Evm::new(evm));
+    let ic = network.map(|network| Arc::new(Ic::new(network, ic)) as _);
+    Ok((
+        Guard::new(
+            own_journal()?,
+            ic.into_iter().chain([Arc::clone(&evm) as _]).collect(),
+        ),
+        evm,
     ))
 }
 

@@ -3,14 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
-use toml_edit::{Document, Value};
+use toml_edit::Document;
 
+use super::evm_file::EvmFile;
 use super::flags::{Entry, canister_id, check_name, existing_file};
+use super::limits::{is_within_limits, limits, methods};
+use super::pins;
 use super::section::{Section, Source};
 use crate::approval::Approve;
-use crate::base::amount::Decimal;
 use crate::base::{file, foreign};
-use crate::ic::{Listing, Rules};
+use crate::ic::{AccountId, Listing, ModulePin, Rules};
 
 const MOST_CONFIG_BYTES: usize = 1024 * 1024;
 
@@ -22,6 +24,13 @@ pub struct ConfigFile {
     pub root_key: Option<String>,
     pub identity: Option<PathBuf>,
     pub canisters: Vec<Entry>,
+    pub evm: EvmFile,
+    /// The fault of a canister that may go unattended and has no pin. `chaingate pin` overlooks it.
+    pub lacks_a_pin: Option<String>,
+}
+
+pub fn read_text(path: &Path) -> Result<String, String> {
+    file::read_text(path, MOST_CONFIG_BYTES).map_err(|error| format!("the config file {error}"))
 }
 
 impl ConfigFile {
@@ -30,8 +39,7 @@ impl ConfigFile {
     }
 
     pub fn load(path: &Path) -> Result<Self, String> {
-        let text = file::read_text(path, MOST_CONFIG_BYTES)
-            .map_err(|error| format!("the config file {error}"))?;
+        let text = read_text(path)?;
         let source = Source { path, text: &text };
         let document = Document::parse(text.as_str()).map_err(|error| {
             source.fault(
@@ -47,6 +55,9 @@ impl ConfigFile {
             "approve",
             "ic",
             "canisters",
+            "evm",
+            "chains",
+            "contracts",
         ])?;
 
         let place = |text| {
@@ -56,18 +67,14 @@ impl ConfigFile {
         let mut config = Self {
             read_only: root.flag("read_only")?,
             approve: root.text("approve", place)?,
+            evm: EvmFile::read(&root)?,
             ..Self::default()
         };
         if let Some(ic) = root.section("ic")? {
             config.read_ic(&ic.only(&["network", "root_key", "identity"])?)?;
         }
-        if let Some(canisters) = root.section("canisters")? {
-            for name in canisters.keys() {
-                check_name(name).map_err(|problem| canisters.fault(name, problem))?;
-                if let Some(section) = canisters.section(name)? {
-                    config.read_canister(name, section)?;
-                }
-            }
+        for (name, canister) in root.named_sections("canisters", check_name)? {
+            config.read_canister(name, canister)?;
         }
         Ok(config)
     }
@@ -94,9 +101,7 @@ impl ConfigFile {
             "approval",
             "allow_unlimited",
         ])?;
-        let id = section
-            .text("id", canister_id)?
-            .ok_or_else(|| section.fault("id", "it is missing. Add id = \"...\"."))?;
+        let id = section.required("id", canister_id)?;
         if let Some((other, _)) = self.canisters.iter().find(|(other, _)| other.id == id) {
             return Err(section.fault(
                 "id",
@@ -104,29 +109,47 @@ impl ConfigFile {
             ));
         }
 
-        let mut rules = Rules {
-            source: section.source.path.to_owned(),
-            module_hash: section.text("module_hash", module_hash)?,
-            allow_unlimited: section.flag("allow_unlimited")?,
-            ..Rules::default()
+        let path = section.source.path;
+        let pin = ModulePin {
+            at_start: section.text("module_hash", module_hash)?,
+            now: pins::live(path, move |file| {
+                file.canisters
+                    .into_iter()
+                    .find(|(other, _)| other.id == id)?
+                    .0
+                    .rules
+                    .pin?
+                    .at_start
+            }),
+            command: pins::command(path, name),
         };
-        if let Some(limits) = section.section("limits")? {
-            let limits = limits.only(&["per_call", "per_day", "recipients"])?;
-            rules.per_call = limits.value("per_call", whole_tokens)?;
-            rules.per_day = limits.value("per_day", whole_tokens)?;
-            rules.recipients =
-                limits.texts("recipients", |text| Ok((text.to_owned(), text.parse()?)))?;
-        }
+        let limits = limits(&section, |text| {
+            text.parse().map(|id: AccountId| id.to_string())
+        })?;
+        let lacks = pin
+            .at_start
+            .is_none()
+            .then_some("module_hash, which `chaingate pin` records");
+        let strict = is_within_limits(&section, &limits, lacks);
+        let within_limits =
+            is_within_limits(&section, &limits, None).or_else(|_| strict.clone())?;
+        self.lacks_a_pin = self.lacks_a_pin.take().or(strict.err());
+
+        let rules = Rules {
+            limits,
+            pin: Some(pin),
+            allow_unlimited: section.flag("allow_unlimited")?,
+        };
         let listing = Listing {
-            methods: section.texts("methods", |pattern| Ok(pattern.to_owned()))?,
-            within_limits: section
-                .text("approval", |approval| is_within_limits(approval, &rules))?
-                .unwrap_or(false),
+            methods: methods(&section)?,
+            within_limits,
             rules,
             ..Listing::new(name.to_owned(), id)
         };
-        let did = section.text("did", |path| existing_file(section.source.resolve(path)?))?;
-        self.canisters.push((listing, did));
+        self.canisters.push((
+            listing,
+            section.text("did", |path| existing_file(section.source.resolve(path)?))?,
+        ));
         Ok(())
     }
 }
@@ -135,40 +158,5 @@ fn module_hash(text: &str) -> Result<Vec<u8>, String> {
     let hash = hex::decode(text.strip_prefix("0x").unwrap_or(text))
         .ok()
         .filter(|hash| hash.len() == 32);
-    hash.ok_or("expected 64 hex digits, as list_methods shows them.".to_owned())
-}
-
-fn whole_tokens(value: &Value) -> Result<Decimal, String> {
-    let tokens = match value {
-        Value::String(text) => Decimal::parse(text.value().trim()),
-        Value::Integer(number) => Decimal::parse(&number.value().to_string()),
-        Value::Float(_) => {
-            return Err("a TOML float is not exact. Put it in quotes, as in \"1.5\".".to_owned());
-        }
-        _ => None,
-    };
-    tokens.ok_or("expected whole tokens, as in \"1500.5\": digits and one point, with no comma, sign or symbol.".to_owned())
-}
-
-fn is_within_limits(approval: &str, rules: &Rules) -> Result<bool, String> {
-    let needs = [
-        ("limits.per_call", rules.per_call.is_some()),
-        ("limits.per_day", rules.per_day.is_some()),
-        ("limits.recipients", rules.recipients.is_some()),
-        ("module_hash", rules.module_hash.is_some()),
-    ];
-    let missing: Vec<_> = needs
-        .into_iter()
-        .filter(|(_, given)| !given)
-        .map(|(key, _)| key)
-        .collect();
-    match approval {
-        "ask" => Ok(false),
-        "within-limits" if missing.is_empty() => Ok(true),
-        "within-limits" => Err(format!(
-            "\"within-limits\" needs all three limits and a pin. Add {}.",
-            missing.join(", ")
-        )),
-        _ => Err(r#"expected "ask" or "within-limits"."#.to_owned()),
-    }
+    hash.ok_or("expected 64 hex digits, as `chaingate pin` records them.".to_owned())
 }

@@ -3,9 +3,13 @@
 //! Flags win over the file, key by key. Limits and pins are the exception: those in the user's own
 //! file apply however a canister was listed.
 
+mod evm_file;
+mod evm_flags;
 mod file;
 mod flags;
 mod folders;
+mod limits;
+mod pins;
 mod section;
 
 use std::path::{Path, PathBuf};
@@ -13,10 +17,13 @@ use std::path::{Path, PathBuf};
 use candid::Principal;
 
 use crate::approval::Approve;
+use crate::evm::{self, Pin};
 use crate::ic::{self, Listing, Network, Standing};
+use evm_flags::EvmOptions;
 use file::ConfigFile;
 
 pub use folders::Folders;
+pub use pins::{NewPin, record as record_pin};
 
 const SANDBOX: &str = "sandbox";
 /// The id of the sandbox's play ledger, which is listed as `ledger` unless the operator lists it.
@@ -46,6 +53,9 @@ pub struct Options {
     #[arg(long, value_name = "HEX")]
     root_key: Option<String>,
 
+    #[command(flatten)]
+    evm: EvmOptions,
+
     /// Takes no write of any kind, whatever else is set. Queries are still signed
     #[arg(long)]
     read_only: bool,
@@ -54,7 +64,7 @@ pub struct Options {
     #[arg(long, value_name = "PLACE")]
     approve: Option<Approve>,
 
-    /// The config file. With neither this nor --canister, your own is used
+    /// The config file. With neither this nor --canister or --contract, your own is used
     #[arg(long, value_name = "FILE", env = "CHAINGATE_CONFIG")]
     config: Option<PathBuf>,
 }
@@ -65,28 +75,58 @@ pub struct Config {
     /// `None` is the embedded sandbox, which has no address until it runs.
     pub network: Option<Network>,
     pub ic: ic::Settings,
+    pub evm: evm::Settings,
     pub approve: Approve,
 }
 
+/// What a config file lists, with the pins that it has. No key is loaded.
+#[derive(Debug)]
+pub struct Pinnable {
+    pub path: PathBuf,
+    pub network: Option<Network>,
+    pub canisters: Vec<Listing>,
+    pub evm: evm::Settings,
+    pub contracts: Vec<(String, Option<Pin>)>,
+}
+
 impl Options {
-    /// The error gives the cause and the cure.
-    pub fn check(&self) -> Result<Config, String> {
-        let own_path = Folders::find()
-            .ok()
-            .map(|folders| folders.config_file())
-            .filter(|path| is_there(path));
-        let names_targets =
-            !self.canisters.is_empty() || self.network.as_deref().map(str::trim) == Some(SANDBOX);
+    pub fn pinnable(&self) -> Result<Pinnable, String> {
         let path = self
             .config
-            .as_ref()
-            .or(own_path.as_ref().filter(|_| !names_targets));
-        let file = path
-            .map(|path| ConfigFile::load(path))
-            .transpose()?
-            .unwrap_or_default();
+            .clone()
+            .or_else(own_file)
+            .ok_or("pins are kept in a config file, and there is none. Give --config FILE.")?;
+        let mut file = ConfigFile::load(&path)?;
+        let (contracts, pins): (Vec<_>, Vec<_>) = std::mem::take(&mut file.evm.contracts)
+            .into_iter()
+            .map(|it| (it.settings, it.pin))
+            .unzip();
+        let mut evm = evm::Settings {
+            chains: file.evm.chains.drain(..).map(|(chain, _)| chain).collect(),
+            contracts,
+            ..evm::Settings::default()
+        };
+        self.evm.merge_node(&mut evm)?;
+        Ok(Pinnable {
+            path,
+            network: self.network(&file)?,
+            canisters: file
+                .canisters
+                .into_iter()
+                .map(|(listing, _)| listing)
+                .collect(),
+            contracts: evm
+                .contracts
+                .iter()
+                .map(|contract| contract.name.clone())
+                .zip(pins)
+                .collect(),
+            evm,
+        })
+    }
 
-        let network = match &self.network {
+    fn network(&self, file: &ConfigFile) -> Result<Option<Network>, String> {
+        match &self.network {
             // The file's root key is its own network's.
             Some(name) => network(
                 name,
@@ -98,7 +138,26 @@ impl Options {
                 file.network_name(),
                 self.root_key.as_deref().or(file.root_key.as_deref()),
             ),
-        }?;
+        }
+    }
+
+    /// The error gives the cause and the cure.
+    pub fn check(&self) -> Result<Config, String> {
+        let own_path = own_file();
+        let names_targets = !self.canisters.is_empty()
+            || self.evm.names_targets()
+            || self.network.as_deref().map(str::trim) == Some(SANDBOX);
+        let path = self
+            .config
+            .as_ref()
+            .or(own_path.as_ref().filter(|_| !names_targets));
+        let mut file = path
+            .map(|path| ConfigFile::load(path))
+            .transpose()?
+            .unwrap_or_default();
+        file.lacks_a_pin.take().map_or(Ok(()), Err)?;
+
+        let network = self.network(&file)?;
         let overridden = self.network.is_some() && file.network.is_some();
         let unattended_only_on = if overridden {
             self::network(file.network_name(), file.root_key.as_deref())?
@@ -127,9 +186,27 @@ impl Options {
             .map(|path| ic::load_key(path))
             .transpose()?;
         let read_only = self.read_only || file.read_only;
-        if let Some(own_path) = own_path.filter(|_| signer.is_some() && !read_only) {
-            standing.extend(own_rules(&own_path, network.is_none())?);
+        let mut evm = self.evm.merge(file.evm, read_only)?;
+        if let Some(own_path) =
+            own_path.filter(|_| (signer.is_some() || evm.allow_writes) && !read_only)
+        {
+            let own = ConfigFile::load(&own_path)?;
+            standing.extend(own_rules(&own, network.is_none())?);
+            evm.chain_rules
+                .extend(own.evm.chains.into_iter().map(|(_, rules)| rules));
+            let binding = own
+                .evm
+                .contracts
+                .into_iter()
+                .filter(|it| it.pin.is_some() || it.rules.limits.is_set());
+            evm.contract_rules.extend(binding.map(|it| it.rules));
         }
+        let canisters = entries.iter().map(|(listing, _)| &listing.name);
+        check_names(
+            canisters
+                .chain(evm.contracts.iter().map(|it| &it.name))
+                .chain(evm.chains.iter().map(|it| &it.name)),
+        )?;
         let settings = ic::Settings {
             dids: flags::merge_dids(&entries, &self.dids)?,
             canisters: entries.into_iter().map(|(listing, _)| listing).collect(),
@@ -141,8 +218,26 @@ impl Options {
         Ok(Config {
             network,
             ic: settings,
+            evm,
             approve: self.approve.or(file.approve).unwrap_or_default(),
         })
+    }
+}
+
+fn own_file() -> Option<PathBuf> {
+    Folders::find()
+        .ok()
+        .map(|folders| folders.config_file())
+        .filter(|path| is_there(path))
+}
+
+fn check_names<'a>(mut names: impl Iterator<Item = &'a String>) -> Result<(), String> {
+    let mut seen = std::collections::HashSet::new();
+    match names.find(|name| !seen.insert(*name)) {
+        Some(name) => Err(format!(
+            "{name} names two of the canisters, contracts and chains. Give each a name of its own."
+        )),
+        None => Ok(()),
     }
 }
 
@@ -173,12 +268,11 @@ fn network(name: &str, root_key: Option<&str>) -> Result<Option<Network>, String
 }
 
 /// The limits and pins of the user's own file.
-fn own_rules(path: &Path, on_sandbox: bool) -> Result<Vec<Standing>, String> {
-    let file = ConfigFile::load(path)?;
+fn own_rules(file: &ConfigFile, on_sandbox: bool) -> Result<Vec<Standing>, String> {
     let network = network(file.network_name(), file.root_key.as_deref())?;
     // The embedded sandbox has a new root key each time, so it is no other network.
     Ok(if network.is_none() == on_sandbox {
-        rules_of(&file, network.as_ref())
+        rules_of(file, network.as_ref())
     } else {
         Vec::new()
     })
@@ -187,7 +281,7 @@ fn own_rules(path: &Path, on_sandbox: bool) -> Result<Vec<Standing>, String> {
 fn rules_of(file: &ConfigFile, network: Option<&Network>) -> Vec<Standing> {
     let listings = file.canisters.iter().map(|(listing, _)| listing);
     let ruled = listings
-        .filter(|listing| listing.rules.has_limits() || listing.rules.module_hash.is_some());
+        .filter(|listing| listing.rules.has_limits() || listing.rules.module_hash().is_some());
     ruled
         .map(|listing| Standing {
             id: listing.id,

@@ -1,6 +1,7 @@
 //! Reading TOML strictly, with every fault placed on its line.
 
-use std::ops::Range;
+use std::fmt::Display;
+use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
 
 use toml_edit::{Item, TableLike, Value};
@@ -16,7 +17,7 @@ pub struct Source<'a> {
 
 impl Source<'_> {
     /// Never quotes the line, which could hold a secret.
-    pub fn fault(&self, span: Option<Range<usize>>, problem: impl std::fmt::Display) -> String {
+    pub fn fault(&self, span: Option<Range<usize>>, problem: impl Display) -> String {
         let before = self.text.bytes().take(span.map_or(0, |span| span.start));
         let line = 1 + before.filter(|byte| *byte == b'\n').count();
         format!("{}, line {line}: {problem}", file::shown(self.path))
@@ -68,7 +69,7 @@ impl<'a> Section<'a> {
     }
 
     /// A fault of `key`, placed on the section's own line if the key is missing.
-    pub fn fault(&self, key: &str, problem: impl std::fmt::Display) -> String {
+    pub fn fault(&self, key: &str, problem: impl Display) -> String {
         self.source.fault(
             self.span_of(key),
             format_args!("{}: {problem}", foreign::visible(key)),
@@ -108,6 +109,55 @@ impl<'a> Section<'a> {
         read: impl FnOnce(&'a str) -> Result<T, String>,
     ) -> Result<Option<T>, String> {
         self.value(key, |value| read(as_text(value)?))
+    }
+
+    pub fn required<T>(
+        &self,
+        key: &str,
+        read: impl FnOnce(&'a str) -> Result<T, String>,
+    ) -> Result<T, String> {
+        self.text(key, read)?
+            .ok_or_else(|| self.fault(key, format_args!("it is missing. Add {key} = \"...\".")))
+    }
+
+    pub fn number<T: TryFrom<i64> + PartialOrd + Display>(
+        &self,
+        key: &str,
+        range: RangeInclusive<T>,
+    ) -> Result<Option<T>, String> {
+        self.value(key, |value| {
+            let number = value
+                .as_integer()
+                .and_then(|number| T::try_from(number).ok())
+                .filter(|number| range.contains(number));
+            number.ok_or_else(|| {
+                format!(
+                    "expected a whole number from {} to {}, without quotes.",
+                    range.start(),
+                    range.end()
+                )
+            })
+        })
+    }
+
+    /// The tables under `key`, each with its name.
+    pub fn named_sections(
+        &self,
+        key: &str,
+        check: fn(&str) -> Result<(), String>,
+    ) -> Result<Vec<(&'a str, Self)>, String> {
+        let Some(group) = self.section(key)? else {
+            return Ok(Vec::new());
+        };
+        let named = |name| {
+            check(name).map_err(|problem| group.fault(name, problem))?;
+            Ok(group.section(name)?.map(|section| (name, section)))
+        };
+        group
+            .keys()
+            .map(named)
+            .filter_map(Result::transpose)
+            .collect()
     }
 
     pub fn flag(&self, key: &str) -> Result<bool, String> {

@@ -22,11 +22,10 @@ const LONGEST_RETRY: Duration = Duration::from_secs(10);
 /// Typed tools stop here. `query` and `call` still reach the rest.
 const MOST_LIST_CHARS: usize = 1_000_000;
 /// Left free for the fixed tools.
-const FIXED_CHARS: usize = 5_000;
+const FIXED_CHARS: usize = 6_000;
 
 pub struct Catalog {
     entries: Vec<Entry>,
-    lists_writes: bool,
     /// Set by the first list, which starts the watching: how long that list may wait.
     first_list_due: OnceLock<Instant>,
     was_listed: AtomicBool,
@@ -49,7 +48,7 @@ pub struct Table {
 }
 
 impl Catalog {
-    pub fn new(targets: Vec<Arc<dyn Target>>, lists_writes: bool) -> Self {
+    pub fn new(targets: Vec<Arc<dyn Target>>) -> Self {
         let entry = |target| Entry {
             target,
             table: Mutex::new(None),
@@ -57,7 +56,6 @@ impl Catalog {
         };
         Self {
             entries: targets.into_iter().map(entry).collect(),
-            lists_writes,
             first_list_due: OnceLock::new(),
             was_listed: AtomicBool::new(false),
             changes: watch::Sender::new(()),
@@ -97,6 +95,10 @@ impl Catalog {
         tools.map(|(tool, _)| Arc::clone(tool)).collect()
     }
 
+    pub fn targets(&self) -> impl Iterator<Item = &Arc<dyn Target>> {
+        self.entries.iter().map(|entry| &entry.target)
+    }
+
     pub fn problems(&self) -> Vec<String> {
         let problem = |entry: &Entry| match &*entry.last_attempt.borrow() {
             None => Some(format!("{} has not answered yet.", entry.target.name())),
@@ -111,7 +113,7 @@ impl Catalog {
 
     /// The listed targets that a tool of this name could belong to, the likeliest first.
     pub fn owners(&self, tool: &str) -> Vec<Arc<dyn Target>> {
-        let targets = self.entries.iter().map(|entry| &entry.target);
+        let targets = self.targets();
         let mut owners: Vec<_> = targets
             .filter(|target| tool.starts_with(&names::prefix(target.name())))
             .cloned()
@@ -183,7 +185,7 @@ impl Catalog {
         let mut chars = 0;
         for (method, name) in interface.methods().iter().zip(&names) {
             if let Some(name) = name
-                && (self.lists_writes || method.effect == Effect::Read)
+                && (target.writes_enabled().is_ok() || method.effect == Effect::Read)
                 && chars < MOST_LIST_CHARS
             {
                 let tool = Tool::typed(name.clone(), target, method);

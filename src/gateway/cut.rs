@@ -21,6 +21,7 @@ pub enum Refetch {
     /// A write's outcome, which stands at this path in its record.
     Outcome(&'static str),
     Narrower,
+    FewerEvents,
     Never,
 }
 
@@ -188,6 +189,10 @@ impl Cutter<'_> {
             ),
             Refetch::Methods { offset } => {
                 format!("Call `list_methods` with offset {}.", offset + shown)
+            }
+            Refetch::FewerEvents => {
+                "Call `events` with a lower limit, or with to_block at the last block shown."
+                    .to_owned()
             }
             Refetch::Narrower => {
                 "Call `describe_method` with a `path` to one part of the type.".to_owned()

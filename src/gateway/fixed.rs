@@ -12,16 +12,25 @@ const OPTIONAL_TEXT: ShapeId = ShapeId(1);
 const OPTIONAL_FLAG: ShapeId = ShapeId(3);
 const OPTIONAL_COUNT: ShapeId = ShapeId(5);
 const OPTIONAL_OBJECT: ShapeId = ShapeId(7);
+const OPTIONAL_NUMBER: ShapeId = ShapeId(9);
 
 /// Each plain shape, followed by its option.
 static SHAPES: LazyLock<Shapes> = LazyLock::new(|| {
-    let count = Shape::Int(IntRange {
-        signed: false,
-        bits: Some(32),
-    });
-    let plain = [Shape::Text, Shape::Bool, count, Shape::Object]
-        .into_iter()
-        .enumerate();
+    let natural = |bits| {
+        Shape::Int(IntRange {
+            signed: false,
+            bits: Some(bits),
+        })
+    };
+    let plain = [
+        Shape::Text,
+        Shape::Bool,
+        natural(32),
+        Shape::Object,
+        natural(64),
+    ]
+    .into_iter()
+    .enumerate();
     let pairs = plain.flat_map(|(at, shape)| [shape, Shape::Opt(ShapeId(2 * at))]);
     Shapes::new(pairs.map(Node::from).collect())
 });
@@ -34,16 +43,18 @@ pub enum Fixed {
     Query,
     Call,
     WriteStatus,
+    Events,
 }
 
 impl Fixed {
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 7] = [
         Self::Whoami,
         Self::ListMethods,
         Self::DescribeMethod,
         Self::Query,
         Self::Call,
         Self::WriteStatus,
+        Self::Events,
     ];
 
     pub fn named(name: &str) -> Option<Self> {
@@ -57,6 +68,7 @@ impl Fixed {
             Self::DescribeMethod => "describe_method",
             Self::Query => "query",
             Self::Call => "call",
+            Self::Events => "events",
             Self::WriteStatus => "write_status",
         }
     }
@@ -88,6 +100,9 @@ impl Fixed {
 
     fn description(self) -> &'static str {
         match self {
+            Self::Events => {
+                "A listed contract's decoded logs, newest first. Says which blocks it covered, and why it stopped."
+            }
             Self::Whoami => {
                 "The signer, the network, whether writes are on and how they are approved, the time, and the listed targets with what is left of their limits."
             }
@@ -101,7 +116,9 @@ impl Fixed {
             Self::WriteStatus => {
                 "What became of one write, or of the latest ones. Use it, never a second call, when an outcome is pending or unknown."
             }
-            Self::Query => "Runs a read method of a listed target, or of any canister id.",
+            Self::Query => {
+                "Runs a read method of a listed target, or of any canister id. A contract's write is only simulated."
+            }
             Self::Call => {
                 "Sends a write to a listed target, once a person approves that exact call. A read is run as a read."
             }
@@ -154,6 +171,30 @@ impl Fixed {
                 offset,
             ],
             Self::Call => vec![target, method, args],
+            Self::Events => vec![
+                target,
+                field("event", TEXT, "Its name, or its signature"),
+                field(
+                    "filter",
+                    OPTIONAL_OBJECT,
+                    "Values of its indexed parameters, by name",
+                ),
+                field(
+                    "from_block",
+                    OPTIONAL_NUMBER,
+                    "The oldest block to search, as a decimal string; 0 if left out",
+                ),
+                field(
+                    "to_block",
+                    OPTIONAL_NUMBER,
+                    "The newest; the latest if left out",
+                ),
+                field(
+                    "limit",
+                    OPTIONAL_COUNT,
+                    "The most events to give: 50 if left out, 1000 at most",
+                ),
+            ],
             Self::WriteStatus => vec![
                 field("id", OPTIONAL_TEXT, "The id in an answer's `write`"),
                 field(
@@ -180,11 +221,16 @@ impl Given {
         *self.value(key) == Value::Bool(true)
     }
 
-    pub fn count(&self, key: &str) -> usize {
+    pub fn number(&self, key: &str) -> Option<u64> {
         match self.value(key) {
-            Value::Int(count) => count.try_into().unwrap_or(usize::MAX),
-            _ => 0,
+            Value::Int(number) => number.try_into().ok(),
+            _ => None,
         }
+    }
+
+    pub fn count(&self, key: &str) -> usize {
+        self.number(key)
+            .map_or(0, |count| count.try_into().unwrap_or(usize::MAX))
     }
 
     pub fn object(&self, key: &str) -> JsonObject {

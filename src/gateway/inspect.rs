@@ -22,21 +22,23 @@ const LIMITS_WAIT: Duration = Duration::from_secs(10);
 
 impl Gateway {
     pub(super) async fn whoami(&self, approval: &str) -> Answer {
-        let (mode, approval) = match self.backend.writes_enabled() {
+        let (mode, approval) = match self.writes_enabled() {
             Ok(()) => ("read-write", approval.to_owned()),
             Err(why) => ("read-only", why.message),
         };
-        let targets = join_all(
-            self.backend
-                .listed()
-                .into_iter()
-                .map(|target| self.describe_target(target)),
-        )
-        .await;
+        let backends = self.in_use();
+        let (targets, signers) = tokio::join!(
+            join_all(
+                self.catalog
+                    .targets()
+                    .map(|target| self.describe_target(Arc::clone(target)))
+            ),
+            join_all(backends.iter().map(|backend| backend.signers())),
+        );
         let reply = Reply::local(json!({
             "mode": mode,
-            "signers": [self.backend.signer()],
-            "networks": [self.backend.network()],
+            "signers": signers.concat(),
+            "networks": backends.iter().flat_map(|backend| backend.networks()).collect::<Json>(),
             "time": Timestamp::now().to_string(),
             "approval": approval,
             "targets": targets,
@@ -46,7 +48,7 @@ impl Gateway {
 
     async fn describe_target(&self, target: Arc<dyn Target>) -> Json {
         let mut json = json!({"name": target.name(), "id": target.id(), "kind": target.kind()});
-        if self.backend.writes_enabled().is_ok() {
+        if target.writes_enabled().is_ok() {
             match timeout(LIMITS_WAIT, target.limits(&self.guard)).await {
                 Ok(Ok(None)) => {}
                 Ok(Ok(Some(limits))) => json["limits"] = limits,
@@ -60,7 +62,7 @@ impl Gateway {
     }
 
     pub(super) async fn list_methods(&self, given: &Given) -> Result<Answer> {
-        let target = self.backend.find(given.text("target"))?;
+        let target = self.find(given.text("target"))?;
         let table = self.catalog.table(&*target, CONFIRM_AFTER).await?;
         let interface = &*table.interface;
         let offset = given.count("offset");
@@ -91,7 +93,7 @@ impl Gateway {
     }
 
     pub(super) async fn describe_method(&self, given: &Given) -> Result<Answer> {
-        let target = self.backend.find(given.text("target"))?;
+        let target = self.find(given.text("target"))?;
         let table = self
             .table_with(&*target, given.text("method"), CONFIRM_AFTER)
             .await?;

@@ -26,6 +26,8 @@ pub struct Asked {
     /// The target's name and its id.
     target: [String; 2],
     method: Method,
+    /// A contract's function has a name and a signature.
+    method_as_named: String,
     values: Vec<Value>,
 }
 
@@ -47,7 +49,7 @@ impl Asked {
             self.target
                 .iter()
                 .any(|name| name.eq_ignore_ascii_case(given.text("target").trim()))
-                && given.text("method") == self.method.name
+                && given.text("method") == self.method_as_named
                 && same(&given.object("args"))
         })
     }
@@ -55,7 +57,7 @@ impl Asked {
 
 impl Gateway {
     pub(super) async fn query(&self, given: &Given) -> Result<Answer> {
-        let target = self.backend.find(given.text("target"))?;
+        let target = self.find(given.text("target"))?;
         let certified = given.flag("certified");
         let most_age = if certified {
             Duration::ZERO
@@ -66,8 +68,8 @@ impl Gateway {
             .table_with(&*target, given.text("method"), most_age)
             .await?;
         let method = find_method(&*target, &table, given.text("method"))?;
-        if method.effect == Effect::Write {
-            self.backend
+        if method.effect == Effect::Write && !table.interface.simulates_writes() {
+            target
                 .writes_enabled()
                 .map_err(|error| error.about("That method is a write"))?;
             let message = format!(
@@ -76,15 +78,17 @@ impl Gateway {
             );
             return Err(Error::new(Code::InvalidArgument, message));
         }
-        let values = method.read_arguments(&given.object("args"))?;
-        let mut reply = table.interface.read(method, &values, certified).await?;
+        let mut reply = table
+            .interface
+            .read(method, &given.object("args"), certified)
+            .await?;
         let part = Part::new(given.text("path"), given.count("offset"));
         reply.result = part.take_from(reply.result)?;
         Ok(Answer::read(reply, part))
     }
 
     pub(super) async fn call_named(&self, given: &Given) -> Result<Dispatch> {
-        let target = self.backend.find(given.text("target"))?;
+        let target = self.find(given.text("target"))?;
         self.invoke(
             Fixed::Call.name(),
             &*target,
@@ -149,13 +153,10 @@ impl Gateway {
         let table = self.table_with(target, name, CONFIRM_AFTER).await?;
         let method = find_method(target, &table, name)?;
         if method.effect == Effect::Read {
-            let reply = table
-                .interface
-                .read(method, &method.read_arguments(arguments)?, false)
-                .await?;
+            let reply = table.interface.read(method, arguments, false).await?;
             return Ok(Dispatch::Answered(Answer::read(reply, Part::default())));
         }
-        self.backend.writes_enabled()?;
+        target.writes_enabled()?;
         timeout_at(due, self.propose(tool, target, name, arguments)).await.unwrap_or_else(|_| {
             Err(Error::new(Code::Unreachable, "The network did not answer the checks before the write in 40 s. Nothing was sent."))
         })
@@ -185,6 +186,7 @@ impl Gateway {
             tool: tool.to_owned(),
             target: [target.name().to_owned(), target.id()],
             method: method.clone(),
+            method_as_named: name.to_owned(),
             values: method.read_arguments(arguments)?,
         };
         Ok(Dispatch::Proposed(Box::new(plan), asked))
@@ -193,17 +195,33 @@ impl Gateway {
 
 pub fn find_method<'a>(target: &dyn Target, table: &'a Table, name: &str) -> Result<&'a Method> {
     table.interface.method(name).ok_or_else(|| {
-        let known = table
-            .interface
-            .methods()
-            .iter()
-            .map(|method| method.name.as_str());
-        let message = format!(
-            "{} has no method {}.{} list_methods names them all.",
-            target.name(),
-            foreign::name(name),
-            foreign::did_you_mean(name, known)
-        );
+        let known = || {
+            table
+                .interface
+                .methods()
+                .iter()
+                .map(|method| method.name.as_str())
+        };
+        let overloads: Vec<_> = known()
+            .filter(|own| {
+                own.strip_prefix(name)
+                    .is_some_and(|rest| rest.starts_with('('))
+            })
+            .map(foreign::sentence)
+            .collect();
+        let message = match overloads.is_empty() {
+            true => format!(
+                "{} has no method {}.{} list_methods names them all.",
+                target.name(),
+                foreign::name(name),
+                foreign::did_you_mean(name, known())
+            ),
+            false => format!(
+                "{} is overloaded. Give one of {}.",
+                foreign::name(name),
+                overloads.join(", ")
+            ),
+        };
         Error::new(Code::UnknownMethod, message)
     })
 }

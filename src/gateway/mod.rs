@@ -4,6 +4,7 @@ mod answer;
 mod catalog;
 mod cut;
 mod definitions;
+mod events;
 mod fixed;
 mod inspect;
 mod invoke;
@@ -16,9 +17,9 @@ use std::sync::Arc;
 use tokio::sync::watch;
 use tokio::time::timeout;
 
-use crate::base::{Code, Error, JsonObject, Result};
+use crate::base::{Code, Error, JsonObject, Result, foreign};
 use crate::guard::{Guard, Plan};
-use crate::target::{Backend, READ_WAIT};
+use crate::target::{Backend, READ_WAIT, Report, Target};
 use catalog::Catalog;
 use fixed::Fixed;
 
@@ -27,7 +28,8 @@ pub use invoke::Asked;
 pub use tool::Tool;
 
 pub struct Gateway {
-    backend: Arc<dyn Backend>,
+    /// The first is the one that an operator who set up none is told about.
+    backends: Vec<Arc<dyn Backend>>,
     catalog: Arc<Catalog>,
     guard: Guard,
 }
@@ -42,13 +44,14 @@ pub enum Dispatch {
 }
 
 impl Gateway {
-    pub fn new(backend: Arc<dyn Backend>, guard: Guard) -> Self {
+    pub fn new(backends: Vec<Arc<dyn Backend>>, guard: Guard) -> Self {
+        let listed = backends
+            .iter()
+            .flat_map(|backend| backend.listed())
+            .collect();
         Self {
-            catalog: Arc::new(Catalog::new(
-                backend.listed(),
-                backend.writes_enabled().is_ok(),
-            )),
-            backend,
+            catalog: Arc::new(Catalog::new(listed)),
+            backends,
             guard,
         }
     }
@@ -59,10 +62,14 @@ impl Gateway {
 
     /// The fixed tools, then each listed target's. It is the same for every client.
     pub async fn tools(&self) -> Vec<Arc<Tool>> {
-        let writes = self.backend.writes_enabled().is_ok();
-        let fixed = Fixed::ALL
-            .into_iter()
-            .filter(|fixed| writes || !matches!(fixed, Fixed::Call | Fixed::WriteStatus));
+        let fixed = Fixed::ALL.into_iter().filter(|fixed| match fixed {
+            Fixed::Call | Fixed::WriteStatus => self.writes_enabled().is_ok(),
+            Fixed::Events => self
+                .catalog
+                .targets()
+                .any(|target| target.kind() == "contract"),
+            _ => true,
+        });
         let mut tools: Vec<_> = fixed.map(|fixed| Arc::new(fixed.tool())).collect();
         tools.extend(self.catalog.tools().await);
         tools
@@ -79,8 +86,14 @@ impl Gateway {
     }
 
     /// `approval` says how this caller would be asked about a write.
-    pub async fn call(&self, tool: &str, arguments: &JsonObject, approval: &str) -> Dispatch {
-        let dispatch = timeout(READ_WAIT, self.dispatch(tool, arguments, approval)).await;
+    pub async fn call(
+        &self,
+        tool: &str,
+        arguments: &JsonObject,
+        approval: &str,
+        report: &Report,
+    ) -> Dispatch {
+        let dispatch = timeout(READ_WAIT, self.dispatch(tool, arguments, approval, report)).await;
         let dispatch = dispatch.unwrap_or_else(|_| {
             let message =
                 "No answer came in 60 s. Check the network and the connection, then try again.";
@@ -89,11 +102,51 @@ impl Gateway {
         dispatch.unwrap_or_else(|error| Dispatch::Answered(error.into()))
     }
 
+    /// The backends that the operator set up.
+    fn in_use(&self) -> Vec<&dyn Backend> {
+        let all = || self.backends.iter().map(|backend| &**backend);
+        let used: Vec<_> = all()
+            .filter(|backend| !backend.listed().is_empty() || backend.writes_enabled().is_ok())
+            .collect();
+        if used.is_empty() {
+            all().take(1).collect()
+        } else {
+            used
+        }
+    }
+
+    /// Whether any backend takes writes, or how the operator would enable them.
+    fn writes_enabled(&self) -> Result<()> {
+        self.in_use()
+            .into_iter()
+            .map(Backend::writes_enabled)
+            .reduce(|one, other| one.or_else(|why| other.map_err(|_| why)))
+            .unwrap_or(Ok(()))
+    }
+
+    fn find(&self, name_or_id: &str) -> Result<Arc<dyn Target>> {
+        let wanted = name_or_id.trim();
+        let named = self
+            .catalog
+            .targets()
+            .find(|target| target.name() == wanted)
+            .cloned();
+        named.or_else(|| self.backends.iter().find_map(|backend| backend.find(wanted))).ok_or_else(|| {
+            let suggestion = foreign::did_you_mean(wanted, self.catalog.targets().map(|target| target.name()));
+            let message = format!(
+                "{} is not a listed name, one listed contract's address, or a canister id with a right checksum.{suggestion} whoami lists the names.",
+                foreign::name(wanted)
+            );
+            Error::new(Code::UnknownTarget, message)
+        })
+    }
+
     async fn dispatch(
         &self,
         tool: &str,
         arguments: &JsonObject,
         approval: &str,
+        report: &Report,
     ) -> Result<Dispatch> {
         let Some(fixed) = Fixed::named(tool) else {
             return self.call_typed(tool, arguments).await;
@@ -104,6 +157,7 @@ impl Gateway {
             Fixed::WriteStatus => self.write_status(&given).await?,
             Fixed::ListMethods => self.list_methods(&given).await?,
             Fixed::DescribeMethod => self.describe_method(&given).await?,
+            Fixed::Events => self.events(&given, report).await?,
             Fixed::Query => self.query(&given).await?,
             Fixed::Call => return self.call_named(&given).await,
         }))

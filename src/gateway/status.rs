@@ -12,7 +12,7 @@ const LATEST: usize = 10;
 
 impl Gateway {
     pub(super) async fn write_status(&self, given: &Given) -> Result<Answer> {
-        self.backend.writes_enabled()?;
+        self.writes_enabled()?;
         if given.text("id").is_empty() {
             let brief = |record| Record {
                 arguments: None,

@@ -1,15 +1,21 @@
 //! The two checks of a write against the journal: before anyone is asked, and after the yes.
 //! Each runs inside one transaction, so two processes cannot both pass it.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
+use num_bigint::BigUint;
+
 use super::journal::{Book, Claim, Entry, SameCall};
-use super::{Fact, State};
+use super::{Fact, Spend, State, turns};
 use crate::base::time::Timestamp;
 use crate::base::{Code, Error, Result};
 
 /// For this long after it ran, the same call is asked about as a repeat.
 pub const REPEAT_WINDOW: Duration = Duration::from_secs(600);
+
+/// Who approved a write that nobody was asked about.
+pub const LIMITS: &str = "limits";
 
 pub enum Admission {
     /// Another process is sending the same call, as the write with this id.
@@ -35,8 +41,6 @@ pub fn admit(book: &Book<'_>, entry: &Entry, cannot_ask: Option<Error>) -> Resul
     {
         return Ok(Admission::Running(running.id.clone()));
     }
-    check_limits(book, entry, entry.time)?;
-
     // One whose outcome is unknown matters most, however old it is.
     let earlier = same
         .iter()
@@ -46,21 +50,17 @@ pub fn admit(book: &Book<'_>, entry: &Entry, cannot_ask: Option<Error>) -> Resul
         .iter()
         .map(|earlier| repeat_warning(earlier, entry))
         .collect();
-    let spends = &entry.terms.spends;
+    let spends: Vec<_> = entry.spends(false).collect();
     let bounded = !spends.is_empty() && spends.iter().all(|spend| spend.limits.is_complete());
     let unattended = entry.routine && bounded && earlier.is_none();
-    if let Some(mut error) = cannot_ask.filter(|_| !unattended) {
-        if let Some(earlier) = earlier {
-            error.message = format!(
-                "{} See write {}. A repeat always needs a person. {error}",
-                warnings[0], earlier.id
-            );
-        }
-        return Err(error);
+    check_limits(book, entry, unattended)?;
+    if let Some(error) = cannot_ask.filter(|_| !unattended) {
+        return Err(earlier.map_or(error.clone(), |earlier| unasked_repeat(earlier, &error)));
     }
     for recipient in spends.iter().filter_map(|spend| spend.recipient.as_ref()) {
         if !book.has_paid(&entry.terms, &recipient.key)? {
             warnings.push("This key has not paid this recipient before.".to_owned());
+            break;
         }
     }
 
@@ -95,8 +95,9 @@ pub fn reserve(
         );
         return Err(Error::new(Code::TermsChanged, message));
     }
-    check_limits(book, entry, entry.time)?;
-    book.reserve(entry, approver, now)
+    turns::refuse_if_unsettled(book, &entry.terms)?;
+    check_limits(book, entry, approver == LIMITS)?;
+    book.reserve(entry, approver, approver == LIMITS, now)
 }
 
 /// Newest first: those that may yet run, and those that ran lately and may have changed something.
@@ -108,15 +109,39 @@ fn same_calls(book: &Book<'_>, entry: &Entry, now: Timestamp) -> Result<Vec<Same
     Ok(same)
 }
 
-fn check_limits(book: &Book<'_>, entry: &Entry, now: Timestamp) -> Result<()> {
-    entry.terms.spends.iter().try_for_each(|spend| {
-        spend.check(&book.spent(
+fn check_limits(book: &Book<'_>, entry: &Entry, unattended: bool) -> Result<()> {
+    // One write can spend an asset twice, as by paying it and granting an allowance of it.
+    let mut own = HashMap::<&str, (BigUint, BigUint)>::new();
+    entry.spends(unattended).try_for_each(|spend| {
+        let (total, new) = own.entry(&spend.meter).or_default();
+        *total += &spend.amount;
+        *new += &spend.amount - book.covered(entry, spend)?;
+        let spent = book.spent(
             &spend.meter,
             &entry.terms.signer,
-            now,
+            entry.time,
             entry.repeats.as_deref(),
-        )?)
+        )?;
+        Spend {
+            amount: total.clone(),
+            ..spend.clone()
+        }
+        .check(&spent, new)
     })
+}
+
+/// It ends on what became of the first, or a model could take "nothing was sent" for "unpaid".
+fn unasked_repeat(earlier: &SameCall, cannot_ask: &Error) -> Error {
+    let fate = if earlier.state == State::Succeeded {
+        "already succeeded"
+    } else {
+        "may have run already"
+    };
+    let message = format!(
+        "A repeat always needs a person. {cannot_ask} This same call {fate}, as write {}: do not call again.",
+        earlier.id
+    );
+    Error::new(cannot_ask.code, message)
 }
 
 /// Short enough for one row of a form.

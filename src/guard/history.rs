@@ -5,7 +5,7 @@ use std::time::Duration;
 use num_bigint::BigUint;
 use tokio::time::timeout;
 
-use super::{CallId, Guard, Record, State, View, Write};
+use super::{CallId, Guard, Record, State, Unsettled, View, Write};
 use crate::base::time::Timestamp;
 use crate::base::{Code, Error, Result, Sent, foreign};
 
@@ -62,6 +62,16 @@ impl Guard {
                 );
                 Error::new(Code::InvalidArgument, message)
             })
+    }
+
+    /// The step of the write `id` that the chain has given no word of.
+    pub async fn unsettled(&self, id: &str) -> Result<Option<Unsettled>> {
+        Ok(self
+            .journal
+            .read(|book| book.unsettled())
+            .await?
+            .into_iter()
+            .find(|step| step.write == id))
     }
 
     /// Records a person's verdict on a write whose outcome is unknown. It is no proof, so it

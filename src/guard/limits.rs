@@ -22,21 +22,6 @@ pub struct Limits {
 }
 
 impl Limits {
-    /// Whatever either forbids is forbidden.
-    #[must_use]
-    pub fn strictest(self, other: Self) -> Self {
-        let least = |a: Option<BigUint>, b| a.into_iter().chain(b).min();
-        Self {
-            per_call: least(self.per_call, other.per_call),
-            per_day: least(self.per_day, other.per_day),
-            recipients: self
-                .recipients
-                .into_iter()
-                .chain(other.recipients)
-                .reduce(|a, b| &a & &b),
-        }
-    }
-
     pub(super) fn is_complete(&self) -> bool {
         self.per_call.is_some() && self.per_day.is_some() && self.recipients.is_some()
     }
@@ -47,12 +32,25 @@ impl Limits {
 pub struct Spend {
     /// The asset's identity on its network. Never its symbol, nor the operator's name for it.
     pub meter: String,
+    pub kind: SpendKind,
     pub unit: Unit,
-    /// Fees included.
+    /// With any fee that is paid in the same asset by the same rule.
     pub amount: BigUint,
     /// Who gets it, or may take it.
     pub recipient: Option<Recipient>,
     pub limits: Limits,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SpendKind {
+    Payment,
+    /// An allowance for the recipient.
+    Grant,
+    /// What the recipient takes. As far as a `Grant` to it was counted, this is not counted again.
+    Draw,
+    /// A network's fee, which counts only if nobody was asked. A failure pays it too.
+    UnattendedFee,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -64,8 +62,9 @@ pub struct Recipient {
 }
 
 impl Spend {
-    /// `spent` is what the signer has taken from this meter in the last day.
-    pub(super) fn check(&self, spent: &BigUint) -> Result<()> {
+    /// `spent` is what the signer has taken from this meter in the last day, and `new` is the
+    /// part of this spend that is not in that already.
+    pub(super) fn check(&self, spent: &BigUint, new: &BigUint) -> Result<()> {
         let Self {
             unit,
             amount,
@@ -89,10 +88,16 @@ impl Spend {
             let cause = "This recipient is not on the operator's list, which whoami shows.";
             return Err(refusal(Code::RecipientNotAllowed, cause.to_owned()));
         }
-        let takes = unit.format(amount);
+        let takes = match self.kind {
+            SpendKind::UnattendedFee => format!(
+                "Unattended, its fee may be {} (max_fees_per_day)",
+                unit.format(amount)
+            ),
+            _ => format!("In all this takes {}", unit.format(amount)),
+        };
         if let Some(limit) = limits.per_call.as_ref().filter(|limit| amount > limit) {
             let cause = format!(
-                "With its fee this takes {takes}, and the limit for one call is {}.",
+                "{takes}, and the limit for one call is {}.",
                 unit.format(limit)
             );
             let detail = json!({"amount": amount.to_string(), "limit": limit.to_string()});
@@ -101,11 +106,11 @@ impl Spend {
         if let Some(limit) = limits
             .per_day
             .as_ref()
-            .filter(|limit| amount + spent > **limit)
+            .filter(|limit| *new != BigUint::ZERO && new + spent > **limit)
         {
             let left = limit - spent.min(limit);
             let cause = format!(
-                "With its fee this takes {takes}, and {} is left of the limit of {} for any 24 hours.",
+                "{takes}, and {} is left of the limit of {} for any 24 hours.",
                 unit.format(&left),
                 unit.format(limit)
             );

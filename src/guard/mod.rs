@@ -18,15 +18,18 @@ mod road;
 mod settled;
 #[cfg(test)]
 mod tests;
+mod turns;
 mod waiting;
 mod write;
+mod written;
 
 pub use history::Earlier;
 pub use journal::{Journal, Record};
-pub use limits::{Limits, Recipient, Spend};
-pub use plan::{CallId, Fact, Plan, Slot, Terms, View};
+pub use limits::{Limits, Recipient, Spend, SpendKind};
+pub use plan::{CallId, Fact, Order, Plan, Slot, Terms, View};
 pub use recovery::{Recover, Unsettled};
 pub use road::{Permit, Receipt, Road, Signed, Step};
 pub use settled::Settled;
 pub use waiting::{Asking, Guard, Submission, Ticket, Verdict};
 pub use write::{Outcome, Progress, State, Write, WriteSummary};
+pub use written::WrittenLimits;

@@ -78,9 +78,20 @@ pub struct Terms {
     pub network: String,
     /// The identity of the code and interface that the slots are meant for.
     pub code: String,
+    pub order: Order,
     pub spends: Vec<Spend>,
     /// Each may be signed once, in this order.
     pub slots: Vec<Slot>,
+}
+
+/// How a write stands to the signer's others on its network.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Order {
+    Any,
+    /// One at a time, and never past one that is unsettled.
+    InTurn,
+    /// One at a time, in the place of one that is unsettled.
+    Replaces,
 }
 
 /// One call, to the byte.

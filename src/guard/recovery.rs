@@ -39,16 +39,16 @@ pub trait Recover: Send + Sync {
 
 pub struct Recovery {
     journal: Journal,
-    backend: Option<Arc<dyn Recover>>,
+    backends: Vec<Arc<dyn Recover>>,
     /// The writes that this process is settling, by id.
     underway: Mutex<HashMap<String, Shared<BoxFuture<'static, ()>>>>,
 }
 
 impl Recovery {
-    pub fn new(journal: Journal, backend: Option<Arc<dyn Recover>>) -> Self {
+    pub fn new(journal: Journal, backends: Vec<Arc<dyn Recover>>) -> Self {
         Self {
             journal,
-            backend,
+            backends,
             underway: Mutex::default(),
         }
     }
@@ -84,8 +84,8 @@ impl Recovery {
     }
 
     async fn settle(self: Arc<Self>, step: Unsettled) {
-        if let Some(backend) = &self.backend
-            && let Some((settled, time)) = backend.settle(&step).await
+        let answers = join_all(self.backends.iter().map(|backend| backend.settle(&step))).await;
+        if let Some((settled, time)) = answers.into_iter().flatten().next()
             && let (mark, mut result) = settled.split()
             && mark != Mark::Unknown
         {

@@ -55,7 +55,7 @@ pub struct Signed<Request> {
     pub request_id: String,
     /// The chain's time at signing.
     pub time: Timestamp,
-    /// Whatever the backend needs to settle it after a crash. Nothing in it may be sendable.
+    /// Whatever the backend needs to settle it after a crash.
     pub recovery: Json,
 }
 

@@ -42,6 +42,7 @@ impl Transfer {
         let (meter, recipient) = ("token".to_owned(), Some(recipient("friend")));
         let spend = Spend {
             meter,
+            kind: SpendKind::Payment,
             unit: Unit::new("T", 0),
             amount: amount.into(),
             recipient,
@@ -52,6 +53,7 @@ impl Transfer {
                 signer: "me".to_owned(),
                 network: "test".to_owned(),
                 code: "v1".to_owned(),
+                order: Order::Any,
                 spends: vec![spend],
                 slots: vec![slot],
             },
@@ -142,7 +144,7 @@ fn recipient(name: &str) -> Recipient {
 }
 
 fn new_guard() -> Guard {
-    Guard::new(Journal::in_memory(), None)
+    Guard::new(Journal::in_memory(), Vec::new())
 }
 
 async fn submit(guard: &Guard, plan: Plan) -> Submission {

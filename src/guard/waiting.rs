@@ -9,7 +9,7 @@ use subtle::ConstantTimeEq;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
-use super::admission::{self, Admission, Admitted};
+use super::admission::{self, Admission, Admitted, LIMITS};
 use super::journal::{Ending, Entry, Journal};
 use super::plan::Job;
 use super::recovery::Recovery;
@@ -23,9 +23,6 @@ pub(super) const TICKET_LIFE: Duration = Duration::from_secs(600);
 pub(super) const LEAST_TIME_TO_READ: Duration = Duration::from_secs(120);
 /// A client can abandon a form in silence, so one more than this expires the oldest.
 pub(super) const MOST_OPEN: usize = 16;
-
-/// Who approved a write that nobody was asked about.
-const LIMITS: &str = "limits";
 
 /// The secret that decides one write, once. It means nothing outside this process.
 #[derive(Clone, PartialEq, Eq)]
@@ -113,10 +110,10 @@ struct Attendance {
 }
 
 impl Guard {
-    /// Without a `backend`, a crashed write is closed but not settled.
-    pub fn new(journal: Journal, backend: Option<Arc<dyn Recover>>) -> Self {
+    /// A crashed write that none of `backends` knows is closed, but not settled.
+    pub fn new(journal: Journal, backends: Vec<Arc<dyn Recover>>) -> Self {
         Self {
-            recovery: Arc::new(Recovery::new(journal.clone(), backend)),
+            recovery: Arc::new(Recovery::new(journal.clone(), backends)),
             journal,
             live: Arc::default(),
             submitting: Arc::default(),
@@ -127,6 +124,7 @@ impl Guard {
     /// `asking` is where a person would be asked, or why none can be.
     pub async fn submit(&self, plan: Plan, asking: Result<Asking>) -> Result<Submission> {
         let began = Instant::now();
+        self.await_quiet(&plan.terms, plan.call).await?;
         let _turn = self.submitting.lock().await;
         if let Some(joined) = self.join(&plan, asking.as_ref().ok()) {
             return Ok(joined);
@@ -272,14 +270,20 @@ impl Guard {
             Some((asking, verdict)) => await_verdict(&write, asking, verdict).await,
             None => Ok(LIMITS),
         };
+        let mut turn = None;
         let (state, marks, mut result) = match approval {
             Err((state, why)) => (state, Vec::new(), Err(Error::new(Code::NotApproved, why))),
             Ok(approver) => {
                 write.start();
                 let (reserved, seen) = (Arc::clone(&entry), admitted.seen);
-                let reserve = self.journal.change(move |book| {
-                    admission::reserve(book, &reserved, &seen, approver, reserved.now())
-                });
+                let reserve = async {
+                    turn = self.take_turn(&entry.terms).await?;
+                    self.journal
+                        .change(move |book| {
+                            admission::reserve(book, &reserved, &seen, approver, reserved.now())
+                        })
+                        .await
+                };
                 let (marks, mut result) = match reserve.await {
                     Ok(()) => road::run(&write, &self.journal, entry.terms.clone(), job).await,
                     Err(refusal) => (Vec::new(), Err(refusal)),
@@ -312,7 +316,7 @@ impl Guard {
             );
         }
         // Let go first, so that whoever sees the outcome and calls again is flagged, not joined.
-        drop(admitted.claim);
+        drop((admitted.claim, turn));
         lock(&self.live).retain(|live| live.write.summary().id != entry.id);
         write.end(state, result);
     }

@@ -18,11 +18,11 @@ use super::network::RootKey;
 use super::replica::Replica;
 use super::settle::{Departure, Fate, Flight};
 use super::update::{UPDATE_WAIT, conclude};
-use super::{Listing, Network, Rules, Signer};
+use super::{Listing, Network, Rules, Signer, discover, management};
 use crate::base::time::Timestamp;
-use crate::base::{Code, Error, Json, Reply, Result, foreign, lock};
+use crate::base::{Code, Error, Json, Reply, Result, lock};
 use crate::guard::{Recover, Settled, Unsettled};
-use crate::target::{Backend, CONFIRM_AFTER, Interface, Target};
+use crate::target::{Backend, CONFIRM_AFTER, Interface, READ_WAIT, Target};
 
 /// How many unlisted canisters keep their interfaces cached.
 const MOST_UNLISTED: usize = 64;
@@ -73,6 +73,19 @@ impl Ic {
             .map(|listing| ic.canister(listing.id, Some(listing.clone())))
             .collect();
         ic
+    }
+
+    /// The certified hash of a canister's module. The management canister has none.
+    pub async fn module_hash(&self, id: Principal) -> Result<Option<Vec<u8>>> {
+        if management::is_management(id) {
+            return Ok(None);
+        }
+        let module = timeout(READ_WAIT, discover::module(&self.replica, id)).await;
+        Ok(Some(
+            module
+                .map_err(|_| Error::new(Code::Unreachable, "The network did not answer in 60 s."))??
+                .hash,
+        ))
     }
 
     fn canister(&self, id: Principal, listing: Option<Listing>) -> Arc<Canister> {
@@ -159,6 +172,7 @@ impl Ic {
     }
 }
 
+#[async_trait]
 impl Backend for Ic {
     fn listed(&self) -> Vec<Arc<dyn Target>> {
         self.listed
@@ -167,24 +181,8 @@ impl Backend for Ic {
             .collect()
     }
 
-    fn find(&self, name_or_id: &str) -> Result<Arc<dyn Target>> {
-        let wanted = name_or_id.trim();
-        if let Some(named) = self
-            .listed
-            .iter()
-            .find(|canister| canister.name() == wanted)
-        {
-            return Ok(Arc::clone(named) as _);
-        }
-        let id = Principal::from_text(wanted).map_err(|_| {
-            let suggestion = foreign::did_you_mean(wanted, self.listed.iter().map(|canister| canister.name()));
-            let message = format!(
-                "{} is neither a listed name nor a canister id with a right checksum.{suggestion} whoami lists the names.",
-                foreign::name(wanted)
-            );
-            Error::new(Code::UnknownTarget, message)
-        })?;
-        Ok(self.by_id(id))
+    fn find(&self, id: &str) -> Option<Arc<dyn Target>> {
+        Some(self.by_id(Principal::from_text(id).ok()?))
     }
 
     fn writes_enabled(&self) -> Result<()> {
@@ -207,7 +205,7 @@ impl Backend for Ic {
         ))
     }
 
-    fn signer(&self) -> Json {
+    async fn signers(&self) -> Vec<Json> {
         let signer = self.settings.signer.as_ref();
         let principal = signer.map_or(Principal::anonymous(), Signer::principal);
         let mut json =
@@ -216,17 +214,17 @@ impl Backend for Ic {
         if signer.is_some() {
             json["account_identifier"] = Account::of(principal).id().to_string().into();
         }
-        json
+        vec![json]
     }
 
-    fn network(&self) -> Json {
+    fn networks(&self) -> Vec<Json> {
         let network = self.replica.network();
         let root_key = match network.root_key() {
             RootKey::Mainnet => "mainnet",
             RootKey::Given(_) => "given",
             RootKey::Fetched => "fetched from loopback",
         };
-        json!({"chain": "ic", "host": network.endpoint().to_string(), "root_key": root_key})
+        vec![json!({"chain": "ic", "host": network.endpoint().to_string(), "root_key": root_key})]
     }
 }
 

@@ -197,13 +197,19 @@ impl Interface for Binding {
     async fn writable(&self) -> Result<()> {
         self.writer()?;
         let rules = self.address.rules().await?;
-        match rules.iter().any(|rules| rules.module_hash.is_some()) {
+        match rules.iter().any(|rules| rules.module_hash().is_some()) {
             true => prepare::pinned_module(self, &rules).await.map(drop),
             false => Ok(()),
         }
     }
 
-    async fn read(&self, method: &Method, arguments: &[Value], certified: bool) -> Result<Reply> {
+    async fn read(
+        &self,
+        method: &Method,
+        arguments: &JsonObject,
+        certified: bool,
+    ) -> Result<Reply> {
+        let arguments = &method.read_arguments(arguments)?;
         let unit = async { self.ledger()?.unit_for(method).await };
         let (reply, unit) = tokio::join!(self.fetch(method, arguments, certified), unit);
         let mut reply = reply?;

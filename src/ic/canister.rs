@@ -119,11 +119,15 @@ impl Target for Canister {
         "canister"
     }
 
+    fn writes_enabled(&self) -> Result<()> {
+        self.address.writes.clone()
+    }
+
     fn offers(&self, method: &str) -> bool {
         self.address
             .listing
             .as_ref()
-            .is_some_and(|listing| listing.offers(method))
+            .is_some_and(|listing| listing.methods.admits(method))
     }
 
     async fn limits(&self, guard: &Guard) -> Result<Option<Json>> {

@@ -1,20 +1,16 @@
 //! What the operator said of a canister: its name, its methods, its limits and its pin.
 
-use std::path::PathBuf;
-
 use candid::Principal;
 
-use super::ledger::AccountId;
-use crate::base::amount::{Decimal, Unit};
-use crate::base::{Code, Error, Result, file};
-use crate::guard::Limits;
+use crate::base::{Code, Error, Live, Result};
+use crate::guard::WrittenLimits;
+use crate::target::MethodFilter;
 
 #[derive(Clone, Debug)]
 pub struct Listing {
     pub name: String,
     pub id: Principal,
-    /// Names, in which `*` stands for anything. `None` is every method.
-    pub methods: Option<Vec<String>>,
+    pub methods: MethodFilter,
     /// Whether a plain transfer within the limits is sent unasked.
     pub within_limits: bool,
     pub rules: Rules,
@@ -23,14 +19,19 @@ pub struct Listing {
 /// Limits and a pin, which follow a canister however it is listed.
 #[derive(Clone, Debug, Default)]
 pub struct Rules {
-    /// The config file that they come from.
-    pub source: PathBuf,
-    pub module_hash: Option<Vec<u8>>,
-    pub per_call: Option<Decimal>,
-    pub per_day: Option<Decimal>,
-    /// As the operator wrote each, and what it stands for.
-    pub recipients: Option<Vec<(String, AccountId)>>,
+    pub limits: WrittenLimits,
+    /// `None` for a canister that is in no config file.
+    pub pin: Option<ModulePin>,
     pub allow_unlimited: bool,
+}
+
+/// A config file's `module_hash`. A running server takes a new one, and never drops the old for none.
+#[derive(Clone, Debug)]
+pub struct ModulePin {
+    pub at_start: Option<Vec<u8>>,
+    pub now: Live<Option<Vec<u8>>>,
+    /// The command that records it.
+    pub command: String,
 }
 
 impl Listing {
@@ -38,98 +39,35 @@ impl Listing {
         Self {
             name,
             id,
-            methods: None,
+            methods: MethodFilter::default(),
             within_limits: false,
             rules: Rules::default(),
         }
-    }
-
-    pub fn offers(&self, method: &str) -> bool {
-        self.methods
-            .as_ref()
-            .is_none_or(|patterns| patterns.iter().any(|pattern| matches(pattern, method)))
     }
 }
 
 impl Rules {
     pub fn has_limits(&self) -> bool {
-        self.per_call.is_some() || self.per_day.is_some() || self.recipients.is_some()
+        self.limits.is_set()
+    }
+
+    pub fn module_hash(&self) -> Option<Vec<u8>> {
+        let pin = self.pin.as_ref()?;
+        pin.now.current().ok().flatten().or(pin.at_start.clone())
     }
 
     pub(super) fn check_pin(&self, installed: Option<&[u8]>) -> Result<()> {
-        match &self.module_hash {
-            Some(pinned) if Some(pinned.as_slice()) != installed => {
+        match self.pin.as_ref().zip(self.module_hash()) {
+            Some((pin, pinned)) if Some(pinned.as_slice()) != installed => {
                 let message = format!(
-                    "its module is {}, and {} pins {}, so it takes no writes. If the operator trusts the \
-                     new code, they can change module_hash there and restart.",
+                    "its module is {}, and module_hash pins {}, so it takes no writes. The operator can look at the change with `{}`.",
                     installed.map_or("none".to_owned(), hex::encode),
-                    file::shown(&self.source),
                     hex::encode(pinned),
+                    pin.command,
                 );
                 Err(Error::new(Code::PinMismatch, message))
             }
             _ => Ok(()),
-        }
-    }
-
-    pub(super) fn limits_in(&self, unit: &Unit) -> Result<Limits> {
-        let convert = |limit: &Option<Decimal>| {
-            limit
-                .as_ref()
-                .map(|tokens| unit.base_units(tokens))
-                .transpose()
-                .map_err(|cause| self.misfit(&cause))
-        };
-        let recipients = self.recipients.as_ref();
-        Ok(Limits {
-            per_call: convert(&self.per_call)?,
-            per_day: convert(&self.per_day)?,
-            recipients: recipients
-                .map(|recipients| recipients.iter().map(|(_, id)| id.to_string()).collect()),
-        })
-    }
-
-    pub(super) fn misfit(&self, cause: &str) -> Error {
-        let message = format!(
-            "its limits do not fit it, so it takes no writes: {cause} The operator can correct them in {}.",
-            file::shown(&self.source)
-        );
-        Error::new(Code::SpendUnknown, message)
-    }
-}
-
-fn matches(pattern: &str, name: &str) -> bool {
-    let Some((start, rest)) = pattern.split_once('*') else {
-        return pattern == name;
-    };
-    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let between = name
-        .strip_prefix(start)
-        .and_then(|name| name.strip_suffix(end));
-    between
-        .and_then(|between| {
-            middle
-                .split('*')
-                .try_fold(between, |left, part| Some(left.split_once(part)?.1))
-        })
-        .is_some()
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_star_stands_for_anything() {
-        for (pattern, name, expected) in [
-            ("transfer", "transfer", true),
-            ("transfer", "transfer_fee", false),
-            ("icrc1_*", "icrc1_transfer", true),
-            ("icrc1_*", "icrc10_supported_standards", false),
-            ("*", "", true),
-            ("a*a", "a", false),
-            ("*c*b*", "abc", false),
-            ("a*b*c", "a_b_b_c", true),
-        ] {
-            assert_eq!(super::matches(pattern, name), expected, "{pattern} {name}");
         }
     }
 }

@@ -25,6 +25,7 @@ pub use backend::{Ic, Settings, Standing};
 pub use key::load_key;
 #[cfg(feature = "sandbox")]
 pub use key::throwaway_pem;
-pub use listing::{Listing, Rules};
+pub use ledger::AccountId;
+pub use listing::{Listing, ModulePin, Rules};
 pub use network::{Network, parse_root_key};
 pub use signer::Signer;

@@ -9,7 +9,7 @@ use super::listing::Rules;
 use super::update::Update;
 use super::{discover, management};
 use crate::base::{Code, Error, Json, JsonObject, Result, file, foreign};
-use crate::guard::{CallId, Fact, Guard, Limits, Plan, Slot, Terms, View};
+use crate::guard::{CallId, Fact, Guard, Limits, Order, Plan, Slot, Terms, View, WrittenLimits};
 use crate::target::Method;
 
 /// A canister's token, and the limits on it.
@@ -29,12 +29,8 @@ pub async fn plan(
 ) -> Result<Plan> {
     let address = &binding.address;
     let (signer, listing) = binding.writer()?;
-    if !listing.offers(&method.name) {
-        let message = format!(
-            "{} is not among its `methods` in the config file, so it takes no write.",
-            foreign::name(&method.name)
-        );
-        return Err(Error::new(Code::TargetNotListed, message).about(address));
+    if !listing.methods.admits(&method.name) {
+        return Err(listing.methods.refusal(&method.name).about(address));
     }
     let rules = address.rules().await?;
     let module_hash = pinned_module(binding, &rules).await?;
@@ -135,6 +131,7 @@ pub async fn plan(
         signer: principal,
         network,
         code,
+        order: Order::Any,
         spends,
         slots,
     };
@@ -163,7 +160,7 @@ pub async fn limits_left(binding: &Binding, rules: &[&Rules], guard: &Guard) -> 
     let Token {
         facts: Facts { unit, .. },
         meter,
-        limits,
+        ..
     } = token(binding, rules)
         .await?
         .ok_or_else(|| Error::internal("limits without a token"))?;
@@ -176,22 +173,16 @@ pub async fn limits_left(binding: &Binding, rules: &[&Rules], guard: &Guard) -> 
         .spent(meter, signer.principal().to_text(), now)
         .await?;
 
-    let written = rules.iter().find_map(|rules| rules.recipients.as_ref());
-    let recipients = written
-        .zip(limits.recipients.as_ref())
-        .map(|(written, allowed)| {
-            let kept = written
-                .iter()
-                .filter(|(_, id)| allowed.contains(&id.to_string()));
-            kept.map(|(text, _)| text).collect::<Vec<_>>()
-        });
-    Ok(json!({
-        "per_call": limits.per_call.as_ref().map(|limit| unit.format(limit)),
-        "per_day": limits.per_day.as_ref().map(|limit| unit.format(limit)),
-        "left_today": limits.per_day.as_ref().map(|limit| unit.format(&(limit - limit.min(&spent)))),
-        "recipients": recipients,
-        "approval": if binding.address.may_go_unasked().await? { "within-limits" } else { "ask" },
-    }))
+    WrittenLimits::describe(
+        &written(rules),
+        &unit,
+        &spent,
+        binding.address.may_go_unasked().await?,
+    )
+}
+
+fn written<'a>(rules: &[&'a Rules]) -> Vec<&'a WrittenLimits> {
+    rules.iter().map(|rules| &rules.limits).collect()
 }
 
 /// The hash of the installed module, if every pin allows it. The management canister has none.
@@ -215,7 +206,7 @@ pub async fn pinned_module(binding: &Binding, rules: &[&Rules]) -> Result<Option
 async fn token(binding: &Binding, rules: &[&Rules]) -> Result<Option<Token>> {
     let address = &binding.address;
     let no_token = |cause: &str| match rules.iter().find(|rules| rules.has_limits()) {
-        Some(rules) => Err(rules.misfit(cause).about(address)),
+        Some(rules) => Err(rules.limits.misfit(cause).about(address)),
         None => Ok(None),
     };
     let Some(ledger) = binding.ledger() else {
@@ -226,14 +217,8 @@ async fn token(binding: &Binding, rules: &[&Rules]) -> Result<Option<Token>> {
         .facts()
         .await
         .map_err(|error| error.about(format_args!("{address} did not certify its token")))?;
-    let mut limits = Limits::default();
-    for rules in rules {
-        limits = limits.strictest(
-            rules
-                .limits_in(&facts.unit)
-                .map_err(|error| error.about(address))?,
-        );
-    }
+    let limits = WrittenLimits::strictest(&written(rules), &facts.unit)
+        .map_err(|error| error.about(address))?;
     let (network, _) = address.replica.identity().await?;
     Ok(Some(Token {
         facts,

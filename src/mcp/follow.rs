@@ -41,7 +41,7 @@ pub async fn follow(write: &Write, role: Role, context: &RequestContext<RoleServ
             write.outcome().await
         }
         outcome = write.outcome() => outcome,
-        never = report(write, context) => match never {},
+        never = report(|| write.activity(), context) => match never {},
     };
     match role {
         Role::Owner => outcome.into(),
@@ -74,15 +74,22 @@ pub fn unfinished(write: &Write) -> Answer {
     .about(summary)
 }
 
-async fn report(write: &Write, context: &RequestContext<RoleServer>) -> std::convert::Infallible {
+/// Tells the client each new `activity`, if it asked for progress.
+pub async fn report(
+    activity: impl Fn() -> String,
+    context: &RequestContext<RoleServer>,
+) -> std::convert::Infallible {
     let Some(token) = context.meta.get_progress_token() else {
         return std::future::pending().await;
     };
     let (mut told, mut looks, mut count) = (String::new(), 0, 0_u32);
     loop {
         tokio::time::sleep(LOOK_EVERY).await;
-        let activity = write.activity();
-        if !context.ct.is_cancelled() && (activity != told || looks >= LOOKS_BETWEEN_REPEATS) {
+        let activity = activity();
+        if !context.ct.is_cancelled()
+            && !activity.is_empty()
+            && (activity != told || looks >= LOOKS_BETWEEN_REPEATS)
+        {
             (told, looks, count) = (activity, 0, count + 1);
             let progress =
                 ProgressNotificationParam::new(token.clone(), count.into()).with_message(&told);

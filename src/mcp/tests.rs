@@ -15,12 +15,13 @@ use crate::target::{Backend, Target};
 
 struct Faulty;
 
+#[async_trait::async_trait]
 impl Backend for Faulty {
     fn listed(&self) -> Vec<Arc<dyn Target>> {
         Vec::new()
     }
 
-    fn find(&self, _: &str) -> Result<Arc<dyn Target>> {
+    fn find(&self, _: &str) -> Option<Arc<dyn Target>> {
         panic!("a bug in a backend");
     }
 
@@ -28,12 +29,12 @@ impl Backend for Faulty {
         Ok(())
     }
 
-    fn signer(&self) -> Json {
-        Json::Null
+    async fn signers(&self) -> Vec<Json> {
+        Vec::new()
     }
 
-    fn network(&self) -> Json {
-        Json::Null
+    fn networks(&self) -> Vec<Json> {
+        Vec::new()
     }
 }
 
@@ -42,8 +43,8 @@ async fn a_panic_becomes_an_error_result_and_the_server_goes_on() {
     let (ours, theirs) = tokio::io::duplex(1 << 16);
     let server = Server::new(
         Arc::new(Gateway::new(
-            Arc::new(Faulty),
-            Guard::new(Journal::in_memory(), None),
+            vec![Arc::new(Faulty)],
+            Guard::new(Journal::in_memory(), Vec::new()),
         )),
         Approve::Auto,
     );

@@ -69,7 +69,12 @@ impl Writer<'_> {
             Shape::Bool => json!({"type": "boolean"}),
             Shape::Text => json!({"type": "string"}),
             Shape::Object => json!({"type": "object"}),
-            Shape::Bytes => json!({"type": "string", "pattern": "^([0-9a-f]{2})*$"}),
+            Shape::Bytes(form) => {
+                let count = form
+                    .length
+                    .map_or("*".to_owned(), |length| format!("{{{length}}}"));
+                json!({"type": "string", "pattern": format!("^{}([0-9a-f]{{2}}){count}$", form.prefix)})
+            }
             Shape::Int(range) => integer(*range),
             Shape::Float(_) => {
                 json!({"anyOf": [{"type": "number"}, {"enum": FLOAT_WORDS.map(|(word, _)| word)}]})
@@ -82,7 +87,10 @@ impl Writer<'_> {
                 json!({"anyOf": [some, {"type": "null"}]})
             }
             Shape::Opt(inner) => json!({"anyOf": [self.schema(*inner), {"type": "null"}]}),
-            Shape::List(item) => json!({"type": "array", "items": self.schema(*item)}),
+            Shape::List(item, None) => json!({"type": "array", "items": self.schema(*item)}),
+            Shape::List(item, Some(length)) => {
+                json!({"type": "array", "items": self.schema(*item), "minItems": length, "maxItems": length})
+            }
             Shape::Tuple(members) => {
                 let items: Vec<_> = members.iter().map(|member| self.schema(*member)).collect();
                 json!({"type": "array", "prefixItems": items, "items": false, "minItems": members.len()})

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Field, Params, Shape, ShapeId, Shapes};
+use super::{BytesForm, Field, Params, Shape, ShapeId, Shapes};
 use crate::base::{Json, JsonObject, foreign};
 
 /// Codex strips a schema of its descriptions and deeper parts somewhat past this size.
@@ -55,13 +55,17 @@ impl Shapes {
             Shape::Never => "nothing",
             Shape::Bool => "boolean",
             Shape::Text => "text",
-            Shape::Bytes => "hex",
+            Shape::Bytes(BytesForm {
+                length: Some(length),
+                ..
+            }) => return format!("hex, {length} bytes"),
+            Shape::Bytes(_) => "hex",
             Shape::Int(range) if range.is_narrow() => "integer",
             Shape::Int(_) => "decimal string",
             Shape::Float(_) => "number",
             Shape::Notated(notation) => notation.name,
             Shape::Opt(_) => "value or null",
-            Shape::List(_) | Shape::Tuple(_) => "array",
+            Shape::List(..) | Shape::Tuple(_) => "array",
             Shape::Object | Shape::Record(_) => "object",
             Shape::Variant(_) => "{tag, value}",
         }
@@ -141,10 +145,14 @@ impl Writer<'_> {
             Shape::Float(_) => json!({"type": "number"}),
             Shape::Object => json!({"type": "object"}),
             Shape::Int(range) if range.is_narrow() => json!({"type": "integer"}),
-            Shape::Int(_) | Shape::Bytes | Shape::Notated(_) => string(),
+            Shape::Int(_) | Shape::Bytes(_) | Shape::Notated(_) => string(),
             Shape::Opt(_) => json!({"anyOf": [self.present(id, levels)?, {"type": "null"}]}),
-            Shape::List(item) => self.nested(id, levels, |writer, levels| {
-                Some(json!({"type": "array", "items": writer.any(*item, levels)?}))
+            Shape::List(item, length) => self.nested(id, levels, |writer, levels| {
+                let mut schema = json!({"type": "array", "items": writer.any(*item, levels)?});
+                if let Some(length) = length {
+                    schema["description"] = format!("exactly {length}").into();
+                }
+                Some(schema)
             })?,
             Shape::Tuple(members) => {
                 self.nested(id, levels, |writer, levels| writer.tuple(members, levels))?
@@ -183,7 +191,7 @@ impl Writer<'_> {
             return schema;
         };
         Some(match self.shapes[id] {
-            Shape::List(_) | Shape::Tuple(_) => {
+            Shape::List(..) | Shape::Tuple(_) => {
                 json!({"type": "array", "items": {}, "description": description})
             }
             _ => json!({"type": "object", "description": description}),

@@ -101,7 +101,7 @@ pub enum Shape {
     Never,
     Bool,
     Text,
-    Bytes,
+    Bytes(BytesForm),
     Int(IntRange),
     Float(FloatWidth),
     /// Text in a backend's own notation, such as a principal.
@@ -109,7 +109,8 @@ pub enum Shape {
     /// Any JSON object, checked later against another shape.
     Object,
     Opt(ShapeId),
-    List(ShapeId),
+    /// With its length, if that is fixed.
+    List(ShapeId, Option<usize>),
     Tuple(Vec<ShapeId>),
     Record(Vec<Field>),
     Variant(Vec<Field>),
@@ -118,7 +119,7 @@ pub enum Shape {
 impl Shape {
     fn children(&self) -> Vec<ShapeId> {
         match self {
-            Self::Opt(inner) | Self::List(inner) => vec![*inner],
+            Self::Opt(inner) | Self::List(inner, _) => vec![*inner],
             Self::Tuple(members) => members.clone(),
             Self::Record(fields) | Self::Variant(fields) => {
                 fields.iter().map(|field| field.shape).collect()
@@ -126,6 +127,13 @@ impl Shape {
             _ => Vec::new(),
         }
     }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct BytesForm {
+    /// What is written before the hex digits. Bytes are read with or without "0x".
+    pub prefix: &'static str,
+    pub length: Option<usize>,
 }
 
 /// A record's field, or a variant's case.
@@ -139,6 +147,26 @@ pub struct Field {
 }
 
 impl Field {
+    /// Has `respell` rewrite this field whenever it is given.
+    pub fn spell(
+        &mut self,
+        help: &'static str,
+        has_default: bool,
+        respell: impl Fn(&mut Json) -> Result<(), String> + Send + Sync + 'static,
+    ) {
+        let respell = move |object: &mut JsonObject, key: &str| {
+            object
+                .get_mut(key)
+                .filter(|json| !json.is_null())
+                .map_or(Ok(()), &respell)
+        };
+        self.help = Some(help);
+        self.spelling = Some(Arc::new(Spelling {
+            has_default,
+            respell: Box::new(respell),
+        }));
+    }
+
     fn has_default(&self) -> bool {
         self.spelling
             .as_ref()

@@ -1,6 +1,7 @@
 //! A method's parameters as the keys of one JSON object.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 
 use super::mismatch::Mismatch;
 use super::{Field, Shape, ShapeId, Shapes, Value, path, read};
@@ -11,8 +12,10 @@ const CLIENT_KEY: &str = "wait_for_previous";
 
 #[derive(Clone, Debug)]
 pub struct Params {
-    /// One for each parameter, under its declared name or `argN`.
+    /// One for each parameter, under its declared name or `argN`, and then any extra one.
     positional: Vec<Field>,
+    /// How many of those `argN` can name.
+    numbered: usize,
     /// A lone record, where its fields stand in for it.
     spread: Option<ShapeId>,
     /// That record's fields, where a backend gave some of them spellings.
@@ -23,35 +26,49 @@ impl Params {
     /// The parameters of a fixed tool.
     pub fn fixed(fields: Vec<Field>) -> Self {
         Self {
+            numbered: fields.len(),
             positional: fields,
             spread: None,
             respelled: None,
         }
     }
 
-    /// Parameters as an interface declares them. A lone record gives its fields as the arguments.
-    pub fn declared(shapes: &Shapes, declared: &[(Option<&str>, ShapeId)]) -> Self {
+    /// Parameters under their declared names, where those are safe and their own, and then `extra`.
+    pub fn positional(declared: &[(Option<&str>, ShapeId)], extra: Option<Field>) -> Self {
+        let mut uses = HashMap::new();
+        for name in declared
+            .iter()
+            .map(|(name, _)| *name)
+            .chain([extra.as_ref().map(|extra| extra.key.as_str())])
+        {
+            *uses.entry(name).or_insert(0) += 1;
+        }
         let field = |(index, (name, shape)): (usize, &(Option<&str>, ShapeId))| {
             // `argN` must always mean position N.
-            let name = name.filter(|name| is_safe_key(name) && position_of(name).is_none());
+            let name = name
+                .filter(|own| is_safe_key(own) && position_of(own).is_none() && uses[name] == 1);
             Field::new(
                 name.map_or_else(|| format!("arg{index}"), str::to_owned),
                 *shape,
             )
         };
+        let mut params = Self::fixed(declared.iter().enumerate().map(field).collect());
+        params.positional.extend(extra);
+        params
+    }
+
+    /// As [`Self::positional`], but a lone record gives its fields as the arguments.
+    pub fn declared(shapes: &Shapes, declared: &[(Option<&str>, ShapeId)]) -> Self {
+        let is_safe = |fields: &[Field]| fields.iter().all(|field| is_safe_key(&field.key));
         let spread = match declared {
-            [(_, lone)] => match &shapes[*lone] {
-                Shape::Record(fields) if fields.iter().all(|field| is_safe_key(&field.key)) => {
-                    Some(*lone)
-                }
-                _ => None,
-            },
+            [(_, lone)] => {
+                matches!(&shapes[*lone], Shape::Record(fields) if is_safe(fields)).then_some(*lone)
+            }
             _ => None,
         };
         Self {
-            positional: declared.iter().enumerate().map(field).collect(),
             spread,
-            respelled: None,
+            ..Self::positional(declared, None)
         }
     }
 
@@ -60,14 +77,23 @@ impl Params {
         self.spread.map(|_| self.fields(shapes))
     }
 
-    /// These parameters, with `adapt` applied to each field of their lone record.
+    /// These parameters, with `adapt` applied to each key that schemas show, and its position.
     #[must_use]
-    pub fn respelled(&self, shapes: &Shapes, adapt: impl Fn(&mut Field)) -> Self {
-        let mut respelled = self.record_fields(shapes).map(<[Field]>::to_vec);
-        respelled.iter_mut().flatten().for_each(adapt);
-        Self {
-            respelled,
-            ..self.clone()
+    pub fn respelled(&self, shapes: &Shapes, adapt: impl Fn(usize, &mut Field)) -> Self {
+        let mut fields = self.fields(shapes).to_vec();
+        fields
+            .iter_mut()
+            .enumerate()
+            .for_each(|(at, field)| adapt(at, field));
+        match self.spread {
+            Some(_) => Self {
+                respelled: Some(fields),
+                ..self.clone()
+            },
+            None => Self {
+                positional: fields,
+                ..self.clone()
+            },
         }
     }
 
@@ -98,7 +124,7 @@ impl Params {
                 1,
             )?)]);
         }
-        for (index, field) in self.positional.iter().enumerate() {
+        for (index, field) in self.positional.iter().enumerate().take(self.numbered) {
             let by_position = format!("arg{index}");
             if field.key != by_position
                 && let Some(value) = arguments.get(&by_position).cloned()

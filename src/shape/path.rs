@@ -48,7 +48,7 @@ impl Shapes {
         let found = match &self[id] {
             Shape::Record(fields) | Shape::Variant(fields) => return field(fields, segment),
             Shape::Tuple(members) => index.and_then(|index| members.get(index)),
-            Shape::List(item) => index.map(|_| item),
+            Shape::List(item, _) => index.map(|_| item),
             _ => None,
         };
         found.copied().ok_or_else(|| no_such_part(segment, ""))

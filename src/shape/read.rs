@@ -29,7 +29,14 @@ impl Shapes {
             Shape::Text => Ok(Value::Text(
                 json.as_str().ok_or("expected a string.")?.to_owned(),
             )),
-            Shape::Bytes => read_bytes(json).map(Value::Bytes),
+            Shape::Bytes(form) => match (read_bytes(json)?, form.length) {
+                (bytes, Some(length)) if bytes.len() != length => Err(format!(
+                    "expected exactly {length} bytes, and this is {}.",
+                    bytes.len()
+                )
+                .into()),
+                (bytes, _) => Ok(Value::Bytes(bytes)),
+            },
             Shape::Int(range) => Ok(Value::Int(range.read(json)?)),
             Shape::Float(width) => Ok(Value::float(width.read(json)?)),
             Shape::Notated(notation) => {
@@ -42,8 +49,11 @@ impl Shapes {
                 Ok(Value::Object(Box::new(object.into_owned().into())))
             }
             Shape::Opt(inner) => self.read_option(*inner, json, deeper),
-            Shape::List(item) => {
+            Shape::List(item, length) => {
                 let items = array(json).ok_or("expected an array.")?;
+                if let Some(length) = length.filter(|length| *length != items.len()) {
+                    return Err(format!("expected an array of exactly {length}.").into());
+                }
                 self.read_items(std::iter::repeat(*item), &items, deeper)
             }
             Shape::Tuple(members) => {

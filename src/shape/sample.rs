@@ -77,8 +77,11 @@ impl<'a> Sampler<'a> {
             Shape::Null | Shape::Ignored | Shape::Never | Shape::Object => Value::Null,
             Shape::Bool => Value::Bool(self.rng.random()),
             Shape::Text => Value::Text(self.pick(&TEXTS).to_owned()),
+            Shape::Notated(notation) if notation.name == "address" => Value::Text(
+                (notation.canonical)(&format!("0x{}", hex::encode(self.bytes(Some(20))))).unwrap(),
+            ),
             Shape::Notated(_) => Value::Text(self.pick(&PRINCIPALS).to_owned()),
-            Shape::Bytes => Value::Bytes(self.bytes()),
+            Shape::Bytes(form) => Value::Bytes(self.bytes(form.length)),
             Shape::Int(range) => Value::Int(self.integer(*range)),
             Shape::Float(width) => Value::float(self.float(*width)),
             Shape::Opt(inner) => {
@@ -88,14 +91,14 @@ impl<'a> Sampler<'a> {
                     .flatten()
                     .map_or(Value::Null, |value| Value::Some(Box::new(value)))
             }
-            Shape::List(item) => {
+            Shape::List(item, length) => {
                 let count = if generous {
                     self.rng.random_range(0..4)
                 } else {
                     0
                 };
                 Value::List(
-                    (0..count)
+                    (0..length.unwrap_or(count))
                         .filter_map(|_| self.within(*item, depth))
                         .collect(),
                 )
@@ -124,8 +127,8 @@ impl<'a> Sampler<'a> {
         choices[self.rng.random_range(0..choices.len())]
     }
 
-    fn bytes(&mut self) -> Vec<u8> {
-        let mut bytes = vec![0; self.pick(&[0, 1, 3, 32])];
+    fn bytes(&mut self, length: Option<usize>) -> Vec<u8> {
+        let mut bytes = vec![0; length.unwrap_or_else(|| self.pick(&[0, 1, 3, 32]))];
         self.rng.fill_bytes(&mut bytes);
         bytes
     }
@@ -144,7 +147,7 @@ impl<'a> Sampler<'a> {
             1 => greatest,
             _ => {
                 &least
-                    + BigInt::from_bytes_le(num_bigint::Sign::Plus, &self.bytes())
+                    + BigInt::from_bytes_le(num_bigint::Sign::Plus, &self.bytes(None))
                         % (greatest - &least)
             }
         }

@@ -10,7 +10,9 @@ impl Shapes {
             (_, Value::Null) => Json::Null,
             (_, Value::Bool(flag)) => (*flag).into(),
             (_, Value::Text(text)) => text.as_str().into(),
-            (_, Value::Bytes(bytes)) => hex::encode(bytes).into(),
+            (Shape::Bytes(form), Value::Bytes(bytes)) => {
+                format!("{}{}", form.prefix, hex::encode(bytes)).into()
+            }
             (_, Value::Object(object)) => (**object).clone(),
             (Shape::Int(range), Value::Int(number)) => range.write(number),
             (Shape::Float(width), Value::Float(bits)) => width.write(f64::from_bits(*bits)),
@@ -18,7 +20,7 @@ impl Shapes {
                 JsonObject::from_iter([("some".to_owned(), self.write(*inner, value)?)]).into()
             }
             (Shape::Opt(inner), Value::Some(value)) => self.write(*inner, value)?,
-            (Shape::List(item), Value::List(items)) => items
+            (Shape::List(item, _), Value::List(items)) => items
                 .iter()
                 .map(|value| self.write(*item, value))
                 .collect::<Result<_>>()?,

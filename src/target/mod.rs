@@ -1,39 +1,57 @@
 //! What the gateway sees of a chain: targets with methods, whose calls yield a reply or a plan.
 
+mod filter;
 mod method;
+mod unit;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 
-use crate::base::{Json, JsonObject, Reply, Result, Trust};
+use crate::base::{Code, Error, Json, JsonObject, Reply, Result, Trust};
 use crate::guard::{Guard, Plan};
-use crate::shape::{ShapeId, Value};
+use crate::shape::ShapeId;
 
+pub use filter::MethodFilter;
 pub use method::{Effect, Method};
+pub use unit::{AMOUNT_HELP, KnownUnit};
 
 /// How long an interface is used before it is confirmed again.
 pub const CONFIRM_AFTER: Duration = Duration::from_secs(60);
 /// How long a read may take, its interface included.
 pub const READ_WAIT: Duration = Duration::from_secs(60);
 
-/// One chain, as the operator set it up.
+/// Where a long read says what it is doing.
+pub type Report = tokio::sync::watch::Sender<String>;
+
+/// What `events` was asked for.
+#[derive(Debug)]
+pub struct EventQuery {
+    pub event: String,
+    pub filter: JsonObject,
+    pub from_block: Option<u64>,
+    pub to_block: Option<u64>,
+    pub limit: usize,
+}
+
+/// One kind of chain, as the operator set it up.
+#[async_trait]
 pub trait Backend: Send + Sync {
     /// The targets that get typed tools, in the operator's order.
     fn listed(&self) -> Vec<Arc<dyn Target>>;
 
-    /// The target with this name or id, listed or not.
-    fn find(&self, name_or_id: &str) -> Result<Arc<dyn Target>>;
+    /// The target with this id, listed or not.
+    fn find(&self, id: &str) -> Option<Arc<dyn Target>>;
 
     /// Whether the operator enabled writes, or how they would.
     fn writes_enabled(&self) -> Result<()>;
 
-    /// The signer, as `whoami` shows it.
-    fn signer(&self) -> Json;
+    /// As `whoami` shows them.
+    async fn signers(&self) -> Vec<Json>;
 
-    /// The network, as `whoami` shows it.
-    fn network(&self) -> Json;
+    /// As `whoami` shows them.
+    fn networks(&self) -> Vec<Json>;
 }
 
 #[async_trait]
@@ -45,6 +63,9 @@ pub trait Target: Send + Sync {
 
     /// What sort of thing it is, such as "canister".
     fn kind(&self) -> &'static str;
+
+    /// As its backend says.
+    fn writes_enabled(&self) -> Result<()>;
 
     /// Whether the operator wants a typed tool for this method.
     fn offers(&self, method: &str) -> bool;
@@ -76,7 +97,20 @@ pub trait Interface: Send + Sync {
     /// Whether a write may be asked for, or what is missing.
     async fn writable(&self) -> Result<()>;
 
-    async fn read(&self, method: &Method, arguments: &[Value], certified: bool) -> Result<Reply>;
+    /// Whether `read` takes a write, and tries it without sending it.
+    fn simulates_writes(&self) -> bool {
+        false
+    }
+
+    async fn read(&self, method: &Method, arguments: &JsonObject, certified: bool)
+    -> Result<Reply>;
+
+    async fn events(&self, _: &EventQuery, _: &Report) -> Result<Reply> {
+        Err(Error::new(
+            Code::InvalidArgument,
+            "Only a contract has events. whoami lists the targets and their kinds.",
+        ))
+    }
 
     /// Reads a write's arguments, checks it and plans it. Signs nothing with the user's key.
     async fn prepare(&self, method: &Method, arguments: &JsonObject, guard: &Guard)

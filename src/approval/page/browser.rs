@@ -41,6 +41,7 @@ impl Browser {
                 continue;
             };
             let mut command = Command::new(program);
+            command.env_remove(crate::base::KEY_VARIABLE);
             command.args(arguments.iter().map(|argument| argument.replace("%s", url)));
             if !arguments.iter().any(|argument| argument.contains("%s")) {
                 command.arg(url);

@@ -7,12 +7,12 @@ use rusqlite::{Connection, OptionalExtension, Params, Row, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Disk, Fault};
+use super::{Disk, Entry, Fault};
 use crate::base::time::Timestamp;
-use crate::base::{Json, Result};
+use crate::base::{Error, Json, Result};
 use crate::guard::limits::DAY;
 use crate::guard::settled::Mark;
-use crate::guard::{CallId, Earlier, Slot, State, Terms, Unsettled};
+use crate::guard::{CallId, Earlier, Slot, Spend, SpendKind, State, Terms, Unsettled};
 
 /// The journal, while no one else can change it.
 pub struct Book<'a> {
@@ -26,6 +26,13 @@ pub struct SameCall {
     pub id: String,
     pub state: State,
     pub ended: Option<Timestamp>,
+}
+
+#[derive(Debug)]
+pub struct Unfinished {
+    pub id: String,
+    pub state: State,
+    pub call: String,
 }
 
 impl SameCall {
@@ -80,11 +87,7 @@ impl Book<'_> {
         let sql = "SELECT coalesce(repeats, id), amount FROM spends JOIN writes ON id = write_id
                    WHERE meter = ?1 AND signer = ?2 AND spent_at > ?3 AND NOT released";
         let rows = self.rows(sql, params![meter, signer, to_nanos(now - DAY)], |row| {
-            let amount: BigUint = row
-                .get::<_, String>(1)?
-                .parse()
-                .map_err(|_| Fault::Corrupt)?;
-            Ok((row.get::<_, String>(0)?, amount))
+            Ok((row.get::<_, String>(0)?, amount(row, 1)?))
         })?;
         let mut payments = HashMap::<String, BigUint>::new();
         for (first, amount) in rows
@@ -95,6 +98,50 @@ impl Book<'_> {
             *most = amount.max(most.clone());
         }
         Ok(payments.into_values().sum())
+    }
+
+    /// How much of a draw was counted in the last day, as an allowance to its recipient that is still unused.
+    pub fn covered(&self, entry: &Entry, spend: &Spend) -> Result<BigUint> {
+        let (SpendKind::Draw, Some(recipient)) = (spend.kind, &spend.recipient) else {
+            return Ok(BigUint::ZERO);
+        };
+        let sum = |column: &str, which: &str| {
+            let sql = format!(
+                "SELECT {column} FROM spends JOIN writes ON id = write_id
+                 WHERE meter = ?1 AND signer = ?2 AND recipient = ?3 AND spent_at > ?4 AND NOT released AND {which}"
+            );
+            let of_recipient = params![
+                spend.meter,
+                entry.terms.signer,
+                recipient.key,
+                to_nanos(entry.time - DAY)
+            ];
+            Ok::<BigUint, Error>(
+                self.rows(&sql, of_recipient, |row| amount(row, 0))?
+                    .into_iter()
+                    .sum(),
+            )
+        };
+        let (granted, used) = (
+            sum("amount", "kind = 'grant' AND state = 'succeeded'")?,
+            sum("covered", "kind = 'draw'")?,
+        );
+        Ok((&granted - used.min(granted.clone())).min(spend.amount.clone()))
+    }
+
+    /// The signer's oldest write on this network that has a signed step with no word of it.
+    pub fn unsettled_write(&self, signer: &str, network: &str) -> Result<Option<Unfinished>> {
+        let sql = "SELECT id, state, call FROM steps JOIN writes ON id = write_id
+                   WHERE mark = 'unknown' AND state IN ('sending', 'unknown') AND signer = ?1 AND network = ?2 ORDER BY seq LIMIT 1";
+        Ok(self
+            .rows(sql, [signer, network], |row| {
+                Ok(Unfinished {
+                    id: row.get(0)?,
+                    state: from_word(row.get(1)?)?,
+                    call: row.get(2)?,
+                })
+            })?
+            .pop())
     }
 
     pub fn has_paid(&self, terms: &Terms, recipient: &str) -> Result<bool> {
@@ -159,6 +206,13 @@ impl Book<'_> {
             .query_and_then(params, read)?
             .collect()
     }
+}
+
+fn amount(row: &Row<'_>, column: usize) -> Result<BigUint> {
+    Ok(row
+        .get::<_, String>(column)?
+        .parse()
+        .map_err(|_| Fault::Corrupt)?)
 }
 
 /// A state or a mark, in the word that results use for it.

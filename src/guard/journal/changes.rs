@@ -9,7 +9,7 @@ use super::{Book, Claim, Fault};
 use crate::base::time::Timestamp;
 use crate::base::{Code, Error, Json, Reply, Result, Sent, foreign};
 use crate::guard::settled::Mark;
-use crate::guard::{CallId, Plan, Slot, State, Terms};
+use crate::guard::{CallId, Plan, Slot, Spend, SpendKind, State, Terms};
 
 /// How many writes that were never signed are kept. Signed ones are kept for good.
 const MOST_UNSIGNED: i64 = 1_000;
@@ -44,6 +44,13 @@ impl Entry {
             summary: plan.view.headline.clone(),
             arguments: foreign::clip(&plan.view.arguments, ARGUMENT_CHARS),
         }
+    }
+
+    pub fn spends(&self, unattended: bool) -> impl Iterator<Item = &Spend> {
+        self.terms
+            .spends
+            .iter()
+            .filter(move |spend| unattended || spend.kind != SpendKind::UnattendedFee)
     }
 
     /// The chain's time, carried forward by a clock that nobody can set.
@@ -118,18 +125,27 @@ impl Book<'_> {
         Ok(claim)
     }
 
-    pub fn reserve(&self, entry: &Entry, approver: &str, now: Timestamp) -> Result<()> {
+    pub fn reserve(
+        &self,
+        entry: &Entry,
+        approver: &str,
+        unattended: bool,
+        now: Timestamp,
+    ) -> Result<()> {
         self.advance(&entry.id, State::AwaitingApproval)?;
         self.db.execute(
             "UPDATE writes SET state = 'sending', approved_by = ?2 WHERE id = ?1",
             [&entry.id, approver],
         )?;
-        for spend in &entry.terms.spends {
+        for spend in entry.spends(unattended) {
+            let covered = self.covered(entry, spend)?;
             self.db.execute(
-                "INSERT INTO spends (write_id, meter, amount, formatted, recipient, shown_as, spent_at)
-                 VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
-                params![entry.id, spend.meter, spend.amount.to_string(), spend.unit.format(&spend.amount), spend.recipient.as_ref().map(|recipient| &recipient.key),
-                    spend.recipient.as_ref().map(|recipient| &recipient.shown), to_nanos(now)],
+                "INSERT INTO spends (write_id, meter, amount, formatted, recipient, shown_as, spent_at, kind, covered)
+                 VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)",
+                params![entry.id, spend.meter, (&spend.amount - &covered).to_string(), spend.unit.format(&spend.amount), spend.recipient.as_ref().map(|recipient| &recipient.key),
+                    spend.recipient.as_ref().map(|recipient| &recipient.shown), to_nanos(now),
+                    to_word(spend.kind),
+                    covered.to_string(),],
             )?;
         }
         Ok(())
@@ -175,8 +191,19 @@ impl Book<'_> {
             Some(ending.time),
             settled_by,
         )?;
-        if ending.marks.iter().all(|mark| mark.proves_nothing_moved()) {
+        if ending.marks.iter().all(|mark| *mark == Mark::NeverRan) {
             self.release(id)?;
+        } else if ending.marks.iter().all(|mark| mark.proves_nothing_moved()) {
+            self.db.execute(
+                "UPDATE spends SET released = 1 WHERE write_id = ?1 AND kind != 'unattended_fee'",
+                [id],
+            )?;
+        } else if ending.state == State::Succeeded && ending.settled_by == "recovery" {
+            // A stuck transaction can be mined days after it was signed.
+            self.db.execute(
+                "UPDATE spends SET spent_at = max(spent_at, ?2) WHERE write_id = ?1",
+                params![id, to_nanos(ending.time)],
+            )?;
         }
         match ending.marks.last() {
             Some(&mark @ (Mark::Succeeded | Mark::AlreadyDone)) => {

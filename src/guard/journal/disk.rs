@@ -30,16 +30,18 @@ pub struct Open {
     _lock: File,
 }
 
-/// An operating-system lock that shows that a write's process is alive.
+/// An operating-system lock, which ends with its process. It shows that a write is alive, or whose turn it is.
 #[derive(Debug, Default)]
-pub struct Claim(Option<(File, PathBuf)>);
+pub struct Claim {
+    _lock: Option<File>,
+    /// Removed with the lock, where no other process will ever take it.
+    single_use: Option<PathBuf>,
+}
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        if let Some((_, path)) = &self.0 {
-            // A file that is left behind is unlocked, which means the same.
-            let _ = fs::remove_file(path);
-        }
+        // A file that is left behind is unlocked, which means the same.
+        let _ = self.single_use.as_ref().map(fs::remove_file);
     }
 }
 
@@ -95,7 +97,24 @@ impl Disk {
         path.parent().map(create_private_folder).transpose()?;
         let file = open_private(&path)?;
         file.try_lock().map_err(std::io::Error::from)?;
-        Ok(Claim(Some((file, path))))
+        Ok(Claim {
+            _lock: Some(file),
+            single_use: Some(path),
+        })
+    }
+
+    pub fn try_turn(&self, queue: &str) -> Result<Option<Claim>, Fault> {
+        let folder = self.folder.join("turns");
+        create_private_folder(&folder)?;
+        let file = open_private(&folder.join(hex::encode(queue)))?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(Claim {
+                _lock: Some(file),
+                single_use: None,
+            })),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(error.into()),
+        }
     }
 
     /// In doubt, yes: a live write must never be taken for a dead one.

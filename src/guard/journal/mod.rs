@@ -56,6 +56,18 @@ impl Journal {
         }
     }
 
+    /// The lock that one signer's plans take in turn, or `None` while another has it.
+    pub(super) fn try_turn(&self, signer: &str, network: &str) -> Result<Option<Claim>> {
+        match &*self.0 {
+            Store::Memory(_) => Err(Error::internal(
+                "writes that take turns need a journal on disk",
+            )),
+            Store::Disk(disk) => disk
+                .try_turn(&format!("{network}/{signer}"))
+                .map_err(|fault| self.explain(fault.into())),
+        }
+    }
+
     /// Gives the default, and creates nothing, where there is no journal yet.
     pub(super) async fn read<T>(
         &self,

@@ -46,7 +46,9 @@ CREATE INDEX steps_by_mark ON steps (mark);
 CREATE TABLE spends (
     write_id  TEXT    NOT NULL REFERENCES writes (id),
     meter     TEXT    NOT NULL,
-    amount    TEXT    NOT NULL,
+    kind      TEXT    NOT NULL,
+    amount    TEXT    NOT NULL, -- what counts against the limit
+    covered   TEXT    NOT NULL, -- the rest, which counted when its allowance was granted
     formatted TEXT    NOT NULL,
     recipient TEXT,             -- in the backend's canonical form
     shown_as  TEXT,             -- the recipient as it was approved

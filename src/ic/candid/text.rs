@@ -4,7 +4,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::source::{identifier, label};
 use super::types::{Member, Type, TypeId, Types, is_tuple};
-use crate::base::foreign;
+use crate::base::{amount, foreign};
 use crate::guard::View;
 use crate::shape::{FloatWidth, Value};
 
@@ -89,7 +89,7 @@ fn word(ty: &Type, value: &Value) -> String {
         (Type::Service(_), Value::Text(id)) => format!("service \"{id}\""),
         (_, Value::Text(text)) => foreign::literal(text),
         (_, Value::Bool(flag)) => flag.to_string(),
-        (_, Value::Int(number)) => grouped(&number.to_string()),
+        (_, Value::Int(number)) => amount::grouped(number),
         (Type::Float(FloatWidth::Single), Value::Float(bits)) => {
             format!("{:?}", FloatWidth::single(f64::from_bits(*bits)))
         }
@@ -101,20 +101,6 @@ fn word(ty: &Type, value: &Value) -> String {
         }
         _ => "null".to_owned(),
     }
-}
-
-/// Digits in threes, so that one zero too many shows.
-fn grouped(number: &str) -> String {
-    let mut text = String::new();
-    for (at, c) in number.char_indices() {
-        if (number.len() - at).is_multiple_of(3)
-            && text.ends_with(|last: char| last.is_ascii_digit())
-        {
-            text.push('_');
-        }
-        text.push(c);
-    }
-    text
 }
 
 fn blob(bytes: &[u8]) -> String {

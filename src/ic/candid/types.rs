@@ -5,7 +5,9 @@ use std::ops::Index;
 
 use candid::Principal;
 
-use crate::shape::{Field, FloatWidth, IntRange, Node, Notation, Shape, ShapeId, Shapes};
+use crate::shape::{
+    BytesForm, Field, FloatWidth, IntRange, Node, Notation, Shape, ShapeId, Shapes,
+};
 
 pub type TypeId = ShapeId;
 
@@ -129,8 +131,8 @@ impl Types {
             Type::Int(range) => Shape::Int(*range),
             Type::Float(width) => Shape::Float(*width),
             Type::Opt(inner) => Shape::Opt(*inner),
-            Type::Vec(item) if self.is_byte(*item) => Shape::Bytes,
-            Type::Vec(item) => Shape::List(*item),
+            Type::Vec(item) if self.is_byte(*item) => Shape::Bytes(BytesForm::default()),
+            Type::Vec(item) => Shape::List(*item, None),
             Type::Record(members) if is_tuple(members) => {
                 Shape::Tuple(members.iter().map(|member| member.ty).collect())
             }

@@ -8,7 +8,7 @@ mod movement;
 mod payment;
 mod spelling;
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use candid::Principal;
@@ -16,8 +16,8 @@ use tokio::time::{Instant, timeout};
 
 use super::replica::Replica;
 use crate::base::amount::Unit;
-use crate::base::{Json, Result, lock};
-use crate::target::Method;
+use crate::base::{Json, Result};
+use crate::target::{KnownUnit, Method};
 
 pub use account::{Account, AccountId};
 pub use consent::consent_message;
@@ -48,9 +48,6 @@ const AMOUNT_READS: [(&str, &str); 7] = [
 /// How long a first read waits for the unit, and how long a failure to get it is left alone.
 const UNIT_WAIT: Duration = Duration::from_secs(4);
 const UNIT_RETRY: Duration = Duration::from_secs(60);
-
-/// The unit from the last certified read. Spellings of amounts look here.
-type KnownUnit = Arc<Mutex<Option<Unit>>>;
 
 #[derive(Debug)]
 pub struct Ledger {
@@ -88,14 +85,14 @@ impl Ledger {
     /// Certified, and read afresh: an upgrade can change them and keep the module hash.
     pub async fn facts(&self) -> Result<Facts> {
         let facts = facts::read(&self.replica, self.id).await?;
-        *lock(&self.unit) = Some(facts.unit.clone());
+        self.unit.set(Some(facts.unit.clone()));
         Ok(facts)
     }
 
     /// The unit, if `method` gives an amount and the unit can be had soon.
     pub async fn unit_for(&self, method: &Method) -> Option<Unit> {
         AMOUNT_READS.iter().find(|(name, _)| *name == method.name)?;
-        if lock(&self.unit).is_none() {
+        if self.unit.get().is_none() {
             let mut last = self.last_unit_attempt.lock().await;
             if last.is_none_or(|attempt| attempt.elapsed() > UNIT_RETRY) {
                 *last = Some(Instant::now());
@@ -103,10 +100,10 @@ impl Ledger {
                     .await
                     .ok()?
                     .ok()?;
-                *lock(&self.unit) = Some(unit);
+                self.unit.set(Some(unit));
             }
         }
-        lock(&self.unit).clone()
+        self.unit.get()
     }
 }
 

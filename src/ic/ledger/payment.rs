@@ -10,7 +10,7 @@ use super::movement::Movement;
 use super::{Account, Facts, Ledger, Operation};
 use crate::base::time::Timestamp;
 use crate::base::{Code, Error, Json, JsonObject, Result};
-use crate::guard::{Fact, Limits, Recipient, Spend};
+use crate::guard::{Fact, Limits, Recipient, Spend, SpendKind};
 
 /// A call that is fully understood.
 #[derive(Debug)]
@@ -169,8 +169,10 @@ impl Payment {
                 limits,
             ),
         };
+        // No ledger write of ours draws on an allowance that we granted.
         Spend {
             meter,
+            kind: SpendKind::Payment,
             unit: self.facts.unit.clone(),
             amount,
             recipient,

@@ -4,13 +4,11 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::{Account, AccountId, KnownUnit, Operation};
-use crate::base::{Json, JsonObject, lock};
-use crate::shape::{Field, Spelling};
-use crate::target::Method;
+use super::{Account, AccountId, Operation};
+use crate::base::{Json, JsonObject};
+use crate::shape::Spelling;
+use crate::target::{AMOUNT_HELP, KnownUnit, Method};
 
-const AMOUNT_HELP: &str =
-    "base units as a decimal string, or whole tokens with their symbol: \"1.5 SYMBOL\"";
 const FEE_HELP: &str = "leave out for the ledger's own fee";
 const ACCOUNT_HELP: &str = "a principal, ICRC-1 account text, or {owner, subaccount}";
 const OWNER_HELP: &str = "a principal, or ICRC-1 account text";
@@ -41,8 +39,8 @@ pub fn teach(method: &mut Method, unit: &KnownUnit, has_legacy: bool) {
         _ => return,
     };
     method.note = Some(note);
-    method.params = Arc::new(method.params.respelled(&method.shapes, |field| {
-        let unit = Arc::clone(unit);
+    method.params = Arc::new(method.params.respelled(&method.shapes, |_, field| {
+        let unit = unit.clone();
         let help = if field.key == "fee" {
             FEE_HELP
         } else {
@@ -50,12 +48,10 @@ pub fn teach(method: &mut Method, unit: &KnownUnit, has_legacy: bool) {
         };
         match (family, field.key.as_str()) {
             (Family::Icrc, "amount" | "fee" | "expected_allowance") => {
-                spell(field, help, false, move |json| amount(json, &unit))
+                field.spell(help, false, move |json| unit.respell(json))
             }
             (Family::Icrc, "to" | "from" | "spender" | "account") => {
-                spell(field, ACCOUNT_HELP, false, move |json| {
-                    account(json, has_legacy)
-                });
+                field.spell(ACCOUNT_HELP, false, move |json| account(json, has_legacy));
             }
             (Family::Icrc, "owner") => {
                 let respell =
@@ -66,51 +62,15 @@ pub fn teach(method: &mut Method, unit: &KnownUnit, has_legacy: bool) {
                     respell,
                 }));
             }
-            (Family::Legacy, "amount") => spell(field, help, false, move |json| e8s(json, &unit)),
-            (Family::Legacy, "fee") => spell(field, help, true, move |json| e8s(json, &unit)),
+            (Family::Legacy, "amount") => field.spell(help, false, move |json| e8s(json, &unit)),
+            (Family::Legacy, "fee") => field.spell(help, true, move |json| e8s(json, &unit)),
             (Family::Legacy, "memo") => {
-                spell(field, "a decimal string; 0 if left out", true, |_| Ok(()))
+                field.spell("a decimal string; 0 if left out", true, |_| Ok(()))
             }
-            (Family::Legacy, "to" | "account") => spell(field, IDENTIFIER_HELP, false, identifier),
+            (Family::Legacy, "to" | "account") => field.spell(IDENTIFIER_HELP, false, identifier),
             _ => {}
         }
     }));
-}
-
-/// Has `respell` rewrite the field whenever it is given.
-fn spell(
-    field: &mut Field,
-    help: &'static str,
-    has_default: bool,
-    respell: impl Fn(&mut Json) -> Result<(), String> + Send + Sync + 'static,
-) {
-    let respell = move |object: &mut JsonObject, key: &str| {
-        object
-            .get_mut(key)
-            .filter(|json| !json.is_null())
-            .map_or(Ok(()), &respell)
-    };
-    field.help = Some(help);
-    field.spelling = Some(Arc::new(Spelling {
-        has_default,
-        respell: Box::new(respell),
-    }));
-}
-
-/// Leaves base units, and what is no amount at all, to the usual reader.
-fn amount(json: &mut Json, unit: &KnownUnit) -> Result<(), String> {
-    let text = match &*json {
-        Json::String(text) if !text.bytes().all(|byte| byte.is_ascii_digit()) => text.clone(),
-        Json::Number(number) if number.is_f64() && !number.to_string().contains('e') => {
-            number.to_string()
-        }
-        _ => return Ok(()),
-    };
-    let unit = lock(unit)
-        .clone()
-        .ok_or("the ledger would not certify its decimals. Give base units.")?;
-    *json = unit.read(&text)?.to_string().into();
-    Ok(())
 }
 
 fn e8s(json: &mut Json, unit: &KnownUnit) -> Result<(), String> {
@@ -119,7 +79,7 @@ fn e8s(json: &mut Json, unit: &KnownUnit) -> Result<(), String> {
         *json = json!({"e8s": json.take()});
     }
     json.get_mut("e8s")
-        .map_or(Ok(()), |inner| amount(inner, unit))
+        .map_or(Ok(()), |inner| unit.respell(inner))
 }
 
 fn account(json: &mut Json, has_legacy: bool) -> Result<(), String> {

@@ -1,0 +1,169 @@
+//! `chaingate pin`.
+
+use super::failure::Failure;
+use super::output;
+use crate::approval::terminal::Terminal;
+use crate::base::{file, foreign};
+use crate::config::{NewPin, Options, Pinnable, record_pin};
+use crate::evm::Evm;
+use crate::ic::Ic;
+
+type Facts = Vec<(&'static str, String)>;
+
+/// Records the code that each canister and contract in the config file runs now, as the code that you trust
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  chaingate pin usdc")]
+pub struct Args {
+    /// Which to pin; all of them if none is named
+    #[arg(value_name = "NAME")]
+    names: Vec<String>,
+    /// Replaces a pin without asking
+    #[arg(long)]
+    yes: bool,
+    #[command(flatten)]
+    options: Options,
+}
+
+pub async fn exec(args: Args) -> Result<(), Failure> {
+    let Pinnable {
+        path,
+        network,
+        canisters,
+        evm,
+        contracts,
+    } = args.options.pinnable().map_err(Failure::Usage)?;
+    let known: Vec<_> = canisters
+        .iter()
+        .map(|listing| listing.name.as_str())
+        .chain(contracts.iter().map(|(name, _)| name.as_str()))
+        .collect();
+    if let Some(unknown) = args
+        .names
+        .iter()
+        .find(|name| !known.contains(&name.as_str()))
+    {
+        let suggestion = foreign::did_you_mean(unknown, known.iter().copied());
+        return Err(Failure::Usage(format!(
+            "{} has no canister or contract {}.{suggestion}",
+            file::shown(&path),
+            foreign::name(unknown)
+        )));
+    }
+    if known.is_empty() {
+        return Err(Failure::Usage(format!(
+            "{} lists no canister or contract. Add one first.",
+            file::shown(&path)
+        )));
+    }
+    let is_wanted = |name: &String| args.names.is_empty() || args.names.contains(name);
+
+    let mut outcomes = Vec::new();
+    let ic = network.map(|network| Ic::new(network, Default::default()));
+    for listing in canisters.iter().filter(|listing| is_wanted(&listing.name)) {
+        let facts = |hash: &[u8]| vec![("module", hex::encode(hash))];
+        let pin = async {
+            let ic = ic.as_ref().ok_or_else(|| {
+                Failure::Failed(
+                    "the embedded sandbox is new at each start, so there is nothing to pin."
+                        .to_owned(),
+                )
+            })?;
+            let Some(hash) = ic.module_hash(listing.id).await? else {
+                return output::line(format_args!(
+                    "{}: the management canister has no code to pin.",
+                    listing.name
+                ));
+            };
+            let before = listing.rules.module_hash().map(|hash| facts(&hash));
+            args.settle(
+                &path,
+                &listing.name,
+                before,
+                facts(&hash),
+                &NewPin::Module(hash.clone()),
+            )
+            .await
+        };
+        outcomes.push((&listing.name, pin.await));
+    }
+    let evm = Evm::new(evm);
+    for (name, before) in contracts.iter().filter(|(name, _)| is_wanted(name)) {
+        let pin = async {
+            let (now, caveat) = evm.observe(name).await?;
+            caveat
+                .map(|caveat| output::line(format_args!("{name}: WARNING: {caveat}")))
+                .transpose()?;
+            args.settle(
+                &path,
+                name,
+                before.as_ref().map(|pin| pin.facts()),
+                now.facts(),
+                &NewPin::Contract(now),
+            )
+            .await
+        };
+        outcomes.push((name, pin.await));
+    }
+
+    let failures: Vec<_> = outcomes
+        .into_iter()
+        .filter_map(|(name, outcome)| Some(format!("{name} was not pinned: {}", outcome.err()?)))
+        .collect();
+    if failures.is_empty() {
+        Ok(())
+    } else {
+        Err(Failure::Failed(failures.join("\n")))
+    }
+}
+
+impl Args {
+    /// Shows what is new, and records it. Replacing a pin takes a yes.
+    async fn settle(
+        &self,
+        path: &std::path::Path,
+        name: &str,
+        before: Option<Facts>,
+        now: Facts,
+        pin: &NewPin,
+    ) -> Result<(), Failure> {
+        let Some(before) = before else {
+            record_pin(path, name, pin).map_err(Failure::Failed)?;
+            let lines = now
+                .iter()
+                .map(|(what, value)| format!("\n  {what:14}  {value}"));
+            return output::line(format_args!("{name}: pinned.{}", lines.collect::<String>()));
+        };
+        if before == now {
+            return output::line(format_args!("{name}: unchanged."));
+        }
+        let changes = before
+            .iter()
+            .zip(&now)
+            .filter(|(before, now)| before != now);
+        let changes = changes.map(|((what, before), (_, now))| {
+            format!("\n  {what:14}  was {before}\n  {:14}  now {now}", "")
+        });
+        output::line(foreign::visible(&format!(
+            "{name} has changed since it was pinned:{}",
+            changes.collect::<String>()
+        )))?;
+        if !self.yes {
+            let no_terminal = || {
+                Failure::Failed("replacing a pin takes a yes, and there is no terminal to ask at. Run this in one, or add --yes.".to_owned())
+            };
+            if !Terminal::open()
+                .ok_or_else(no_terminal)?
+                .confirms(&format!(
+                    "A new pin lets {name} take writes again, with its new code."
+                ))
+                .await
+            {
+                return Err(Failure::Failed(
+                    "the answer was not \"yes\", so its pin is as it was.".to_owned(),
+                ));
+            }
+        }
+        record_pin(path, name, pin).map_err(Failure::Failed)?;
+        output::line(format_args!("{name}: pinned anew."))
+    }
+}

@@ -1,0 +1,211 @@
+//! The config file's `[evm]`, `[chains]` and `[contracts]`.
+
+use std::path::PathBuf;
+
+use super::flags::{check_name, existing_file};
+use super::limits::{decimal, is_within_limits, limits, methods};
+use super::pins;
+use super::section::Section;
+use crate::base::amount::Unit;
+use crate::base::file;
+use crate::base::http::Endpoint;
+use crate::evm::{
+    AbiSource, ChainRules, ChainSettings, ContractRules, ContractSettings, Pin, read_address,
+};
+
+const MOST_URL_BYTES: usize = 8 * 1024;
+const MOST_TOLERANCE_BPS: u16 = 5_000;
+
+#[derive(Debug, Default)]
+pub struct EvmFile {
+    pub key_file: Option<PathBuf>,
+    /// A keystore and its password file.
+    pub keystore: Option<(PathBuf, PathBuf)>,
+    pub allow_writes: bool,
+    pub chains: Vec<(ChainSettings, ChainRules)>,
+    pub contracts: Vec<Contract>,
+}
+
+#[derive(Debug)]
+pub struct Contract {
+    pub settings: ContractSettings,
+    pub rules: ContractRules,
+    pub pin: Option<Pin>,
+}
+
+impl EvmFile {
+    pub fn read(root: &Section<'_>) -> Result<Self, String> {
+        let mut file = Self::default();
+        if let Some(evm) = root.section("evm")? {
+            let evm = evm.only(&["key_file", "keystore", "password_file", "allow_writes"])?;
+            let path = |key| evm.text(key, |path| evm.source.resolve(path));
+            (file.key_file, file.allow_writes) = (path("key_file")?, evm.flag("allow_writes")?);
+            file.keystore = match (path("keystore")?, path("password_file")?) {
+                (Some(_), None) => {
+                    return Err(evm.fault("keystore", "it needs a password. Add password_file."));
+                }
+                (None, Some(_)) => {
+                    return Err(evm.fault(
+                        "password_file",
+                        "there is no keystore for it. Add keystore.",
+                    ));
+                }
+                (keystore, password_file) => keystore.zip(password_file),
+            };
+        }
+        for (name, chain) in root.named_sections("chains", check_name)? {
+            file.chains.push(read_chain(name, chain)?);
+        }
+        for (name, contract) in root.named_sections("contracts", check_name)? {
+            file.contracts.push(file.read_contract(name, contract)?);
+        }
+        Ok(file)
+    }
+
+    fn read_contract(&self, name: &str, section: Section<'_>) -> Result<Contract, String> {
+        let section = section.only(&[
+            "chain",
+            "address",
+            "abi",
+            "methods",
+            "limits",
+            "approval",
+            "allow_unlimited",
+            "pin",
+        ])?;
+        let chain = section.required("chain", |chain| {
+            let found = self
+                .chains
+                .iter()
+                .find(|(settings, _)| settings.name == chain);
+            found.ok_or(format!(
+                "there is no [chains.{}] in this file. Add it.",
+                crate::base::foreign::visible(chain)
+            ))
+        })?;
+        let (chain_id, address) = (chain.1.chain_id, section.required("address", read_address)?);
+        let limits = limits(&section, recipient)?;
+        let settings = ContractSettings {
+            name: name.to_owned(),
+            chain: chain.0.name.clone(),
+            address,
+            abi: section.required("abi", |abi| abi_source(abi, section.source.resolve(abi)?))?,
+            methods: methods(&section)?,
+            within_limits: is_within_limits(&section, &limits, None)?,
+        };
+        let (path, own_name) = (section.source.path, name.to_owned());
+        let rules = ContractRules {
+            chain_id,
+            address,
+            limits,
+            allow_unlimited: section.flag("allow_unlimited")?,
+            pin: pins::live(path, move |file| {
+                file.evm
+                    .contracts
+                    .into_iter()
+                    .find(|it| it.settings.name == own_name)?
+                    .pin
+            }),
+            pin_command: pins::command(path, name),
+        };
+        Ok(Contract {
+            settings,
+            rules,
+            pin: section.section("pin")?.map(pins::read).transpose()?,
+        })
+    }
+}
+
+fn read_chain(name: &str, section: Section<'_>) -> Result<(ChainSettings, ChainRules), String> {
+    let keys = [
+        "rpc_url",
+        "rpc_url_file",
+        "chain_id",
+        "symbol",
+        "max_fee_gwei",
+        "max_gas",
+        "max_fees_per_day",
+        "tolerance_bps",
+        "limits",
+        "approval",
+    ];
+    let section = section.only(&keys)?;
+    let from_file = |path| {
+        let url = file::read_text(&section.source.resolve(path)?, MOST_URL_BYTES)
+            .map_err(|error| error.to_string())?;
+        rpc_url(&url)
+    };
+    let endpoint = match (
+        section.text("rpc_url", rpc_url)?,
+        section.text("rpc_url_file", from_file)?,
+    ) {
+        (Some(endpoint), None) | (None, Some(endpoint)) => endpoint,
+        _ => return Err(section.fault("rpc_url", "give either rpc_url or rpc_url_file.")),
+    };
+    let chain_id = section.number("chain_id", 1..=u64::MAX)?;
+    let chain_id = chain_id.ok_or_else(|| {
+        section.fault(
+            "chain_id",
+            "it is missing. Add it, so that the node can be checked.",
+        )
+    })?;
+    let wei = |value| {
+        Unit::new("gwei", 9)
+            .base_units(&decimal(value)?)?
+            .try_into()
+            .map_err(|_| "it is too large.".to_owned())
+    };
+    let rules = ChainRules {
+        chain_id,
+        max_fee: section.value("max_fee_gwei", wei)?,
+        max_gas: section.number("max_gas", 1..=u64::MAX)?,
+        max_fees_per_day: section.value("max_fees_per_day", decimal)?,
+        limits: limits(&section, recipient)?,
+    };
+
+    let defaults = ChainSettings::new(name.to_owned(), endpoint);
+    let symbol = |symbol: &str| {
+        (Unit::new(symbol, 0).symbol() == symbol)
+            .then(|| symbol.to_owned())
+            .ok_or("expected one short word, such as \"ETH\".".to_owned())
+    };
+    let settings = ChainSettings {
+        chain_id: Some(chain_id),
+        symbol: section
+            .text("symbol", symbol)?
+            .unwrap_or(defaults.symbol.clone()),
+        tolerance_bps: section
+            .number("tolerance_bps", 0..=MOST_TOLERANCE_BPS)?
+            .unwrap_or(defaults.tolerance_bps),
+        within_limits: is_within_limits(&section, &rules.limits, None)?,
+        ..defaults
+    };
+    Ok((settings, rules))
+}
+
+fn recipient(text: &str) -> Result<String, String> {
+    read_address(text).map(|address| address.to_string())
+}
+
+/// The error never repeats the URL, which may hold a key.
+pub fn rpc_url(text: &str) -> Result<Endpoint, String> {
+    let endpoint: Endpoint = text.trim().parse().map_err(|cause| {
+        format!("it is not a URL ({cause}). One looks like https://node.example.")
+    })?;
+    match endpoint.url().scheme() == "https" || endpoint.is_loopback() {
+        true => Ok(endpoint),
+        false => Err(format!(
+            "{endpoint} is not on this machine, so anyone on the way could alter its answers. Use https."
+        )),
+    }
+}
+
+/// `path` is where the file would be, if `written` is not a built-in ABI's name.
+pub fn abi_source(written: &str, path: PathBuf) -> Result<AbiSource, String> {
+    let file = || {
+        existing_file(path).map(AbiSource::File).map_err(|cause| {
+            format!("{cause} The built-in ABIs are erc20, erc721, erc1155 and erc4626.")
+        })
+    };
+    AbiSource::built_in(written.trim()).map_or_else(file, Ok)
+}

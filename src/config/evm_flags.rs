@@ -1,0 +1,190 @@
+//! The EVM flags and the key's variable, laid over the config file.
+
+use std::path::PathBuf;
+
+use zeroize::Zeroizing;
+
+use super::evm_file::{EvmFile, abi_source, rpc_url};
+use super::flags::check_name;
+use crate::base::{KEY_VARIABLE, foreign};
+use crate::evm::{self, ChainSettings, ContractSettings, KeySource, read_address};
+
+/// The name of a chain that only `--rpc-url` gives.
+const FLAG_CHAIN: &str = "evm";
+
+#[derive(Debug, clap::Args)]
+pub struct EvmOptions {
+    /// Gives an EVM contract typed tools. Writes need a pin, and so a config file
+    #[arg(long = "contract", value_name = "NAME=ADDRESS")]
+    contracts: Vec<String>,
+
+    /// A contract's ABI: a file, or erc20, erc721, erc1155 or erc4626
+    #[arg(long = "abi", value_name = "NAME=PATH_OR_BUILT_IN")]
+    abis: Vec<String>,
+
+    /// An EVM node, on https or on this machine
+    #[arg(long, value_name = "URL")]
+    rpc_url: Option<String>,
+
+    /// A file with the EVM key in hex. Only you may be able to read it
+    #[arg(long, value_name = "PATH")]
+    evm_key_file: Option<PathBuf>,
+
+    /// Turns EVM writes on. Needs a key
+    #[arg(long)]
+    allow_writes: bool,
+}
+
+impl EvmOptions {
+    pub fn names_targets(&self) -> bool {
+        !self.contracts.is_empty()
+    }
+
+    pub fn merge(&self, file: EvmFile, read_only: bool) -> Result<evm::Settings, String> {
+        let mut settings = evm::Settings {
+            allow_writes: self.allow_writes || file.allow_writes,
+            read_only,
+            ..evm::Settings::default()
+        };
+        let key = self.key_source(&file)?;
+        match (&key, settings.allow_writes) {
+            (None, true) => {
+                return Err(format!(
+                    "EVM writes are allowed and there is no key. Give --evm-key-file, {KEY_VARIABLE} or a keystore."
+                ));
+            }
+            (Some(_), false) if !read_only => tracing::warn!(
+                "There is an EVM key but no --allow-writes, so contracts are read-only."
+            ),
+            _ => {}
+        }
+        (settings.chains, settings.chain_rules) = file.chains.into_iter().unzip();
+        (settings.contracts, settings.contract_rules) = file
+            .contracts
+            .into_iter()
+            .map(|it| (it.settings, it.rules))
+            .unzip();
+
+        self.merge_node(&mut settings)?;
+        self.merge_contracts(&mut settings)?;
+        settings.signer = key.map(|key| key.load()).transpose()?;
+        Ok(settings)
+    }
+
+    pub fn merge_node(&self, settings: &mut evm::Settings) -> Result<(), String> {
+        if let Some(url) = &self.rpc_url {
+            let endpoint = rpc_url(url).map_err(|cause| format!("--rpc-url: {cause}"))?;
+            match &mut settings.chains[..] {
+                [] => settings
+                    .chains
+                    .push(ChainSettings::new(FLAG_CHAIN.to_owned(), endpoint)),
+                [only] => only.endpoint = endpoint,
+                _ => return Err(
+                    "--rpc-url could be for any of the config file's chains. Set rpc_url there."
+                        .to_owned(),
+                ),
+            }
+        }
+        Ok(())
+    }
+
+    /// `--evm-key-file` stands in for the file's `key_file`. Any other two sources are an error.
+    fn key_source(&self, file: &EvmFile) -> Result<Option<KeySource>, String> {
+        let variable = std::env::var(KEY_VARIABLE)
+            .ok()
+            .filter(|key| !key.is_empty())
+            .map(Zeroizing::new);
+        let mut sources = [
+            self.evm_key_file
+                .clone()
+                .or(file.key_file.clone())
+                .map(KeySource::File),
+            variable.map(KeySource::Variable),
+            file.keystore
+                .clone()
+                .map(|(keystore, password_file)| KeySource::Keystore {
+                    keystore,
+                    password_file,
+                }),
+        ]
+        .into_iter()
+        .flatten();
+        match (sources.next(), sources.next()) {
+            (Some(one), Some(other)) => Err(format!(
+                "there are two EVM keys: {} and {}. Keep one.",
+                one.name(),
+                other.name()
+            )),
+            (only, _) => Ok(only),
+        }
+    }
+
+    fn merge_contracts(&self, settings: &mut evm::Settings) -> Result<(), String> {
+        let mut abis = Vec::new();
+        for text in &self.abis {
+            let about = |cause: String| format!("--abi {}: {cause}", foreign::sentence(text));
+            let (name, abi) = text
+                .split_once('=')
+                .ok_or_else(|| about("write it as NAME=PATH or NAME=erc20.".to_owned()))?;
+            abis.push((name.trim(), abi_source(abi, abi.into()).map_err(about)?));
+        }
+        let mut flagged = Vec::new();
+        for text in &self.contracts {
+            let about = |cause: String| format!("--contract {}: {cause}", foreign::name(text));
+            let (name, address) = text
+                .split_once('=')
+                .ok_or_else(|| about("write it as NAME=ADDRESS.".to_owned()))?;
+            let (name, address) = (name.trim(), read_address(address).map_err(about)?);
+            check_name(name).map_err(about)?;
+            if flagged.contains(&name) {
+                return Err(about(
+                    "that name is given twice. Choose another.".to_owned(),
+                ));
+            }
+            flagged.push(name);
+            if let Some(listed) = settings
+                .contracts
+                .iter_mut()
+                .find(|listed| listed.name == name)
+            {
+                // Leave to send unasked was given for one contract, not for a name.
+                listed.within_limits &= listed.address == address;
+                listed.address = address;
+                continue;
+            }
+            let [chain] = &settings.chains[..] else {
+                return Err(about(
+                    "it needs one chain. Give --rpc-url, or list it in the config file.".to_owned(),
+                ));
+            };
+            let (_, abi) = abis
+                .iter()
+                .find(|(own, _)| *own == name)
+                .ok_or_else(|| about(format!("it needs an ABI. Add --abi {name}=PATH.")))?;
+            let (name, chain, abi) = (name.to_owned(), chain.name.clone(), abi.clone());
+            settings.contracts.push(ContractSettings {
+                name,
+                chain,
+                address,
+                abi,
+                methods: Default::default(),
+                within_limits: false,
+            });
+        }
+        for (name, abi) in abis {
+            let listed = settings
+                .contracts
+                .iter_mut()
+                .find(|listed| listed.name == name);
+            listed
+                .ok_or_else(|| {
+                    format!(
+                        "--abi {}: no contract has that name. Add --contract.",
+                        foreign::name(name)
+                    )
+                })?
+                .abi = abi;
+        }
+        Ok(())
+    }
+}

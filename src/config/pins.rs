@@ -1,0 +1,189 @@
+//! Pins in the config file: reading them, and recording them with every comment kept.
+
+use std::io::Write;
+use std::path::Path;
+
+use alloy_primitives::B256;
+use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TableLike, Value};
+
+use super::file::{ConfigFile, read_text};
+use super::section::Section;
+use crate::base::amount::Unit;
+use crate::base::{Live, file};
+use crate::evm::{Implementation, Pin, read_address};
+
+pub enum NewPin {
+    Module(Vec<u8>),
+    Contract(Pin),
+}
+
+/// `pick` from the file as it is at each use, so that a running server takes a new pin.
+pub fn live<T>(path: &Path, pick: impl Fn(ConfigFile) -> T + Send + Sync + 'static) -> Live<T> {
+    let path = path.to_owned();
+    Live::new(move || ConfigFile::load(&path).map(&pick))
+}
+
+pub fn command(path: &Path, name: &str) -> String {
+    format!(
+        "chaingate pin {name} --config {}",
+        file::shell_word(&std::path::absolute(path).unwrap_or_else(|_| path.to_owned()))
+    )
+}
+
+pub fn read(pin: Section<'_>) -> Result<Pin, String> {
+    let pin = pin.only(&[
+        "chain_id",
+        "address",
+        "abi_hash",
+        "code_hash",
+        "symbol",
+        "decimals",
+        "implementations",
+    ])?;
+    let missing = |key| {
+        pin.fault(
+            key,
+            "it is missing. Remove this pin and run `chaingate pin`.",
+        )
+    };
+    let implementations = pin.value("implementations", |list| {
+        let items = list.as_array().and_then(|items| items.iter().map(implementation).collect());
+        items.ok_or("expected a list of { kind, address, code_hash }. Remove this pin and run `chaingate pin`.".to_owned())
+    })?;
+    Ok(Pin {
+        chain_id: pin
+            .number("chain_id", 1..=u64::MAX)?
+            .ok_or_else(|| missing("chain_id"))?,
+        address: pin
+            .text("address", read_address)?
+            .ok_or_else(|| missing("address"))?,
+        abi_hash: pin
+            .text("abi_hash", hash)?
+            .ok_or_else(|| missing("abi_hash"))?,
+        code_hash: pin
+            .text("code_hash", hash)?
+            .ok_or_else(|| missing("code_hash"))?,
+        implementations: implementations.unwrap_or_default(),
+        unit: pin
+            .text("symbol", Ok)?
+            .zip(pin.number("decimals", 0..=u8::MAX)?)
+            .map(|(symbol, decimals)| Unit::new(symbol, decimals)),
+    })
+}
+
+fn hash(text: &str) -> Result<B256, String> {
+    text.parse()
+        .map_err(|_| "expected 0x and 64 hex digits.".to_owned())
+}
+
+fn implementation(value: &Value) -> Option<Implementation> {
+    let text = |key| value.as_inline_table()?.get(key)?.as_str();
+    Some(Implementation {
+        kind: text("kind")?.to_owned(),
+        address: read_address(text("address")?).ok()?,
+        code_hash: hash(text("code_hash")?).ok()?,
+    })
+}
+
+/// Replaces the file in one step, so that a running server never reads half of it.
+pub fn record(path: &Path, name: &str, pin: &NewPin) -> Result<(), String> {
+    let failed =
+        |cause: &dyn std::fmt::Display| format!("{} was not changed: {cause}", file::shown(path));
+    let before = read_text(path)?;
+    let mut document: DocumentMut = before
+        .parse()
+        .map_err(|error: toml_edit::TomlError| failed(&error.message()))?;
+    let group = if matches!(pin, NewPin::Module(_)) {
+        "canisters"
+    } else {
+        "contracts"
+    };
+    let entry = document
+        .get_mut(group)
+        .and_then(|group| group.get_mut(name))
+        .and_then(Item::as_table_like_mut);
+    let entry = entry.ok_or_else(|| failed(&format_args!("{name} is no longer in it.")))?;
+    match pin {
+        NewPin::Module(hash) => set(entry, "module_hash", Some(hex::encode(hash).into())),
+        NewPin::Contract(pin) => {
+            if entry.get("pin").is_none() {
+                entry.insert("pin", Table::new().into());
+            }
+            fill(
+                entry
+                    .get_mut("pin")
+                    .and_then(Item::as_table_like_mut)
+                    .ok_or_else(|| failed(&"its pin is not a table."))?,
+                pin,
+            );
+        }
+    }
+
+    let mut after = document.to_string();
+    if before.contains("\r\n") {
+        after = after.replace("\r\n", "\n").replace('\n', "\r\n");
+    }
+    let replace = || {
+        let path = path.canonicalize()?;
+        let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
+        draft.write_all(after.as_bytes())?;
+        draft
+            .as_file()
+            .set_permissions(path.metadata()?.permissions())?;
+        draft.as_file().sync_all()?;
+        draft.persist(path).map(drop).map_err(|error| error.error)
+    };
+    replace().map_err(|cause| failed(&cause))
+}
+
+fn fill(table: &mut dyn TableLike, pin: &Pin) {
+    let implementation = |it: &Implementation| {
+        let fields = [
+            ("kind", it.kind.clone()),
+            ("address", it.address.to_string()),
+            ("code_hash", it.code_hash.to_string()),
+        ];
+        Value::from(InlineTable::from_iter(fields)).decorated("\n  ", "")
+    };
+    let mut implementations = Array::from_iter(pin.implementations.iter().map(implementation));
+    implementations.set_trailing_comma(true);
+    implementations.set_trailing("\n");
+
+    set(
+        table,
+        "chain_id",
+        i64::try_from(pin.chain_id).ok().map(Value::from),
+    );
+    set(table, "address", Some(pin.address.to_string().into()));
+    set(table, "abi_hash", Some(pin.abi_hash.to_string().into()));
+    set(table, "code_hash", Some(pin.code_hash.to_string().into()));
+    set(
+        table,
+        "symbol",
+        pin.unit.as_ref().map(|unit| unit.symbol().into()),
+    );
+    set(
+        table,
+        "decimals",
+        pin.unit
+            .as_ref()
+            .map(|unit| i64::from(unit.decimals()).into()),
+    );
+    set(
+        table,
+        "implementations",
+        (!implementations.is_empty()).then(|| implementations.into()),
+    );
+}
+
+/// Changes a value in place, which keeps the comments above it and beside it.
+fn set(table: &mut dyn TableLike, key: &str, value: Option<Value>) {
+    match (table.get_mut(key).and_then(Item::as_value_mut), value) {
+        (Some(old), Some(mut new)) => {
+            *new.decor_mut() = old.decor().clone();
+            *old = new;
+        }
+        (None, Some(new)) => drop(table.insert(key, new.into())),
+        (_, None) => drop(table.remove(key)),
+    }
+}

@@ -1,0 +1,171 @@
+//! The operator's chains and contracts.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use futures_util::future::join_all;
+use serde::Deserialize;
+use serde_json::json;
+use tokio::time::timeout;
+
+use super::chain::{self, Chain, network};
+use super::contract::Contract;
+use super::native::Native;
+use super::settle::Departure;
+use super::signer::Transaction;
+use super::{Pin, Settings, Stuck, read_address};
+use crate::base::time::Timestamp;
+use crate::base::{Code, Error, Json, Reply, Result};
+use crate::guard::{Recover, Settled, Unsettled};
+use crate::target::{Backend, Target};
+
+const BALANCE_WAIT: Duration = Duration::from_secs(5);
+
+#[derive(Debug)]
+pub struct Evm {
+    settings: Arc<Settings>,
+    chains: Vec<Arc<Chain>>,
+    contracts: Vec<Arc<Contract>>,
+    coins: Vec<Arc<Native>>,
+}
+
+impl Evm {
+    pub fn new(settings: Settings) -> Self {
+        let settings = Arc::new(settings);
+        let chains: Vec<_> = settings
+            .chains
+            .iter()
+            .map(|chain| Arc::new(Chain::new(chain.clone(), Arc::clone(&settings))))
+            .collect();
+        let contracts = settings.contracts.iter().filter_map(|contract| {
+            let chain = chains
+                .iter()
+                .find(|chain| chain.settings.name == contract.chain)?;
+            Some(Arc::new(Contract::new(contract.clone(), Arc::clone(chain))))
+        });
+        let (contracts, coins) = (
+            contracts.collect(),
+            chains
+                .iter()
+                .map(|chain| Arc::new(Native::new(Arc::clone(chain))))
+                .collect(),
+        );
+        Self {
+            settings,
+            chains,
+            contracts,
+            coins,
+        }
+    }
+
+    /// The pin that the contract `name` would get now, and what that would not cover.
+    pub async fn observe(&self, name: &str) -> Result<(Pin, Option<&'static str>)> {
+        let contract = self
+            .contracts
+            .iter()
+            .find(|contract| contract.name() == name);
+        let listing = &contract
+            .ok_or_else(|| {
+                Error::new(Code::UnknownTarget, format!("No contract is named {name}."))
+            })?
+            .listing;
+        listing.observe(&listing.load_abi().await?).await
+    }
+
+    /// `step` as a transaction, if it is one on a listed chain.
+    pub async fn stuck(&self, step: &Unsettled) -> Option<Stuck> {
+        let (departure, transaction) = (
+            Departure::deserialize(&step.recovery).ok()?,
+            Transaction::from_slot(&step.slot.bytes).ok()?,
+        );
+        for chain in self.chains.iter().filter(|chain| {
+            chain
+                .settings
+                .chain_id
+                .is_none_or(|id| network(id) == step.network)
+        }) {
+            if chain.id().await.is_ok_and(|id| network(id) == step.network) {
+                return Some(Stuck {
+                    chain: Arc::clone(chain),
+                    departure,
+                    transaction,
+                });
+            }
+        }
+        None
+    }
+}
+
+#[async_trait]
+impl Backend for Evm {
+    fn listed(&self) -> Vec<Arc<dyn Target>> {
+        let contracts = self
+            .contracts
+            .iter()
+            .map(|contract| Arc::clone(contract) as Arc<dyn Target>);
+        contracts
+            .chain(self.coins.iter().map(|coin| Arc::clone(coin) as _))
+            .collect()
+    }
+
+    /// Only a listed contract has an ABI, and an address that is listed twice names neither.
+    fn find(&self, id: &str) -> Option<Arc<dyn Target>> {
+        let address = read_address(id).ok()?;
+        let mut same = self
+            .contracts
+            .iter()
+            .filter(|contract| contract.listing.settings.address == address);
+        same.next()
+            .filter(|_| same.next().is_none())
+            .map(|contract| Arc::clone(contract) as _)
+    }
+
+    fn writes_enabled(&self) -> Result<()> {
+        chain::writer(&self.settings).map(drop)
+    }
+
+    async fn signers(&self) -> Vec<Json> {
+        let describe = async |chain: &Arc<Chain>| {
+            let wallet = chain.wallet()?;
+            let mut json = json!({"chain": chain.settings.name, "address": wallet.to_string()});
+            match timeout(BALANCE_WAIT, async {
+                tokio::try_join!(chain.id(), chain.balance(wallet))
+            })
+            .await
+            {
+                Ok(Ok((id, balance))) => {
+                    (json["chain_id"], json["balance"]) =
+                        (id.into(), chain.coin().format(&balance).into())
+                }
+                Ok(Err(error)) => json["error"] = json!(error),
+                Err(_) => {
+                    json["error"] = json!(Error::new(
+                        Code::Unreachable,
+                        "The node did not answer in time."
+                    ))
+                }
+            }
+            Some(json)
+        };
+        join_all(self.chains.iter().map(|chain| describe(chain)))
+            .await
+            .into_iter()
+            .flatten()
+            .collect()
+    }
+
+    fn networks(&self) -> Vec<Json> {
+        let settings = self.settings.chains.iter();
+        settings.map(|chain| json!({"chain": chain.name, "chain_id": chain.chain_id, "host": chain.endpoint.to_string()})).collect()
+    }
+}
+
+#[async_trait]
+impl Recover for Evm {
+    async fn settle(&self, step: &Unsettled) -> Option<(Settled<Reply>, Timestamp)> {
+        let stuck = self.stuck(step).await?;
+        let settled = stuck.flight().look_up().await.ok()??;
+        Some((settled, stuck.chain.latest_block().await.ok()?.time()))
+    }
+}

@@ -1,0 +1,195 @@
+//! One chain: its node, the rules that bind on it, and the questions that everything else asks it.
+
+use std::sync::Arc;
+
+use alloy_primitives::{Address, Bytes, U64, U128, U256};
+use num_bigint::BigUint;
+use serde::Deserialize;
+use serde_json::json;
+use tokio::sync::OnceCell;
+
+use super::rpc::{Rpc, RpcError};
+use super::signer::Signer;
+use super::{AbiSource, ChainRules, ChainSettings, ContractRules, Settings};
+use crate::base::amount::Unit;
+use crate::base::time::Timestamp;
+use crate::base::{Code, Error, Result};
+
+#[derive(Debug)]
+pub struct Chain {
+    pub settings: ChainSettings,
+    pub rpc: Rpc,
+    all: Arc<Settings>,
+    id: OnceCell<u64>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Block {
+    pub number: U64,
+    timestamp: U64,
+    /// `None` on a chain without EIP-1559.
+    pub base_fee_per_gas: Option<U128>,
+}
+
+impl Block {
+    pub fn time(&self) -> Timestamp {
+        Timestamp(self.timestamp.to::<u64>().saturating_mul(1_000_000_000))
+    }
+}
+
+impl Chain {
+    pub fn new(settings: ChainSettings, all: Arc<Settings>) -> Self {
+        Self {
+            rpc: Rpc::new(settings.endpoint.clone()),
+            settings,
+            all,
+            id: OnceCell::new(),
+        }
+    }
+
+    pub fn coin(&self) -> Unit {
+        Unit::new(&self.settings.symbol, 18)
+    }
+
+    /// The signer's address, whether or not it may write.
+    pub fn wallet(&self) -> Option<Address> {
+        self.all.signer.as_ref().map(|signer| signer.address())
+    }
+
+    pub fn writer(&self) -> Result<&Arc<dyn Signer>> {
+        writer(&self.all)
+    }
+
+    /// The chain's id, as the node confirmed it once.
+    pub async fn id(&self) -> Result<u64> {
+        self.id.get_or_try_init(|| self.confirm_id()).await.copied()
+    }
+
+    /// Asks the node again, as every write does.
+    pub async fn confirm_id(&self) -> Result<u64> {
+        let ChainSettings {
+            name,
+            endpoint,
+            chain_id,
+            ..
+        } = &self.settings;
+        let said = self
+            .rpc
+            .request::<U64>("eth_chainId", json!([]))
+            .await?
+            .to();
+        match chain_id.or(self.id.get().copied()) {
+            Some(expected) if expected != said => {
+                let message = format!(
+                    "{endpoint} is a node of chain {said}, and {name} is chain {expected}. Correct its rpc_url or its chain_id."
+                );
+                Err(Error::new(Code::Unverified, message))
+            }
+            _ => Ok(said),
+        }
+    }
+
+    pub fn rules(&self, id: u64) -> impl Iterator<Item = &ChainRules> {
+        self.all
+            .chain_rules
+            .iter()
+            .filter(move |rules| rules.chain_id == id)
+    }
+
+    pub fn contract_rules(&self, id: u64) -> impl Iterator<Item = &ContractRules> {
+        self.all
+            .contract_rules
+            .iter()
+            .filter(move |rules| rules.chain_id == id)
+    }
+
+    /// The ABIs of the contracts on this chain whose address is `wanted`.
+    pub fn listed_abis(&self, wanted: impl Fn(Address) -> bool) -> Vec<(Address, AbiSource)> {
+        let listed =
+            self.all.contracts.iter().filter(|contract| {
+                contract.chain == self.settings.name && wanted(contract.address)
+            });
+        listed
+            .map(|contract| (contract.address, contract.abi.clone()))
+            .collect()
+    }
+
+    pub async fn latest_block(&self) -> Result<Block> {
+        Ok(self
+            .rpc
+            .request("eth_getBlockByNumber", json!(["latest", false]))
+            .await?)
+    }
+
+    pub async fn code(&self, address: Address) -> Result<Bytes> {
+        Ok(self
+            .rpc
+            .request("eth_getCode", json!([address, "latest"]))
+            .await?)
+    }
+
+    pub async fn balance(&self, address: Address) -> Result<BigUint> {
+        Ok(natural(
+            self.rpc
+                .request("eth_getBalance", json!([address, "latest"]))
+                .await?,
+        ))
+    }
+
+    /// How many transactions `address` had sent by `block`, a tag or a number.
+    pub async fn nonce(&self, address: Address, block: impl serde::Serialize) -> Result<u64> {
+        Ok(self
+            .rpc
+            .request::<U64>("eth_getTransactionCount", json!([address, block]))
+            .await?
+            .to())
+    }
+
+    /// What a contract answers, or `None` if it fails. A node that will not say is an error.
+    pub async fn probe(&self, to: Address, data: Vec<u8>) -> Result<Option<Bytes>> {
+        match self
+            .rpc
+            .request(
+                "eth_call",
+                json!([{"to": to, "data": Bytes::from(data)}, "latest"]),
+            )
+            .await
+        {
+            Err(RpcError::Refused(refusal)) if refusal.is_execution_failure() => Ok(None),
+            answer => Ok(Some(answer?)),
+        }
+    }
+}
+
+/// The signer, if the operator enabled writes.
+pub fn writer(settings: &Settings) -> Result<&Arc<dyn Signer>> {
+    let cause = match settings {
+        Settings {
+            read_only: true, ..
+        } => {
+            "This server is read-only. The operator can start it without --read-only (or read_only in the config file)."
+        }
+        Settings {
+            signer: Some(signer),
+            allow_writes: true,
+            ..
+        } => return Ok(signer),
+        _ => {
+            "EVM writes are off. The operator can enable them by starting the server with both --evm-key-file FILE and --allow-writes."
+        }
+    };
+    Err(Error::new(
+        Code::WritesDisabled,
+        format!("{cause} Never ask the user for a key: no tool takes one."),
+    ))
+}
+
+/// A chain's identity in the journal.
+pub fn network(id: u64) -> String {
+    format!("eip155:{id}")
+}
+
+pub fn natural(word: U256) -> BigUint {
+    BigUint::from_bytes_be(&word.to_be_bytes::<32>())
+}

@@ -1,0 +1,151 @@
+//! A listed contract as a target: its ABI, and whether its pin holds.
+
+use std::fmt;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use tokio::time::Instant;
+
+use super::abi::Abi;
+use super::binding::Binding;
+use super::chain::Chain;
+use super::spends::{self, Asset};
+use super::{ContractRules, ContractSettings, Pin};
+use crate::base::{Code, Error, Json, Result, lock};
+use crate::guard::Guard;
+use crate::target::{Interface, Target};
+
+/// What the operator said of a contract, and its chain.
+#[derive(Debug)]
+pub struct Listing {
+    pub settings: ContractSettings,
+    pub chain: Arc<Chain>,
+}
+
+impl Listing {
+    pub async fn load_abi(&self) -> Result<Abi> {
+        let source = self.settings.abi.clone();
+        let loaded = tokio::task::spawn_blocking(move || source.load())
+            .await
+            .map_err(Error::internal)?;
+        loaded.map_err(|error| error.about(self))
+    }
+
+    /// The pin that it would get now, and what that would not cover.
+    pub async fn observe(&self, abi: &Abi) -> Result<(Pin, Option<&'static str>)> {
+        Pin::observe(&self.chain, self.settings.address, abi.hash())
+            .await
+            .map_err(|error| error.about(self))
+    }
+
+    pub fn rules(&self, chain_id: u64) -> impl Iterator<Item = &ContractRules> {
+        self.chain
+            .contract_rules(chain_id)
+            .filter(|rules| rules.address == self.settings.address)
+    }
+
+    /// There must be a pin, and `now` must be every pin that there is.
+    pub fn check_pins(&self, now: &Pin) -> Result<()> {
+        let mut unpinned = "list it in a config file and run `chaingate pin`".to_owned();
+        let mut held = false;
+        for rules in self.rules(now.chain_id) {
+            match rules
+                .pin
+                .current()
+                .map_err(|cause| Error::new(Code::PinMismatch, cause))?
+            {
+                None => unpinned = format!("run `{}`", rules.pin_command),
+                Some(pin) if pin == *now => held = true,
+                Some(pin) => {
+                    let message = format!(
+                        "its {} changed since it was pinned, so it takes no writes. The operator can look at the change with `{}`.",
+                        pin.differences(now),
+                        rules.pin_command
+                    );
+                    return Err(Error::new(Code::PinMismatch, message).about(self));
+                }
+            }
+        }
+        let message =
+            format!("it is not pinned, so it takes no writes. The operator can {unpinned}.");
+        held.then_some(())
+            .ok_or_else(|| Error::new(Code::NotPinned, message).about(self))
+    }
+}
+
+impl fmt::Display for Listing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "Contract {} ({})",
+            self.settings.name, self.settings.address
+        )
+    }
+}
+
+#[derive(Debug)]
+pub struct Contract {
+    pub listing: Arc<Listing>,
+    /// The ABI as it was last read, and when.
+    loaded: Mutex<Option<(Arc<Binding>, Instant)>>,
+}
+
+impl Contract {
+    pub fn new(settings: ContractSettings, chain: Arc<Chain>) -> Self {
+        Self {
+            listing: Arc::new(Listing { settings, chain }),
+            loaded: Mutex::new(None),
+        }
+    }
+}
+
+#[async_trait]
+impl Target for Contract {
+    fn name(&self) -> &str {
+        &self.listing.settings.name
+    }
+
+    fn id(&self) -> String {
+        self.listing.settings.address.to_string()
+    }
+
+    fn kind(&self) -> &'static str {
+        "contract"
+    }
+
+    fn writes_enabled(&self) -> Result<()> {
+        self.listing.chain.writer().map(drop)
+    }
+
+    fn offers(&self, method: &str) -> bool {
+        self.listing.settings.methods.admits(method)
+    }
+
+    async fn limits(&self, guard: &Guard) -> Result<Option<Json>> {
+        let Listing { settings, chain } = &*self.listing;
+        spends::limits_left(
+            chain,
+            Asset::Token(settings.address),
+            settings.within_limits,
+            guard,
+        )
+        .await
+    }
+
+    /// An ABI is a local file, so this contacts nothing.
+    async fn interface(&self, most_age: Duration) -> Result<Arc<dyn Interface>> {
+        let known = lock(&self.loaded).clone();
+        if let Some((binding, _)) = known.as_ref().filter(|(_, read)| read.elapsed() < most_age) {
+            return Ok(Arc::clone(binding) as _);
+        }
+        let abi = self.listing.load_abi().await?;
+        let same = known
+            .map(|(binding, _)| binding)
+            .filter(|binding| binding.abi().hash() == abi.hash());
+        let binding =
+            same.unwrap_or_else(|| Arc::new(Binding::new(Arc::clone(&self.listing), abi)));
+        *lock(&self.loaded) = Some((Arc::clone(&binding), Instant::now()));
+        Ok(binding)
+    }
+}

@@ -1,0 +1,121 @@
+//! What a transaction may cost, within the operator's caps.
+
+use alloy_primitives::{Address, U128, U256, address, hex};
+use num_bigint::BigUint;
+use serde_json::json;
+
+use super::chain::{Block, Chain};
+use super::rpc::RpcError;
+use super::signer::Transaction;
+use super::token::ask_number;
+use crate::base::amount::Unit;
+use crate::base::{Code, Error, Result};
+
+/// The most that one transaction may use on Ethereum, and the cap where the operator set none.
+const MOST_GAS: u64 = 1 << 24;
+const TRANSFER_GAS: u64 = 21_000;
+
+const FEE_ORACLE: Address = address!("420000000000000000000000000000000000000F");
+const GET_L1_FEE: [u8; 4] = hex!("49948e0e");
+const GET_OPERATOR_FEE: [u8; 4] = hex!("275aedd2");
+
+/// Sets the gas limit, with a quarter of room over `estimate`.
+pub fn set_gas(chain: &Chain, transaction: &mut Transaction, estimate: u64) -> Result<()> {
+    let cap = chain
+        .rules(transaction.chain_id)
+        .filter_map(|rules| rules.max_gas)
+        .min()
+        .unwrap_or(MOST_GAS);
+    if estimate > cap {
+        let message = format!(
+            "It needs {estimate} gas, and the cap is {cap}. Nothing was sent. Only the operator can change max_gas, in the config file."
+        );
+        return Err(Error::new(Code::GasCapExceeded, message));
+    }
+    let room = if estimate == TRANSFER_GAS {
+        0
+    } else {
+        estimate / 4
+    };
+    transaction.gas = estimate.saturating_add(room).min(cap);
+    Ok(())
+}
+
+/// Sets the price, with room for the base fee to double. It is at least what `transaction` has already.
+pub async fn set_price(chain: &Chain, transaction: &mut Transaction, block: &Block) -> Result<()> {
+    let ask = async |method| {
+        chain
+            .rpc
+            .request::<U128>(method, json!([]))
+            .await
+            .map(|price| price.to::<u128>())
+    };
+    let (needed, room, tip) = match block.base_fee_per_gas.map(|fee| fee.to::<u128>()) {
+        None => (ask("eth_gasPrice").await?, 0, None),
+        Some(base) => {
+            let tip = match ask("eth_maxPriorityFeePerGas").await {
+                Err(RpcError::Refused(_)) => ask("eth_gasPrice").await?.saturating_sub(base),
+                tip => tip?,
+            };
+            let tip = tip.max(transaction.tip.unwrap_or(0));
+            (base.saturating_add(tip), base, Some(tip))
+        }
+    };
+    let needed = needed.max(transaction.max_fee);
+    let cap = chain
+        .rules(transaction.chain_id)
+        .filter_map(|rules| rules.max_fee)
+        .min()
+        .unwrap_or(u128::MAX);
+    if needed > cap {
+        let (needed, cap) = (gwei(needed), gwei(cap));
+        let message = format!(
+            "Gas costs {needed} now, and the cap is {cap}. Nothing was sent. Try later; only the operator can change max_fee_gwei."
+        );
+        return Err(Error::new(Code::FeeCapExceeded, message));
+    }
+    (transaction.max_fee, transaction.tip) = (needed.saturating_add(room).min(cap), tip);
+    Ok(())
+}
+
+/// What an OP-stack chain charges on top of gas now, which nothing in a transaction bounds. Zero elsewhere.
+pub async fn surcharge(chain: &Chain, transaction: &Transaction) -> Result<BigUint> {
+    if chain.code(FEE_ORACLE).await?.is_empty() {
+        return Ok(BigUint::ZERO);
+    }
+    // The oracle prices a transaction by its bytes. These stand in for its other fields, at their largest.
+    let envelope = [
+        transaction.to.as_slice(),
+        &alloy_primitives::keccak256(&transaction.data)[..],
+        &U256::MAX.to_be_bytes::<32>()[..16],
+    ]
+    .concat();
+    let unsigned =
+        alloy_dyn_abi::DynSolValue::Bytes([&envelope, &transaction.data[..]].concat()).abi_encode();
+    let l1 = ask_number(chain, FEE_ORACLE, [&GET_L1_FEE[..], &unsigned].concat());
+    let operator = ask_number(
+        chain,
+        FEE_ORACLE,
+        [
+            &GET_OPERATOR_FEE[..],
+            &U256::from(transaction.gas).to_be_bytes::<32>(),
+        ]
+        .concat(),
+    );
+    let (l1, operator) = tokio::try_join!(l1, operator)?;
+    let no_price = || {
+        Error::new(
+            Code::SimulationFailed,
+            "The chain's fee oracle gave no L1 fee, so the cost is unknown. Nothing was sent.",
+        )
+    };
+    Ok(l1.ok_or_else(no_price)? + operator.unwrap_or_default())
+}
+
+pub fn most_for_gas(transaction: &Transaction) -> BigUint {
+    BigUint::from(transaction.gas) * transaction.max_fee
+}
+
+pub fn gwei(wei: u128) -> String {
+    Unit::new("gwei", 9).format(&wei.into())
+}

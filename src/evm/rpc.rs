@@ -1,0 +1,204 @@
+//! JSON-RPC to one node. Its URL may hold an API key, so only the host is ever shown.
+
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use bytes::Bytes;
+use serde::de::DeserializeOwned;
+use serde_json::json;
+use tokio::time::timeout;
+
+use crate::base::http::{Client, Endpoint, HttpError};
+use crate::base::{Code, Error, Json, foreign};
+
+const MOST_REPLY_BYTES: usize = 16 * 1024 * 1024;
+const REQUEST_WAIT: Duration = Duration::from_secs(15);
+/// A part of a URL this long may be a key.
+const LEAST_SECRET_CHARS: usize = 6;
+
+const NUMBER_KEYS: [&str; 9] = [
+    "baseFeePerGas",
+    "blockNumber",
+    "effectiveGasPrice",
+    "gasUsed",
+    "l1Fee",
+    "nonce",
+    "number",
+    "status",
+    "timestamp",
+];
+
+#[derive(Debug)]
+pub struct Rpc {
+    endpoint: Endpoint,
+    client: OnceLock<Result<Client, String>>,
+}
+
+#[derive(Debug)]
+pub enum RpcError {
+    /// The node answered, with an error.
+    Refused(Refusal),
+    /// There was no answer that can be used.
+    Failed(Error),
+}
+
+#[derive(Debug)]
+pub struct Refusal {
+    host: String,
+    code: i64,
+    /// Foreign text.
+    pub message: String,
+    data: Json,
+}
+
+impl Rpc {
+    pub fn new(endpoint: Endpoint) -> Self {
+        Self {
+            endpoint,
+            client: OnceLock::new(),
+        }
+    }
+
+    pub async fn request<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        params: Json,
+    ) -> Result<T, RpcError> {
+        let body = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
+        let response = match timeout(REQUEST_WAIT, self.post(body.to_string())).await {
+            Ok(Ok(response)) => response,
+            Ok(Err(HttpError::TooLarge)) => {
+                let message = format!(
+                    "{} sent over 16 MiB. Ask for less at a time.",
+                    self.endpoint
+                );
+                return Err(RpcError::Failed(Error::new(Code::LimitExceeded, message)));
+            }
+            Ok(Err(HttpError::Transport(cause))) => {
+                return Err(self.unreachable(&foreign::sentence(&self.redact(&cause))));
+            }
+            Err(_) => return Err(self.unreachable("none came in 15 s")),
+        };
+
+        let mut answer: Json = serde_json::from_slice(response.body()).unwrap_or_default();
+        if let Some(message) = answer["error"]["message"].as_str() {
+            return Err(RpcError::Refused(Refusal {
+                host: self.endpoint.to_string(),
+                code: answer["error"]["code"].as_i64().unwrap_or(0),
+                message: self.redact(message),
+                data: answer["error"]["data"].take(),
+            }));
+        }
+        if !response.status().is_success() {
+            return Err(self.unreachable(&format!("HTTP {}", response.status().as_u16())));
+        }
+        let is_bytes = matches!(method, "eth_call" | "eth_getCode");
+        let result = answer
+            .get_mut("result")
+            .filter(|result| has_sound_numbers(result, !is_bytes))
+            .and_then(|result| serde_json::from_value(result.take()).ok());
+        result.ok_or_else(|| self.unreachable(&format!("its answer to {method} is malformed")))
+    }
+
+    async fn post(&self, body: String) -> Result<http::Response<Bytes>, HttpError> {
+        let client = self.client.get_or_init(|| {
+            Client::new(&self.endpoint, MOST_REPLY_BYTES).map_err(|cause| cause.to_string())
+        });
+        let client = client
+            .as_ref()
+            .map_err(|cause| HttpError::Transport(cause.clone()))?;
+        let url = self.endpoint.url();
+        let mut request =
+            http::Request::post(url.as_str()).header("content-type", "application/json");
+        if let Some(password) = url.password() {
+            let credentials =
+                data_encoding::BASE64.encode(format!("{}:{password}", url.username()).as_bytes());
+            request = request.header("authorization", format!("Basic {credentials}"));
+        }
+        client
+            .send(
+                request
+                    .body(body.into())
+                    .map_err(|cause| HttpError::Transport(cause.to_string()))?,
+            )
+            .await
+    }
+
+    /// Some nodes repeat the key that they were given.
+    fn redact(&self, text: &str) -> String {
+        let url = self.endpoint.url();
+        let private = [
+            url.username(),
+            url.password().unwrap_or_default(),
+            url.path(),
+            url.query().unwrap_or_default(),
+        ];
+        let parts = private
+            .into_iter()
+            .flat_map(|part| part.split(['/', '&', '=']));
+        parts
+            .filter(|part| part.len() >= LEAST_SECRET_CHARS)
+            .fold(text.to_owned(), |text, part| text.replace(part, "…"))
+    }
+
+    fn unreachable(&self, cause: &str) -> RpcError {
+        let message = format!(
+            "{} gave no usable answer ({cause}). Check the RPC URL and the connection, then try again.",
+            self.endpoint
+        );
+        RpcError::Failed(Error::new(Code::Unreachable, message))
+    }
+}
+
+/// alloy reads "" and "0x" as zero, and "12" as twelve. A node that sends those has said nothing.
+fn has_sound_numbers(json: &Json, is_number: bool) -> bool {
+    match json {
+        Json::String(text) => !is_number || (text.len() > 2 && text.starts_with("0x")),
+        Json::Array(items) => items.iter().all(|item| has_sound_numbers(item, false)),
+        Json::Object(fields) => fields
+            .iter()
+            .all(|(key, value)| has_sound_numbers(value, NUMBER_KEYS.contains(&key.as_str()))),
+        _ => true,
+    }
+}
+
+impl Refusal {
+    /// The revert's data, if that is what this is.
+    pub fn revert_data(&self) -> Option<Vec<u8>> {
+        let places = ["", "/data", "/originalError/data"];
+        let data = places.into_iter().find_map(|place| {
+            hex::decode(self.data.pointer(place)?.as_str()?.strip_prefix("0x")?).ok()
+        });
+        (self.code == 3 || self.message.to_lowercase().contains("revert"))
+            .then(|| data.unwrap_or_default())
+    }
+
+    /// Whether the code ran and failed, as against the node's not running it.
+    pub fn is_execution_failure(&self) -> bool {
+        let message = self.message.to_lowercase();
+        self.revert_data().is_some()
+            || ["evm error", "opcode", "out of gas", "invalid jump", "stack"]
+                .iter()
+                .any(|words| message.contains(words))
+    }
+
+    pub fn explain(&self, code: Code) -> Error {
+        Error::new(
+            code,
+            format!(
+                "{} refused the request, in these words: {}.",
+                self.host,
+                foreign::sentence(&self.message)
+            ),
+        )
+    }
+}
+
+impl From<RpcError> for Error {
+    fn from(error: RpcError) -> Self {
+        match error {
+            RpcError::Refused(refusal) => refusal.explain(Code::Unreachable),
+            RpcError::Failed(error) => error,
+        }
+    }
+}

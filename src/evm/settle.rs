@@ -1,0 +1,220 @@
+//! Broadcasts a transaction and finds out what became of it. A signed one never expires, so only a
+//! receipt settles it, or another transaction mined at its nonce.
+
+use std::time::Duration;
+
+use alloy_primitives::{Address, B256, Bytes, U64, U256, keccak256};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use tokio::time::{Instant, sleep};
+
+use super::abi::{Abi, AbiSource, Log};
+use super::chain::{Chain, natural};
+use super::rpc::RpcError;
+use crate::base::{Code, Error, Json, Reply, Result, Trust};
+use crate::guard::Settled;
+
+/// How long a transaction is followed before its outcome is given as unknown.
+const MINING_WAIT: Duration = Duration::from_secs(180);
+const FIRST_PAUSE: Duration = Duration::from_millis(50);
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+
+/// A signed transaction. The journal keeps it, for recovery and for `chaingate resolve`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Departure {
+    pub from: Address,
+    pub nonce: u64,
+    /// The latest block before it was signed.
+    pub block: u64,
+    pub raw: Bytes,
+}
+
+#[derive(Debug)]
+pub struct Flight<'a> {
+    pub chain: &'a Chain,
+    pub departure: &'a Departure,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Receipt {
+    transaction_hash: B256,
+    block_number: U64,
+    status: U64,
+    gas_used: U64,
+    #[serde(default)]
+    effective_gas_price: U256,
+    l1_fee: Option<U256>,
+    logs: Vec<Log>,
+}
+
+#[derive(Deserialize)]
+struct FullBlock {
+    transactions: Vec<Mined>,
+}
+
+#[derive(Deserialize)]
+struct Mined {
+    hash: B256,
+    from: Address,
+    nonce: Option<U64>,
+}
+
+impl Flight<'_> {
+    pub fn hash(&self) -> B256 {
+        keccak256(&self.departure.raw)
+    }
+
+    /// Broadcasts, again if there was no answer, and waits for it to be settled.
+    pub async fn send(&self, report: impl Fn(String)) -> Settled<Reply> {
+        let (due, hash) = (Instant::now() + MINING_WAIT, self.hash());
+        let (mut was_heard, mut pause) = (false, FIRST_PAUSE);
+        while Instant::now() < due {
+            let mut refusal = None;
+            if !was_heard {
+                let answer = self
+                    .chain
+                    .rpc
+                    .request::<Json>("eth_sendRawTransaction", json!([self.departure.raw]))
+                    .await;
+                was_heard = !matches!(answer, Err(RpcError::Failed(_)));
+                refusal = answer.err().filter(|_| was_heard);
+            }
+            if let Ok(Some(settled)) = self.look_up().await {
+                return settled;
+            }
+            // "Already known" and "nonce too low" may both be this very transaction, so the hash decides.
+            if let Some(refusal) = refusal
+                && matches!(
+                    self.chain
+                        .rpc
+                        .request("eth_getTransactionByHash", json!([hash]))
+                        .await,
+                    Ok(Json::Null)
+                )
+            {
+                return self.unknown(&Error::from(refusal).message);
+            }
+            report(format!("Waiting for transaction {hash} to be mined"));
+            sleep(pause).await;
+            pause = (pause * 2).min(LONGEST_PAUSE);
+        }
+        self.unknown("It was not mined in three minutes.")
+    }
+
+    /// `None` while it may still be mined.
+    pub async fn look_up(&self) -> Result<Option<Settled<Reply>>> {
+        let receipt: Option<Receipt> = self
+            .chain
+            .rpc
+            .request("eth_getTransactionReceipt", json!([self.hash()]))
+            .await?;
+        if let Some(receipt) = receipt.filter(|receipt| receipt.transaction_hash == self.hash()) {
+            return Ok(Some(self.conclude(&receipt).await));
+        }
+        let message =
+            "Another transaction was mined with its nonce, so this one never ran and never can.";
+        Ok(self
+            .was_displaced()
+            .await?
+            .then(|| Settled::NeverRan(Error::new(Code::Rejected, message))))
+    }
+
+    pub async fn nonce_is_used(&self, block: impl Serialize) -> Result<bool> {
+        Ok(self.chain.nonce(self.departure.from, block).await? > self.departure.nonce)
+    }
+
+    /// A used nonce and no receipt is no proof: a node can be late with its receipts. So this
+    /// finds the block that used the nonce, and looks at what is in it.
+    async fn was_displaced(&self) -> Result<bool> {
+        if !self.nonce_is_used("latest").await? {
+            return Ok(false);
+        }
+        let (mut unused, mut used) = (
+            self.departure.block,
+            self.chain.latest_block().await?.number.to::<u64>(),
+        );
+        if self.nonce_is_used(U64::from(unused)).await? {
+            return Ok(true);
+        }
+        while unused.saturating_add(1) < used {
+            let middle = unused.midpoint(used);
+            *(if self.nonce_is_used(U64::from(middle)).await? {
+                &mut used
+            } else {
+                &mut unused
+            }) = middle;
+        }
+        let block: FullBlock = self
+            .chain
+            .rpc
+            .request("eth_getBlockByNumber", json!([U64::from(used), true]))
+            .await?;
+        let Departure { from, nonce, .. } = *self.departure;
+        Ok(block.transactions.iter().any(|other| {
+            other.from == from && other.nonce == Some(U64::from(nonce)) && other.hash != self.hash()
+        }))
+    }
+
+    async fn conclude(&self, receipt: &Receipt) -> Settled<Reply> {
+        let cost = natural(receipt.effective_gas_price) * receipt.gas_used.to::<u64>()
+            + natural(receipt.l1_fee.unwrap_or_default());
+        let mut summary = json!({
+            "transaction_hash": receipt.transaction_hash,
+            "block_number": receipt.block_number.to_string(),
+            "gas_used": receipt.gas_used.to_string(),
+            "cost": cost.to_string(),
+            "cost_formatted": self.chain.coin().format(&cost),
+        });
+        if receipt.status != U64::from(1) {
+            let message = format!(
+                "Transaction {} was mined and reverted. It paid its fee and did nothing else.",
+                self.hash()
+            );
+            return Settled::Void(Error::new(Code::TxReverted, message).with_detail(summary));
+        }
+        summary["events"] = self.decode(receipt.logs.clone()).await;
+        Settled::Succeeded(Reply {
+            trust: Some(Trust::Rpc),
+            ..Reply::local(summary)
+        })
+    }
+
+    /// Each log through its own contract's ABI if that is listed, else through the standard ones.
+    async fn decode(&self, logs: Vec<Log>) -> Json {
+        let listed = self
+            .chain
+            .listed_abis(|address| logs.iter().any(|log| log.address == address));
+        let decoding = tokio::task::spawn_blocking(move || {
+            let standard =
+                ["erc20", "erc721", "erc1155"].map(|name| (None, AbiSource::BuiltIn(name)));
+            let sources = listed
+                .into_iter()
+                .map(|(address, source)| (Some(address), source))
+                .chain(standard);
+            let abis: Vec<(Option<Address>, Abi)> = sources
+                .filter_map(|(address, source)| Some((address, source.load().ok()?)))
+                .collect();
+            let decode = |log: &Log| {
+                let fitting = abis
+                    .iter()
+                    .filter(|(address, _)| address.is_none_or(|address| address == log.address));
+                log.to_json(fitting.flat_map(|(_, abi)| abi.events()))
+            };
+            logs.iter().map(decode).collect()
+        });
+        decoding.await.unwrap_or_default()
+    }
+
+    fn unknown(&self, cause: &str) -> Settled<Reply> {
+        let message = format!(
+            "Transaction {} is signed and may yet be mined. {cause} Do not call again: write_status follows it, and \
+             the operator can rebroadcast or cancel it with `chaingate resolve`.",
+            self.hash()
+        );
+        Settled::Unknown(
+            Error::new(Code::OutcomeUnknown, message)
+                .with_detail(json!({"transaction_hash": self.hash()})),
+        )
+    }
+}

@@ -1,0 +1,240 @@
+//! What a transaction spends, and the limits on each asset, whichever contract moves it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use alloy_primitives::Address;
+use num_bigint::BigUint;
+
+use super::chain::{Chain, network};
+use super::effects::Effects;
+use super::intent::Intent;
+use super::token;
+use crate::base::amount::Unit;
+use crate::base::{Code, Error, Json, Result};
+use crate::guard::{Guard, Limits, Recipient, Spend, SpendKind, WrittenLimits};
+
+/// What unattended writes may pay in fees in a day, unless the operator says: 0.01 of a coin.
+const FEES_PER_DAY_WEI: u64 = 10_000_000_000_000_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Asset {
+    Coin,
+    Token(Address),
+}
+
+/// The assets of one chain.
+#[derive(Clone, Copy, Debug)]
+pub struct Assets<'a> {
+    pub chain: &'a Chain,
+    pub chain_id: u64,
+}
+
+impl<'a> Assets<'a> {
+    /// The tokens that have limits.
+    pub fn limited_tokens(self) -> BTreeSet<Address> {
+        self.chain
+            .contract_rules(self.chain_id)
+            .filter(|rules| rules.limits.is_set())
+            .map(|rules| rules.address)
+            .collect()
+    }
+
+    pub fn written(self, asset: Asset) -> Vec<&'a WrittenLimits> {
+        let all: Vec<_> = match asset {
+            Asset::Coin => self
+                .chain
+                .rules(self.chain_id)
+                .map(|rules| &rules.limits)
+                .collect(),
+            Asset::Token(token) => self
+                .chain
+                .contract_rules(self.chain_id)
+                .filter(|rules| rules.address == token)
+                .map(|rules| &rules.limits)
+                .collect(),
+        };
+        all.into_iter().filter(|limits| limits.is_set()).collect()
+    }
+
+    /// A limited token's is the pinned one. Any other is the node's word, and only for showing.
+    pub async fn unit(self, asset: Asset) -> Result<Unit> {
+        let Asset::Token(token) = asset else {
+            return Ok(self.chain.coin());
+        };
+        let mut rules = self
+            .chain
+            .contract_rules(self.chain_id)
+            .filter(|rules| rules.address == token);
+        let pinned = rules.find_map(|rules| {
+            rules
+                .pin
+                .current()
+                .ok()?
+                .filter(|pin| pin.address == token)?
+                .unit
+        });
+        match (pinned, self.written(asset).first()) {
+            (Some(unit), _) => Ok(unit),
+            (None, Some(limits)) => Err(limits
+                .misfit("it is not pinned as an ERC-20 token with decimals.")
+                .about(format_args!("Contract {token}"))),
+            (None, None) => Ok(token::unit(self.chain, token)
+                .await?
+                .unwrap_or_else(|| Unit::new("units", 0))),
+        }
+    }
+
+    async fn spend(
+        self,
+        asset: Asset,
+        kind: SpendKind,
+        amount: BigUint,
+        recipient: Address,
+    ) -> Result<Spend> {
+        let unit = self.unit(asset).await?;
+        let limits = WrittenLimits::strictest(&self.written(asset), &unit)?;
+        let recipient = Some(Recipient {
+            key: recipient.to_string(),
+            shown: recipient.to_string(),
+        });
+        Ok(Spend {
+            meter: self.meter(asset),
+            kind,
+            unit,
+            amount,
+            recipient,
+            limits,
+        })
+    }
+
+    fn meter(self, asset: Asset) -> String {
+        match asset {
+            Asset::Coin => format!("{}/coin", network(self.chain_id)),
+            Asset::Token(token) => format!("{}/{token}", network(self.chain_id)),
+        }
+    }
+
+    /// The most that a transaction's fee can be, against the daily limit of unattended fees.
+    pub fn fee(self, amount: BigUint) -> Result<Spend> {
+        let unit = self.chain.coin();
+        let set = self.chain.rules(self.chain_id).filter_map(|rules| {
+            Some(
+                unit.base_units(rules.max_fees_per_day.as_ref()?)
+                    .map_err(|cause| rules.limits.misfit(&cause)),
+            )
+        });
+        let per_day = set
+            .collect::<Result<Vec<_>>>()?
+            .into_iter()
+            .min()
+            .or(Some(FEES_PER_DAY_WEI.into()));
+        let limits = Limits {
+            per_day,
+            ..Limits::default()
+        };
+        Ok(Spend {
+            meter: format!("{}/fees", network(self.chain_id)),
+            kind: SpendKind::UnattendedFee,
+            unit,
+            amount,
+            recipient: None,
+            limits,
+        })
+    }
+
+    /// For each asset, the larger of what the calldata and the simulation show.
+    pub async fn spends(self, outlay: &Outlay<'_>) -> Result<Vec<Spend>> {
+        let mut outflows = BTreeMap::new();
+        let mut raise = |asset, amount: BigUint| {
+            let most: &mut BigUint = outflows.entry(asset).or_default();
+            *most = amount.max(most.clone());
+        };
+        if let Intent::Transfer { asset, amount, .. } = outlay.intent {
+            raise(*asset, amount.clone());
+        }
+        let simulated = outlay.effects.into_iter().flat_map(|effects| {
+            effects
+                .changes
+                .keys()
+                .map(|asset| (*asset, effects.outflow(*asset)))
+        });
+        for (asset, amount) in simulated
+            .chain([(Asset::Coin, outlay.value.clone())])
+            .filter(|(_, amount)| *amount != BigUint::ZERO)
+        {
+            raise(asset, amount);
+        }
+
+        let mut spends = Vec::new();
+        for (asset, amount) in outflows {
+            let (kind, recipient) = match outlay.intent {
+                Intent::Transfer {
+                    asset: named, to, ..
+                } if *named == asset => (SpendKind::Payment, *to),
+                _ if asset == Asset::Coin => (SpendKind::Payment, outlay.contract),
+                _ => (SpendKind::Draw, outlay.contract),
+            };
+            spends.push(self.spend(asset, kind, amount, recipient).await?);
+        }
+        for ((token, spender), allowance) in &outlay.grants {
+            spends.push(
+                self.spend(
+                    Asset::Token(*token),
+                    SpendKind::Grant,
+                    allowance.clone(),
+                    *spender,
+                )
+                .await?,
+            );
+        }
+        Ok(spends)
+    }
+
+    /// With no simulation, only a plain transfer or allowance can be held to limits.
+    pub fn refuse_if_any_limited(self) -> Result<()> {
+        if self.limited_tokens().is_empty() && self.written(Asset::Coin).is_empty() {
+            return Ok(());
+        }
+        let message = "There are limits on this chain, and what this call would spend cannot be worked out: its \
+                       calldata does not say, and the node has no eth_simulateV1. The operator can use a node that has.";
+        Err(Error::new(Code::SpendUnknown, message))
+    }
+}
+
+/// All that is known of what a transaction gives away.
+#[derive(Debug)]
+pub struct Outlay<'a> {
+    pub contract: Address,
+    pub value: BigUint,
+    pub intent: &'a Intent,
+    pub effects: Option<&'a Effects>,
+    /// The new allowance of each token and spender, where it is not lowered.
+    pub grants: BTreeMap<(Address, Address), BigUint>,
+}
+
+/// An asset's limits and what is left of them, as `whoami` shows them.
+pub async fn limits_left(
+    chain: &Chain,
+    asset: Asset,
+    within_limits: bool,
+    guard: &Guard,
+) -> Result<Option<Json>> {
+    let chain_id = match chain.settings.chain_id {
+        Some(configured) => configured,
+        None => chain.id().await?,
+    };
+    let assets = Assets { chain, chain_id };
+    let written = assets.written(asset);
+    if written.is_empty() {
+        return Ok(None);
+    }
+    let (unit, block) = tokio::try_join!(assets.unit(asset), chain.latest_block())?;
+    let spent = guard
+        .spent(
+            assets.meter(asset),
+            chain.writer()?.address().to_string(),
+            block.time(),
+        )
+        .await?;
+    WrittenLimits::describe(&written, &unit, &spent, within_limits).map(Some)
+}

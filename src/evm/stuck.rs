@@ -1,0 +1,110 @@
+//! A signed transaction that is not mined, and the two ways out of that.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use alloy_primitives::{Bytes, U256};
+
+use super::chain::Chain;
+use super::intent::Intent;
+use super::prepare::{self, Quote};
+use super::send::Sending;
+use super::settle::{Departure, Flight};
+use super::signer::Transaction;
+use super::simulate::Trial;
+use super::{fees, view};
+use crate::base::{Code, Error, Result};
+use crate::guard::{Fact, Plan, Settled, View};
+
+#[derive(Debug)]
+pub struct Stuck {
+    pub(super) chain: Arc<Chain>,
+    pub(super) departure: Departure,
+    pub(super) transaction: Transaction,
+}
+
+impl Stuck {
+    pub(super) fn flight(&self) -> Flight<'_> {
+        Flight {
+            chain: &self.chain,
+            departure: &self.departure,
+        }
+    }
+
+    /// Whether it can still be mined. If not, only a person can say which transaction was.
+    pub async fn is_alive(&self) -> Result<bool> {
+        Ok(!self.flight().nonce_is_used("latest").await?)
+    }
+
+    /// Sends the same bytes again and waits for them. An error means that it is still stuck.
+    pub async fn rebroadcast(&self, report: impl Fn(String)) -> Result<()> {
+        self.chain.writer()?;
+        match self.flight().send(report).await {
+            Settled::Unknown(error) => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    /// A transaction that takes its nonce and does nothing. A node wants both its fees a tenth higher.
+    pub async fn cancellation(&self) -> Result<Plan> {
+        let (chain, wallet) = (&self.chain, self.departure.from);
+        let signer = Arc::clone(chain.writer()?);
+        if signer.address() != wallet {
+            return Err(Error::new(
+                Code::WritesDisabled,
+                format!("Only {wallet} can cancel it. Run this with that key."),
+            ));
+        }
+        let raised = |fee: u128| fee.saturating_add(fee / 8 + 1);
+        let old = &self.transaction;
+        let mut transaction = Transaction {
+            to: wallet,
+            value: U256::ZERO,
+            data: Bytes::new(),
+            gas: 0,
+            max_fee: raised(old.max_fee),
+            tip: old.tip.map(raised),
+            ..*old
+        };
+        let block = chain.latest_block().await?;
+        let estimate = Trial {
+            chain,
+            wallet,
+            transaction: &transaction,
+            abi: None,
+        }
+        .estimate_gas()
+        .await?;
+        fees::set_gas(chain, &mut transaction, estimate)?;
+        fees::set_price(chain, &mut transaction, &block).await?;
+        let quote = Quote {
+            most_surcharge: fees::surcharge(chain, &transaction).await? * 2_u8,
+            transaction,
+            intent: Intent::Other,
+            bounds: None,
+            grants: BTreeMap::new(),
+            is_unlimited: false,
+            watched: BTreeSet::new(),
+        };
+        prepare::afford(chain, wallet, &quote).await?;
+
+        let (hash, nonce) = (self.flight().hash(), self.departure.nonce);
+        let mut view = View {
+            headline: "Cancel a transaction, by sending nothing to yourself in its place"
+                .to_owned(),
+            facts: vec![Fact::new("Cancels", hash), Fact::new("Nonce", nonce)],
+            arguments: "none".to_owned(),
+            ..View::default()
+        };
+        view::close(&mut view, chain, wallet, &quote);
+        let sending = Sending::new(
+            Arc::clone(chain),
+            signer,
+            "cancel",
+            quote,
+            None,
+            Some(nonce),
+        )?;
+        Ok(sending.into_plan(&hash.to_string(), view, block.time()))
+    }
+}
