@@ -1,0 +1,138 @@
+// A real EVM node on loopback, which the tests set up and inspect without going through chaingate.
+
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { createRequire } from "node:module";
+import { createInterface } from "node:readline";
+import { after, before } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+
+import { generatePrivateKey, privateKeyToAddress } from "viem/accounts";
+import { decodeFunctionResult, encodeDeployData, encodeFunctionData, getAddress, toHex } from "viem/utils";
+
+export const CHAIN_ID = 31337;
+export const ETHER = 10n ** 18n;
+
+/** The path of `anvil` or `cast`. Their npm launchers would add a Node process that a kill does not cross. */
+export function foundryTool(name) {
+  const architecture = process.arch === "x64" ? "amd64" : process.arch;
+  return createRequire(import.meta.url).resolve(`@foundry-rs/${name}-${process.platform}-${architecture}/bin/${name}`);
+}
+
+/** An address that nobody has used yet, with its checksum. */
+export const newAddress = () => privateKeyToAddress(generatePrivateKey());
+
+/** One node for a whole file, started before its first test. `setUp(anvil)` deploys what the file shares. */
+export function sharedAnvil(setUp, args) {
+  const anvil = new Anvil();
+  before(async () => {
+    await anvil.start(args);
+    await setUp?.(anvil);
+  });
+  after(() => anvil.stop());
+  return anvil;
+}
+
+/** A node for one test, which may then stop its mining or change its fees. `args` are anvil's options. */
+export async function startAnvil(t, args) {
+  const anvil = new Anvil();
+  await anvil.start(args);
+  t.after(() => anvil.stop());
+  return anvil;
+}
+
+class Anvil {
+  url;
+  chainId;
+  /** The unlocked account that sends whatever the tests themselves send. */
+  deployer;
+  stop = async () => {};
+
+  async start(args = []) {
+    const options = ["--host", "127.0.0.1", "--port", "0", "--accounts", "1", ...args];
+    const child = spawn(foundryTool("anvil"), options, { stdio: ["ignore", "pipe", "inherit"] });
+    const kill = () => child.kill("SIGKILL");
+    process.once("exit", kill);
+    const exited = once(child, "exit").finally(() => process.off("exit", kill));
+    this.stop = async () => {
+      kill();
+      await exited;
+    };
+
+    this.url = await new Promise((resolve, reject) => {
+      createInterface({ input: child.stdout }).on("line", (line) => {
+        if (line.startsWith("Listening on ")) resolve(`http://${line.split(" ").at(-1)}`);
+      });
+      exited.then(([status]) => reject(new Error(`anvil exited with status ${status}`)), reject);
+    });
+    this.chainId = Number(await this.rpc("eth_chainId"));
+    this.deployer = getAddress((await this.rpc("eth_accounts"))[0]);
+  }
+
+  /** Resolves to the `result` of a request that must succeed. */
+  async rpc(method, ...params) {
+    const { result, error } = await postRpc(this.url, { jsonrpc: "2.0", id: 1, method, params });
+    assert.equal(error, undefined, `${method}: ${JSON.stringify(error)}`);
+    return result;
+  }
+
+  /** Resolves to `{ privateKey, address }`. */
+  async newAccount(balance = 100n * ETHER) {
+    const privateKey = generatePrivateKey();
+    const address = privateKeyToAddress(privateKey);
+    await this.rpc("anvil_setBalance", address, toHex(balance));
+    return { privateKey, address };
+  }
+
+  async balanceOf(address) {
+    return BigInt(await this.rpc("eth_getBalance", address, "latest"));
+  }
+
+  async nonceOf(address) {
+    return Number(await this.rpc("eth_getTransactionCount", address, "latest"));
+  }
+
+  async blockNumber() {
+    return BigInt(await this.rpc("eth_blockNumber"));
+  }
+
+  /** Sends as any address, and resolves to the receipt of a transaction that must succeed. */
+  async transact({ from = this.deployer, to, data, value = 0n }) {
+    if (from !== this.deployer) await this.rpc("anvil_impersonateAccount", from);
+    const hash = await this.rpc("eth_sendTransaction", { from, to, data, value: toHex(value) });
+    for (let tries = 0; tries < 2_000; tries++, await sleep(5)) {
+      const receipt = await this.rpc("eth_getTransactionReceipt", hash);
+      if (!receipt) continue;
+      assert.equal(receipt.status, "0x1", "a transaction of the test's own reverted");
+      return receipt;
+    }
+    assert.fail("a transaction of the test's own was never mined");
+  }
+
+  /** Deploys an artifact of contracts.mjs, and resolves as `at` does. */
+  async deploy({ abi, bytecode }, args = [], options = {}) {
+    const { contractAddress } = await this.transact({ data: encodeDeployData({ abi, bytecode, args }), ...options });
+    return this.at(contractAddress, abi);
+  }
+
+  /** Gives `{ address, abi, read(name, args), write(name, args, { from, value }) }`. */
+  at(address, abi) {
+    const call = (functionName, args) => ({ to: address, data: encodeFunctionData({ abi, functionName, args }) });
+    return {
+      address: getAddress(address),
+      abi,
+      read: async (functionName, args = []) => {
+        const data = await this.rpc("eth_call", call(functionName, args), "latest");
+        return decodeFunctionResult({ abi, functionName, args, data });
+      },
+      write: (functionName, args = [], options = {}) => this.transact({ ...call(functionName, args), ...options }),
+    };
+  }
+}
+
+/** Resolves to the whole JSON-RPC reply. */
+export async function postRpc(url, request) {
+  const headers = { "content-type": "application/json" };
+  return (await fetch(url, { method: "POST", headers, body: JSON.stringify(request) })).json();
+}
