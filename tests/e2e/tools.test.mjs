@@ -7,6 +7,7 @@ import { STYLES } from "./support/client.mjs";
 import { assertRefused, openGate, sharedReplica } from "./support/gate.mjs";
 import { ANONYMOUS } from "./support/keys.mjs";
 import { payment } from "./support/mirror.mjs";
+import { assertPortableTool } from "./support/portable.mjs";
 import { scratchFile } from "./support/scratch.mjs";
 import { stub, text } from "./support/stub.mjs";
 
@@ -22,16 +23,6 @@ function deployNamed(names) {
   const candid = `service : { ${names.map((name) => `"${name}" : () -> (text) query`).join("; ")} }`;
   const queries = Object.fromEntries(names.map((name) => [name, text(name)]));
   return replica.manager.deploy(stub({ candid, queries }));
-}
-
-function assertPortable(schema, path) {
-  const keywords = ["type", "properties", "required", "items", "enum", "description", "anyOf"];
-  const hints = ["additionalProperties", "pattern", "minimum", "maximum", "minItems", "maxItems"];
-  assert.deepEqual(Object.keys(schema).filter((key) => ![...keywords, ...hints].includes(key)), [], path);
-  assert.ok(!Array.isArray(schema.type), path);
-  assert.equal(schema.type === "array", "items" in schema, path);
-  const parts = { ...schema.properties, ...schema.anyOf, ...(schema.items && { items: schema.items }) };
-  for (const [key, part] of Object.entries(parts)) assertPortable(part, `${path}/${key}`);
 }
 
 for (const style of STYLES) {
@@ -81,12 +72,7 @@ describe("the list", () => {
   test("has small, portable schemas, even for a method that takes one recursive variant", async (t) => {
     const tools = await (await openGate(t, replica)).tools();
     assert.ok(tools.some(({ name }) => name === "mirror_tree"));
-    for (const { name, inputSchema, outputSchema } of tools) {
-      assert.deepEqual([inputSchema.type, typeof inputSchema.properties], ["object", "object"], name);
-      assert.deepEqual([inputSchema.anyOf, outputSchema], [undefined, undefined], name);
-      assert.ok(Buffer.byteLength(JSON.stringify(inputSchema)) <= 4_500, name);
-      assertPortable(inputSchema, name);
-    }
+    tools.forEach(assertPortableTool);
   });
 
   test("names a bare canister id after its first five characters", async (t) => {
