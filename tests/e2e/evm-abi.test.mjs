@@ -204,7 +204,7 @@ describe("a contract's tools", () => {
     assert.deepEqual(typed.filter((name) => !name.startsWith("echo_kind")).sort(), ["echo_signedLarge", "echo_signedSmall"]);
     assert.equal(typed.length, 5);
     await gate.pin();
-    await assertEvmRefused(gate, "WRITES_DISABLED", "call", { target: "echo", method: "bump" });
+    await assertEvmRefused(gate, "TARGET_NOT_LISTED", "call", { target: "echo", method: "bump" });
   });
 
   test("are described in Solidity, with exact schemas", async (t) => {

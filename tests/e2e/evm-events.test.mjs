@@ -75,6 +75,12 @@ describe("events", () => {
     assert.ok(BigInt(found.from_block) > blockOf(0) && BigInt(found.from_block) <= blockOf(1), found.from_block);
   });
 
+  test("that are more than the limit in one block do not send the caller round in a circle", async (t) => {
+    const { stopped, note } = await (await openSearch(t)).search({ to_block: String(blockOf(2)), limit: 50 });
+    assert.equal(stopped, "limit");
+    assert.doesNotMatch(note, new RegExp(`to_block ${blockOf(2)}\\b`));
+  });
+
   test("are filtered by indexed values, an indexed string by its hash", async (t) => {
     const gate = await openSearch(t);
     assert.deepEqual(serials(await gate.search({ filter: { who: bob } })), [3]);
@@ -103,18 +109,18 @@ describe("events", () => {
     assert.deepEqual(await argsOf("Moved(address,uint256)"), [{ to: bob, amount }]);
   });
 
-  test("are not lost to a log that does not fit its signature, and that log is mentioned", async (t) => {
+  test("are not lost to a log that does not fit its signature, which is given raw", async (t) => {
     const gate = await openSearch(t);
-    const answer = await gate.call("events", ticks({ target: "spoiler" }));
-    assert.deepEqual(answer.result.events.flatMap(({ args }) => args?.serial ?? []), [1]);
-    assert.match(JSON.stringify(answer), /decode|fit/);
+    const [misfit, ...rest] = (await gate.search({ target: "spoiler" })).events;
+    assert.deepEqual([misfit.event, misfit.args, misfit.topics.length, misfit.data], [null, undefined, 1, "0x"]);
+    assert.deepEqual(serials({ events: rest }), [1]);
   });
 
   test("are not searched for with arguments that could only mislead", async (t) => {
     const gate = await openSearch(t);
     const refusals = [
-      [{ event: "Tik" }, /Tick/],
-      [{ event: "Moved" }, /Moved\(address,uint256\)/],
+      [{ event: "Tik" }, /Tick/, "UNKNOWN_METHOD"],
+      [{ event: "Moved" }, /Moved\(address,uint256\)/, "UNKNOWN_METHOD"],
       [{ filter: { serial: 1 } }, /indexed/],
       [{ filter: { woh: alice } }, /who/],
       [{ filter: { lane: 300 } }, /lane/],
@@ -122,8 +128,8 @@ describe("events", () => {
       [{ limit: 0 }, /limit/],
       [{ limit: 1_001 }, /limit/],
     ];
-    for (const [args, expected] of refusals) {
-      assert.match((await assertEvmRefused(gate, "INVALID_ARGUMENT", "events", ticks(args))).message, expected);
+    for (const [args, expected, code = "INVALID_ARGUMENT"] of refusals) {
+      assert.match((await assertEvmRefused(gate, code, "events", ticks(args))).message, expected);
     }
     assert.deepEqual(gate.proxy.requests.filter(isLogQuery), []);
   });

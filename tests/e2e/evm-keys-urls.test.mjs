@@ -6,7 +6,7 @@ import { describe, test } from "node:test";
 import { newAddress, sharedAnvil } from "./support/anvil.mjs";
 import { compiled } from "./support/contracts.mjs";
 import { assertEvmRefused, openEvmGate, wireEvm } from "./support/evm-gate.mjs";
-import { HANG_UP, UNAVAILABLE } from "./support/proxy.mjs";
+import { HANG_UP, UNAVAILABLE, stall } from "./support/proxy.mjs";
 import { answers, anyRequest, calls, fails, startRpcProxy } from "./support/rpc-proxy.mjs";
 import { scratchFile } from "./support/scratch.mjs";
 
@@ -96,6 +96,11 @@ describe("a node", () => {
       for (const id of [/8453/, /31337/]) assert.match(message, id);
     }
     assert.equal((await gate.chaingate("pin")).status, 1);
+  });
+
+  test("that never answers is given up on", async (t) => {
+    const gate = await openEvmGate(t, anvil, { beforeStart: (proxy) => proxy.intercept(anyRequest, stall) });
+    await assertEvmRefused(gate, "UNREACHABLE", "dev_balance");
   });
 
   test("that is down takes no other chain with it", async (t) => {

@@ -7,7 +7,7 @@ import { describe, test } from "node:test";
 import { keccak256 } from "viem/utils";
 
 import { sharedAnvil } from "./support/anvil.mjs";
-import { STYLES, YES } from "./support/client.mjs";
+import { NO, STYLES, YES } from "./support/client.mjs";
 import { assertEvmRefused, openEvmGate, wireEvm } from "./support/evm-gate.mjs";
 import { assertError } from "./support/gate.mjs";
 import { calls, fails } from "./support/rpc-proxy.mjs";
@@ -26,6 +26,13 @@ async function assertPinned(gate, ...addresses) {
   for (const address of addresses) {
     assert.ok(config.includes(address) && config.includes(keccak256(await codeAt(address)).slice(2)), `${address} in ${config}`);
   }
+}
+
+async function assertSaidToBePartial(gate, caveat) {
+  assert.match(await gate.pin(), caveat);
+  const { form, answer } = await gate.ask("box_bump");
+  assert.match(form.message, caveat);
+  assertError(await answer(NO), "NOT_APPROVED");
 }
 
 describe("a pin", () => {
@@ -82,18 +89,23 @@ describe("a pin", () => {
     await assertEvmRefused(gate, "PIN_MISMATCH", "box_bump");
   });
 
-  test("of a proxy that points at itself comes to an end", async (t) => {
+  test("of a proxy that points at itself is made in a bounded number of requests", async (t) => {
     const { proxy, upgrade } = await slotProxy(anvil, SLOTS.eip1967, first);
     await upgrade(proxy.address);
     const wiring = await wireEvm(t, anvil, { contracts: { box: proxy } });
     const { status, stderr } = await wiring.chaingate("pin");
-    assert.ok([0, 1].includes(status), stderr);
+    assert.equal(status, 0, stderr);
     assert.ok(wiring.proxy.requests.length < 200, `${wiring.proxy.requests.length} requests`);
   });
 
-  test("of a diamond says plainly that it cannot be complete", async (t) => {
-    const wiring = await wireEvm(t, anvil, { contracts: { box: await deployDiamond(anvil, first) } });
-    assert.match(await wiring.pin(), /diamond[^]*(cannot|not) /i);
+  test("of a diamond says plainly that it cannot be complete, when it is made and in each approval", async (t) => {
+    const gate = await openProxy(t, await deployDiamond(anvil, first), { pinned: false });
+    await assertSaidToBePartial(gate, /diamond.*cannot be fully pinned/);
+  });
+
+  test("of a proxy with a slot of its own says so too", async (t) => {
+    const gate = await openProxy(t, (await slotProxy(anvil, keccak256("0x01"), first)).proxy, { pinned: false });
+    await assertSaidToBePartial(gate, /not be fully pinned/);
   });
 
   test("is not taken to hold when the node will not show the proxy's slots", async (t) => {

@@ -149,7 +149,7 @@ describe("a running server", () => {
     await gate.result("box_version");
     edit(gate, (config) => config.replace('["version"]', '["*"]'));
     await gate.pin();
-    await assertEvmRefused(gate, "WRITES_DISABLED", "call", { target: "box", method: "bump" });
+    await assertEvmRefused(gate, "TARGET_NOT_LISTED", "call", { target: "box", method: "bump" });
   });
 
   test("sends nothing if the ABI file changes while the form is open", async (t) => {

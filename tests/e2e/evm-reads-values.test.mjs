@@ -58,7 +58,6 @@ describe("an argument", () => {
 
   test("outside its type is refused", async (t) => {
     const gate = await openEcho(t);
-    await gate.result("echo_nothing");
     const misfits = {
       small: [300, 256, -1, 1.5, null],
       signedSmall: [128, -129],
@@ -78,7 +77,6 @@ describe("an argument", () => {
 
   test("that is refused is named by its path, with the form that was expected", async (t) => {
     const gate = await openEcho(t);
-    await gate.result("echo_nothing");
     const rows = [[], [{ x: 40_000, label: "" }]];
     assert.match(await assertNotEncoded(gate, "echo_grid", { rows }), /rows\W+1\W+0\W+x[^]*32,?767/);
     assert.match(await assertNotEncoded(gate, "echo_account", { who: CHECKSUMMED.replace("aA", "Aa") }), /who[^]*checksum/);
@@ -91,7 +89,7 @@ describe("an argument", () => {
     const rows = [[{ x: -1, label: "a" }, { x: 2, label: "b" }], [], [{ x: 3, label: "c" }]];
     assert.deepEqual(await gate.result("echo_grid", { rows }), rows);
     const expected = await castCalldata("grid((int16,string)[][])", ["[[(-1,a),(2,b)],[],[(3,c)]]"]);
-    assert.equal(calldataSeen(gate.proxy).at(-1), expected);
+    assert.ok(calldataSeen(gate.proxy).includes(expected));
   });
 });
 

@@ -4,6 +4,8 @@ import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 
+import { toFunctionSelector } from "viem/utils";
+
 import { foundryTool } from "./anvil.mjs";
 import { assertEvmRefused } from "./evm-gate.mjs";
 
@@ -11,6 +13,9 @@ export async function castCalldata(signature, values) {
   const { stdout } = await promisify(execFile)(foundryTool("cast"), ["calldata", signature, "--", ...values]);
   return stdout.trim();
 }
+
+/** chaingate asks these of any contract, to learn whether it is a token or a proxy. */
+const PROBES = ["decimals()", "symbol()", "masterCopy()", "facetAddress(bytes4)"].map(toFunctionSelector);
 
 /** The data of each call that the node was asked to run or to simulate. */
 export function calldataSeen(proxy) {
@@ -30,6 +35,6 @@ export function callsWith(prefix) {
 export async function assertNotEncoded(gate, tool, args) {
   const earlier = calldataSeen(gate.proxy).length;
   const { message } = await assertEvmRefused(gate, "INVALID_ARGUMENT", tool, args);
-  assert.deepEqual(calldataSeen(gate.proxy).slice(earlier), []);
+  assert.deepEqual(calldataSeen(gate.proxy).slice(earlier).filter((data) => !PROBES.includes(data.slice(0, 10))), []);
   return message;
 }
