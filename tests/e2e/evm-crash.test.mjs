@@ -82,11 +82,11 @@ describe("one transfer and a true report", { concurrency: 4 }, () => {
       const server = await purse.serve();
       purse.proxy.intercept(isBroadcast, (forward) => forward().then(answer));
       const first = await server.approve(...payment(purse));
-      const id = assertSucceeded(first);
+      assertSucceeded(first);
       assert.equal(first.result.transaction_hash, purse.broadcasts()[0].hash);
       assert.deepEqual(await reckon(purse, server), { ...PAID, left: "3 TOK" });
 
-      assert.match((await preview(server, ...payment(purse))).warnings, new RegExp(id));
+      assert.match((await preview(server, ...payment(purse))).warnings, /same call succeeded/);
       assert.deepEqual([await purse.received(), await purse.nonce()], [PAID.received, 1]);
     });
   }

@@ -21,12 +21,13 @@ function labelsOf({ message }) {
 }
 
 describe("a plain transfer", sideBySide, () => {
-  test("of a token leads with the recipient, and ends with the fee", async (t) => {
+  test("of a token leads with the recipient", async (t) => {
     const purse = await openPurse(t);
     const form = await preview(await purse.serve(), "tok_transfer", purse.payment("1.5"));
 
     assert.equal(form.headline, "Send 1.5 TOK");
-    assert.deepEqual([labelsOf(form)[0], labelsOf(form).at(-1)], ["To", "Fee"]);
+    assert.equal(labelsOf(form)[0], "To");
+    assert.match(form.message, /^Signer: [^]*^Arguments:[^]*^Value: 0 ETH[^]*^Fee: /m);
     assert.ok(form.fact("To").startsWith(purse.payee), form.message);
     assert.ok(form.message.indexOf(purse.payee) < form.message.indexOf(purse.tok.address), form.message);
     assert.match(form.fact("Contract"), new RegExp(purse.tok.address));
@@ -112,7 +113,7 @@ describe("warnings", sideBySide, () => {
   });
 
   test("name a spender that has no code", async (t) => {
-    const purse = await openShop(t);
+    const purse = await openShop(t, {}, { allowance: "0" });
     const server = await purse.serve();
     assert.match((await preview(server, "tok_approve", purse.allowance("1", purse.payee))).warnings, /no code|not a contract/);
     assert.doesNotMatch((await preview(server, "tok_approve", purse.allowance("1"))).warnings, /no code|not a contract/);
@@ -121,7 +122,7 @@ describe("warnings", sideBySide, () => {
 
 describe("an allowance", sideBySide, () => {
   test("reads as one, and nothing is said to leave", async (t) => {
-    const purse = await openShop(t);
+    const purse = await openShop(t, {}, { allowance: "0" });
     const { form, answer } = await (await purse.serve()).ask("tok_approve", purse.allowance("1.5"));
     const shown = readForm(form);
     assert.deepEqual([shown.headline, labelsOf(shown)[0], shown.fact("Leaves")], ["Allow spending of 1.5 TOK", "Spender", ""]);
@@ -145,7 +146,7 @@ describe("a contract call", sideBySide, () => {
     const shown = readForm(form);
 
     assert.equal(shown.headline, 'Call "buy" on shop');
-    assert.deepEqual(labelsOf(shown).slice(0, 5), ["Leaves", "Enters", "Contract", "Network", "Signer"]);
+    assert.deepEqual(labelsOf(shown).slice(0, 3), ["Leaves", "Enters", "Contract"]);
     assert.match(shown.fact("Leaves"), new RegExp(`^1\\.5 TOK \\(at most 1\\.5075\\).*${purse.tok.address}`));
     assert.match(shown.fact("Enters"), new RegExp(`^2 GEM \\(at least 1\\.99\\).*${purse.gem.address}`));
     assertSucceeded(await answer(YES));

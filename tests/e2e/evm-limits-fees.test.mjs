@@ -65,7 +65,7 @@ describe("the fee that is shown", sideBySide, () => {
 
     const { shown, signed, result } = await pay(purse);
     assert.ok(shown >= mostGasCost(signed) + l1Fee, `${formatEther(shown)} ETH leaves the L1 fee out`);
-    assert.equal(weiIn(result.cost), parseEther("10") - (await purse.anvil.balanceOf(purse.address)) + l1Fee);
+    assert.equal(BigInt(result.cost), parseEther("10") - (await purse.anvil.balanceOf(purse.address)) + l1Fee);
   });
 
   const rises = {

@@ -7,7 +7,7 @@ import { parseEther } from "viem/utils";
 
 import { STYLES, YES } from "./support/client.mjs";
 import { assertError } from "./support/gate.mjs";
-import { QUIRK, openPurse, openShop, openUnattendedPurse, sideBySide, weiIn } from "./support/purse.mjs";
+import { QUIRK, openPurse, openShop, openUnattendedPurse, sideBySide } from "./support/purse.mjs";
 import { answers, calls, fails, isBroadcast } from "./support/rpc-proxy.mjs";
 import { preview } from "./support/tokens.mjs";
 import { assertSucceeded, leftToday, recordOf, settledAs } from "./support/wallet.mjs";
@@ -27,7 +27,7 @@ describe("a success", sideBySide, () => {
 
       assert.deepEqual([result.transaction_hash, write.request_id, trust], [hash, hash, "rpc"]);
       assert.deepEqual([result.block_number, result.gas_used].map(BigInt), [receipt.blockNumber, receipt.gasUsed].map(BigInt));
-      assert.equal(weiIn(result.cost), parseEther("10") - (await purse.anvil.balanceOf(purse.address)));
+      assert.equal(BigInt(result.cost), parseEther("10") - (await purse.anvil.balanceOf(purse.address)));
       const transfer = { from: purse.address, to: purse.payee, value: String(parseEther("1.5")) };
       assert.deepEqual(result.events.map(({ event, args }) => [event, args]), [["Transfer", transfer]]);
     });

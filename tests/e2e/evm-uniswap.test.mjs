@@ -8,14 +8,18 @@ import { formatEther, parseEther } from "viem/utils";
 import { YES } from "./support/client.mjs";
 import { uniswapCore, uniswapPeriphery } from "./support/contracts.mjs";
 import { assertError } from "./support/gate.mjs";
-import { openPurse, weiIn } from "./support/purse.mjs";
+import { openPurse } from "./support/purse.mjs";
 import { readForm } from "./support/tokens.mjs";
 import { assertSucceeded } from "./support/wallet.mjs";
 
+const BLOCK_SECONDS = 12;
 const DEADLINE = String(2n ** 40n);
 
-/** A purse that lists `weth`, `router` and `pair`, a pool of 100 WETH and 5,000 of Uniswap's test token, `uni`. */
-async function openExchange(t) {
+/**
+ * A purse that lists `weth`, `router` and `pair`, a pool of 100 WETH and 5,000 of Uniswap's test token, `uni`.
+ * The pool was filled in the latest block if it is `justTraded`.
+ */
+async function openExchange(t, { justTraded = false } = {}) {
   const purse = await openPurse(t);
   const { anvil } = purse;
   const weth = await anvil.deploy(uniswapPeriphery("WETH9"));
@@ -24,6 +28,7 @@ async function openExchange(t) {
   const router = await anvil.deploy(uniswapPeriphery("UniswapV2Router02"), [factory.address, weth.address]);
   await uni.write("approve", [router.address, parseEther("5000")]);
   await router.write("addLiquidityETH", [uni.address, parseEther("5000"), 0, 0, anvil.deployer, DEADLINE], { value: parseEther("100") });
+  if (!justTraded) await purse.advanceTime(BLOCK_SECONDS);
   const pair = anvil.at(await factory.read("getPair", [weth.address, uni.address]), uniswapCore("UniswapV2Pair").abi);
   await purse.configure({ weth, router, pair });
 
@@ -50,7 +55,7 @@ async function approveAndCompare({ server, holdings }, tool, args) {
   assertSucceeded(answered);
 
   const closing = await holdings();
-  closing.ETH += weiIn(answered.result.cost);
+  closing.ETH += BigInt(answered.result.cost);
   const moved = Object.keys(closing).filter((symbol) => closing[symbol] !== opening[symbol]);
   const changes = Object.fromEntries(moved.map((symbol) => [symbol, closing[symbol] - opening[symbol]]));
   assert.deepEqual(promisedBy(readForm(form)), changes, form.message);
@@ -86,6 +91,14 @@ test("a swap of the native coin shows what is left after its refund", async (t) 
   const swap = { amountOut: String(parseEther("50")), path: [weth.address, uni.address], to: address, deadline: DEADLINE, value: "3 ETH" };
   const { changes } = await approveAndCompare(exchange, "router_swapETHForExactTokens", swap);
   assert.match(formatEther(changes.ETH), /^-1\.01/);
+});
+
+test("a swap has gas enough for the block that it will be mined in", async (t) => {
+  // A pair stores its running prices once a block, so the latest block makes a swap look cheaper than it will be.
+  const { server, anvil, address, weth, uni } = await openExchange(t, { justTraded: true });
+  await anvil.rpc("evm_increaseTime", BLOCK_SECONDS);
+  const swap = { amountOutMin: "0", path: [weth.address, uni.address], to: address, deadline: DEADLINE, value: "1 ETH" };
+  assertSucceeded(await server.approve("router_swapExactETHForTokens", swap));
 });
 
 test("a swap with no minimum of its own is not signed once the price has moved", async (t) => {
