@@ -128,9 +128,7 @@ impl Args {
     ) -> Result<(), Failure> {
         let Some(before) = before else {
             record_pin(path, name, pin).map_err(Failure::Failed)?;
-            let lines = now
-                .iter()
-                .map(|(what, value)| format!("\n  {what:14}  {value}"));
+            let lines = now.iter().map(|(what, value)| row(what, "", value));
             return output::line(format_args!("{name}: pinned.{}", lines.collect::<String>()));
         };
         if before == now {
@@ -140,9 +138,8 @@ impl Args {
             .iter()
             .zip(&now)
             .filter(|(before, now)| before != now);
-        let changes = changes.map(|((what, before), (_, now))| {
-            format!("\n  {what:14}  was {before}\n  {:14}  now {now}", "")
-        });
+        let changes = changes
+            .map(|((what, before), (_, now))| row(what, "was ", before) + &row("", "now ", now));
         output::line(foreign::visible(&format!(
             "{name} has changed since it was pinned:{}",
             changes.collect::<String>()
@@ -166,4 +163,13 @@ impl Args {
         record_pin(path, name, pin).map_err(Failure::Failed)?;
         output::line(format_args!("{name}: pinned anew."))
     }
+}
+
+/// A line for each line of `value`.
+fn row(label: &str, when: &str, value: &str) -> String {
+    let labels = std::iter::once(label).chain(std::iter::repeat(""));
+    labels
+        .zip(value.lines())
+        .map(|(label, line)| format!("\n  {label:14}  {when}{line}"))
+        .collect()
 }

@@ -160,7 +160,11 @@ fn find<'a>(abi: &'a Abi, wanted: &str) -> Result<&'a Entry> {
     let message = format!(
         "{} {problem}. The events are: {}.",
         foreign::name(wanted),
-        foreign::clip(&choices.join(", "), 2_000)
+        if choices.is_empty() {
+            "none".to_owned()
+        } else {
+            foreign::clip(&choices.join(", "), 2_000)
+        }
     );
     Err(Error::new(Code::UnknownMethod, message))
 }

@@ -98,7 +98,16 @@ fn decrypt(path: &Path, password: &str) -> Result<SigningKey, String> {
     })?;
     match eth_keystore::decrypt_key(copy.path(), password).map(Zeroizing::new) {
         Ok(key) => {
-            SigningKey::from_slice(&key).map_err(|_| about("does not hold a valid secp256k1 key."))
+            // The MAC does not cover the IV, and a damaged one gives another valid key.
+            let is_stated = |key: &SigningKey| {
+                stated.is_none_or(|address| address == Address::from_private_key(key))
+            };
+            SigningKey::from_slice(&key)
+                .ok()
+                .filter(is_stated)
+                .ok_or_else(|| {
+                    about("is damaged: it does not hold the key of its address. Export it again.")
+                })
         }
         Err(KeystoreError::MacMismatch) => Err(about(
             "does not open with that password. Check the password file.",

@@ -67,7 +67,7 @@ impl Pin {
             ("code", self.code_hash.to_string()),
             (
                 "implementation",
-                or_none(behind.collect::<Vec<_>>().join(", ")),
+                or_none(behind.collect::<Vec<_>>().join("\n")),
             ),
             ("token", or_none(unit.unwrap_or_default())),
         ]

@@ -169,11 +169,7 @@ async fn quote(
         .as_ref()
         .is_some_and(|pinned| pinned.pin.unit.is_some());
     let intent = Intent::read(call.to, is_token, call.value, &call.data);
-    let watched = assets
-        .limited_tokens()
-        .into_iter()
-        .chain(is_token.then_some(call.to))
-        .collect();
+    let watched = assets.known_tokens();
     let trial = Trial {
         chain,
         wallet,

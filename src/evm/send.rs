@@ -13,7 +13,7 @@ use super::settle::{Departure, Flight};
 use super::signer::Signer;
 use super::simulate::Trial;
 use crate::base::time::Timestamp;
-use crate::base::{Code, Error, Reply, Result};
+use crate::base::{Code, Error, Json, Reply, Result};
 use crate::guard::{
     CallId, Order, Permit, Plan, Progress, Receipt, Settled, Signed, Slot, Step, Terms, View,
 };
@@ -99,6 +99,27 @@ impl Sending {
         Err(Error::new(Code::CodeChanged, message).about(listing))
     }
 
+    /// A node's count can lag behind a transaction that we saw mined. A chain that was reset has lost it.
+    async fn next_nonce(&self, previous: Option<Departure>) -> Result<u64> {
+        let counted = self.chain.nonce(self.signer.address(), "pending").await?;
+        let Some(previous) = previous.filter(|previous| previous.nonce >= counted) else {
+            return Ok(counted);
+        };
+        let receipt: Json = self
+            .chain
+            .rpc
+            .request(
+                "eth_getTransactionReceipt",
+                json!([keccak256(&previous.raw)]),
+            )
+            .await?;
+        Ok(if receipt.is_null() {
+            counted
+        } else {
+            previous.nonce + 1
+        })
+    }
+
     async fn confirm_terms(&self, block: &Block) -> Result<()> {
         let (chain, quote, wallet) = (&*self.chain, &self.quote, self.signer.address());
         let trial = Trial {
@@ -151,12 +172,15 @@ impl Step for Sending {
         )
     }
 
-    async fn recheck(&self) -> Result<(u64, Block)> {
+    async fn recheck(&self, previous: Option<Json>) -> Result<(u64, Block)> {
         let ((), block) = try_join!(self.confirm_code(), self.chain.latest_block())?;
         self.confirm_terms(&block).await?;
         let nonce = match self.replaces {
             Some(nonce) => nonce,
-            None => self.chain.nonce(self.signer.address(), "pending").await?,
+            None => {
+                self.next_nonce(previous.and_then(|json| serde_json::from_value(json).ok()))
+                    .await?
+            }
         };
         Ok((nonce, block))
     }

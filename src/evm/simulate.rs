@@ -57,12 +57,19 @@ struct SimulatedCall {
 }
 
 impl Trial<'_> {
+    /// The next block can cost more than the latest, as a pool's first trade in a block does.
     pub async fn estimate_gas(&self) -> Result<u64> {
-        let estimate = self.chain.rpc.request::<U64>(
-            "eth_estimateGas",
-            json!([self.transaction.trial(self.wallet), "latest"]),
-        );
-        Ok(estimate.await.map_err(|error| self.failure(error))?.to())
+        let at = |block| {
+            self.chain.rpc.request::<U64>(
+                "eth_estimateGas",
+                json!([self.transaction.trial(self.wallet), block]),
+            )
+        };
+        let (latest, next) = tokio::join!(at("latest"), at("pending"));
+        Ok(latest
+            .map_err(|error| self.failure(error))?
+            .max(next.unwrap_or_default())
+            .to())
     }
 
     /// The balances of `watched` are read even if no log names them.

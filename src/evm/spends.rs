@@ -8,7 +8,7 @@ use num_bigint::BigUint;
 use super::chain::{Chain, network};
 use super::effects::Effects;
 use super::intent::Intent;
-use super::token;
+use super::{ContractRules, token};
 use crate::base::amount::Unit;
 use crate::base::{Code, Error, Json, Result};
 use crate::guard::{Guard, Limits, Recipient, Spend, SpendKind, WrittenLimits};
@@ -30,11 +30,18 @@ pub struct Assets<'a> {
 }
 
 impl<'a> Assets<'a> {
-    /// The tokens that have limits.
-    pub fn limited_tokens(self) -> BTreeSet<Address> {
+    /// The contracts that have limits, or are pinned as tokens.
+    pub fn known_tokens(self) -> BTreeSet<Address> {
+        let is_token = |rules: &&ContractRules| {
+            rules.limits.is_set()
+                || rules
+                    .pin
+                    .current()
+                    .is_ok_and(|pin| pin.is_some_and(|pin| pin.unit.is_some()))
+        };
         self.chain
             .contract_rules(self.chain_id)
-            .filter(|rules| rules.limits.is_set())
+            .filter(is_token)
             .map(|rules| rules.address)
             .collect()
     }
@@ -192,7 +199,12 @@ impl<'a> Assets<'a> {
 
     /// With no simulation, only a plain transfer or allowance can be held to limits.
     pub fn refuse_if_any_limited(self) -> Result<()> {
-        if self.limited_tokens().is_empty() && self.written(Asset::Coin).is_empty() {
+        if self
+            .chain
+            .contract_rules(self.chain_id)
+            .all(|rules| !rules.limits.is_set())
+            && self.written(Asset::Coin).is_empty()
+        {
             return Ok(());
         }
         let message = "There are limits on this chain, and what this call would spend cannot be worked out: its \

@@ -9,7 +9,7 @@ use futures_util::FutureExt;
 use super::journal::{Journal, NewStep};
 use super::plan::Job;
 use super::settled::Mark;
-use super::{Progress, Settled, Slot, Terms, Write};
+use super::{Order, Progress, Settled, Slot, Terms, Write};
 use crate::base::time::Timestamp;
 use crate::base::{Code, Error, Json, Reply, Result, lock};
 
@@ -23,8 +23,10 @@ pub trait Step: Send + Sync {
     /// Who would sign what, and for which network.
     fn call(&self) -> (&str, &str, &Slot);
 
-    /// Confirms that the target is still what the person approved.
-    fn recheck(&self) -> impl Future<Output = Result<Self::Checked>> + Send;
+    /// Confirms that the target is still what the person approved. Where writes take turns,
+    /// `previous` is the recovery data of the signer's last step that reached the chain.
+    fn recheck(&self, previous: Option<Json>)
+    -> impl Future<Output = Result<Self::Checked>> + Send;
 
     /// Signs once.
     fn sign(&self, permit: Permit, checked: Self::Checked) -> Result<Signed<Self::Request>>;
@@ -76,6 +78,7 @@ pub struct Road {
     journal: Journal,
     signer: String,
     network: String,
+    order: Order,
     unused: VecDeque<Slot>,
     /// Shared with [`run`], which needs it even if the job panics.
     marks: Arc<Mutex<Vec<Mark>>>,
@@ -91,7 +94,16 @@ impl Road {
                 "A step differs from what was approved, so it was not signed. Call again.";
             return Err(Error::new(Code::TermsChanged, message));
         };
-        let checked = step.recheck().await?;
+        let (signer, network) = (self.signer.clone(), self.network.clone());
+        let previous = match self.order {
+            Order::InTurn => {
+                self.journal
+                    .read(move |book| book.last_recovery(&signer, &network))
+                    .await?
+            }
+            Order::Any | Order::Replaces => None,
+        };
+        let checked = step.recheck(previous).await?;
         let earlier = lock(&self.marks).clone();
         if self.write.cancellation().is_cancelled() && earlier.is_empty() {
             return Err(cancelled());
@@ -142,6 +154,7 @@ pub(super) async fn run(
         journal: journal.clone(),
         signer: terms.signer,
         network: terms.network,
+        order: terms.order,
         unused: terms.slots.into(),
         marks: Arc::clone(&marks),
     };

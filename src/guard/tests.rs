@@ -114,7 +114,7 @@ impl Step for Transfer {
         )
     }
 
-    async fn recheck(&self) -> Result<()> {
+    async fn recheck(&self, _: Option<Json>) -> Result<()> {
         sleep(SECOND).await;
         self.recheck.clone()
     }

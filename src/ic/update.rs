@@ -76,7 +76,7 @@ impl Step for Update {
         )
     }
 
-    async fn recheck(&self) -> Result<Departure> {
+    async fn recheck(&self, _: Option<Json>) -> Result<Departure> {
         timeout(READ_WAIT, self.confirm_code()).await.unwrap_or_else(|_| {
             let message = "The network did not confirm the canister's code in time, so nothing was sent. Call again.";
             Err(Error::new(Code::Unreachable, message))

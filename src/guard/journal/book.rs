@@ -144,6 +144,16 @@ impl Book<'_> {
             .pop())
     }
 
+    pub fn last_recovery(&self, signer: &str, network: &str) -> Result<Option<Json>> {
+        let sql = "SELECT recovery FROM steps JOIN writes ON id = write_id
+                   WHERE mark IN ('succeeded', 'void') AND signer = ?1 AND network = ?2 ORDER BY steps.rowid DESC LIMIT 1";
+        Ok(self
+            .rows(sql, [signer, network], |row| {
+                from_json(&row.get::<_, String>(0)?)
+            })?
+            .pop())
+    }
+
     pub fn has_paid(&self, terms: &Terms, recipient: &str) -> Result<bool> {
         let sql = "SELECT EXISTS (SELECT 1 FROM spends JOIN writes ON id = write_id
                    WHERE recipient = ?1 AND signer = ?2 AND network = ?3 AND state = 'succeeded')";
