@@ -130,7 +130,12 @@ fn read_chain(name: &str, section: Section<'_>) -> Result<(ChainSettings, ChainR
         "approval",
     ];
     let section = section.only(&keys)?;
-    let from_file = |path| {
+    let from_file = |path: &str| {
+        if path.contains("://") {
+            return Err(
+                "this is a URL, not the path of a file that holds one. Use rpc_url.".to_owned(),
+            );
+        }
         let url = file::read_text(&section.source.resolve(path)?, MOST_URL_BYTES)
             .map_err(|error| error.to_string())?;
         rpc_url(&url)

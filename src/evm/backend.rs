@@ -148,7 +148,7 @@ impl Backend for Evm {
             }
             Some(json)
         };
-        join_all(self.chains.iter().map(|chain| describe(chain)))
+        join_all(self.chains.iter().map(describe))
             .await
             .into_iter()
             .flatten()

@@ -45,32 +45,32 @@ impl Listing {
             .filter(|rules| rules.address == self.settings.address)
     }
 
-    /// There must be a pin, and `now` must be every pin that there is.
+    /// The code must be that of every pin on this address. It may be listed with several ABIs, so
+    /// the ABI need only be that of one.
     pub fn check_pins(&self, now: &Pin) -> Result<()> {
-        let mut unpinned = "list it in a config file and run `chaingate pin`".to_owned();
-        let mut held = false;
+        let unpinned = |cure: &str| {
+            Error::new(
+                Code::NotPinned,
+                format!("it is not pinned, so it takes no writes. The operator can {cure}."),
+            )
+        };
+        let mut verdict = Err(unpinned("list it in a config file and run `chaingate pin`"));
         for rules in self.rules(now.chain_id) {
-            match rules
-                .pin
-                .current()
-                .map_err(|cause| Error::new(Code::PinMismatch, cause))?
-            {
-                None => unpinned = format!("run `{}`", rules.pin_command),
-                Some(pin) if pin == *now => held = true,
+            let own = match rules.current_pin()? {
+                None => Err(unpinned(&format!("run `{}`", rules.pin_command))),
                 Some(pin) => {
-                    let message = format!(
-                        "its {} changed since it was pinned, so it takes no writes. The operator can look at the change with `{}`.",
-                        pin.differences(now),
-                        rules.pin_command
-                    );
-                    return Err(Error::new(Code::PinMismatch, message).about(self));
+                    let same_abi = Pin {
+                        abi_hash: pin.abi_hash,
+                        ..now.clone()
+                    };
+                    pin.require(&same_abi, rules)
+                        .map_err(|error| error.about(self))?;
+                    pin.require(now, rules)
                 }
-            }
+            };
+            verdict = verdict.or(own);
         }
-        let message =
-            format!("it is not pinned, so it takes no writes. The operator can {unpinned}.");
-        held.then_some(())
-            .ok_or_else(|| Error::new(Code::NotPinned, message).about(self))
+        verdict.map_err(|error| error.about(self))
     }
 }
 

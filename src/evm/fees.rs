@@ -67,6 +67,8 @@ pub async fn set_price(chain: &Chain, transaction: &mut Transaction, block: &Blo
         .filter_map(|rules| rules.max_fee)
         .min()
         .unwrap_or(u128::MAX);
+    // A replacement must outbid the first, even if that was priced at the cap.
+    let cap = cap.max(transaction.max_fee);
     if needed > cap {
         let (needed, cap) = (gwei(needed), gwei(cap));
         let message = format!(

@@ -4,7 +4,7 @@ use alloy_primitives::{Address, B256};
 use tokio::try_join;
 
 use super::chain::Chain;
-use super::{Implementation, proxy, token};
+use super::{ContractRules, Implementation, proxy, token};
 use crate::base::amount::Unit;
 use crate::base::{Code, Error, Result};
 
@@ -41,6 +41,36 @@ impl Pin {
             unit,
         };
         Ok((pin, identity.caveat))
+    }
+
+    /// For a transaction that goes to `address` by no ABI: any pin that is on its code must hold.
+    pub(super) async fn check_if_pinned(
+        chain: &Chain,
+        chain_id: u64,
+        address: Address,
+    ) -> Result<()> {
+        for rules in chain
+            .contract_rules(chain_id)
+            .filter(|rules| rules.address == address)
+        {
+            if let Some(pin) = rules.current_pin()? {
+                pin.require(&Self::observe(chain, address, pin.abi_hash).await?.0, rules)
+                    .map_err(|error| error.about(format_args!("Contract {address}")))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// `PIN_MISMATCH` unless `now` is this pin of `rules`.
+    pub(super) fn require(&self, now: &Self, rules: &ContractRules) -> Result<()> {
+        if self == now {
+            return Ok(());
+        }
+        let (what, command) = (self.differences(now), &rules.pin_command);
+        let message = format!(
+            "its {what} changed since it was pinned, so it takes no writes. The operator can look at the change with `{command}`."
+        );
+        Err(Error::new(Code::PinMismatch, message))
     }
 
     /// Each thing that it pins, in words.

@@ -98,6 +98,9 @@ pub async fn plan(chain: &Arc<Chain>, call: Call) -> Result<Plan> {
     let wallet = signer.address();
     let (chain_id, block) = try_join!(chain.confirm_id(), chain.latest_block())?;
     let assets = Assets { chain, chain_id };
+    if call.contract.is_none() {
+        Pin::check_if_pinned(chain, chain_id, call.to).await?;
+    }
     if call.contract.is_some() && !assets.written(Asset::Token(call.to)).is_empty() {
         // Limits that do not fit a contract refuse all its writes, not only those that move it.
         let unit = assets.unit(Asset::Token(call.to)).await?;

@@ -9,6 +9,8 @@ use super::token::address_in;
 use crate::base::{Code, Error, Result};
 
 const MOST_IMPLEMENTATIONS: usize = 16;
+/// Longer code that delegates is taken for logic that uses a library.
+const MOST_PROXY_BYTES: usize = 4_096;
 
 const SLOTS: [(&str, B256); 4] = [
     (
@@ -42,6 +44,7 @@ const WRAPPERS: [(&str, &[u8], &[u8]); 2] = [
 
 const IMPLEMENTATION: [u8; 4] = hex!("5c60da1b");
 const MASTER_COPY: [u8; 4] = hex!("a619486e");
+const PROXIABLE_UUID: [u8; 4] = hex!("52d1902d");
 const FACET_ADDRESS: [u8; 4] = hex!("cdffacc6");
 
 /// Code that a contract's calls pass through.
@@ -69,7 +72,7 @@ pub async fn identify(chain: &Chain, root: Address) -> Result<Option<CodeIdentit
     }
     let mut pending = links(chain, root, &code).await?;
     let mut delegates = delegates_calls(&code);
-    let unexplained = delegates && pending.is_empty();
+    let mut unexplained = delegates && pending.is_empty();
     let mut implementations: Vec<Implementation> = Vec::new();
     while let Some((kind, address)) = pending.pop() {
         if implementations
@@ -86,7 +89,15 @@ pub async fn identify(chain: &Chain, root: Address) -> Result<Option<CodeIdentit
         }
         let code = chain.code(address).await?;
         delegates |= delegates_calls(&code);
-        pending.extend(links(chain, address, &code).await?);
+        let onward = links(chain, address, &code).await?;
+        if onward.is_empty() && code.len() < MOST_PROXY_BYTES && delegates_calls(&code) {
+            // Logic that upgrades itself (UUPS) delegates too, and says so.
+            unexplained |= chain
+                .probe(address, PROXIABLE_UUID.into())
+                .await?
+                .is_none_or(|reply| reply.is_empty());
+        }
+        pending.extend(onward);
         if kind == BEACON {
             pending.extend(
                 ask_address(chain, address, IMPLEMENTATION.into())

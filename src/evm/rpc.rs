@@ -173,6 +173,15 @@ impl Refusal {
             .then(|| data.unwrap_or_default())
     }
 
+    /// Whether the same request may pass in a moment.
+    pub fn is_rate_limit(&self) -> bool {
+        let message = self.message.to_lowercase();
+        matches!(self.code, -32005 | 429)
+            || ["rate limit", "too many requests", "timeout", "timed out"]
+                .iter()
+                .any(|words| message.contains(words))
+    }
+
     /// Whether the code ran and failed, as against the node's not running it.
     pub fn is_execution_failure(&self) -> bool {
         let message = self.message.to_lowercase();

@@ -7,11 +7,11 @@ use serde_json::json;
 use tokio::try_join;
 
 use super::chain::{Block, Chain, network};
-use super::fees;
 use super::prepare::{self, Pinned, Quote};
 use super::settle::{Departure, Flight};
 use super::signer::Signer;
 use super::simulate::Trial;
+use super::{Pin, fees};
 use crate::base::time::Timestamp;
 use crate::base::{Code, Error, Json, Reply, Result};
 use crate::guard::{
@@ -85,7 +85,12 @@ impl Sending {
             ..
         }) = &self.contract
         else {
-            return self.chain.confirm_id().await.map(drop);
+            return Pin::check_if_pinned(
+                &self.chain,
+                self.chain.confirm_id().await?,
+                self.quote.transaction.to,
+            )
+            .await;
         };
         let what = match async { listing.observe(&listing.load_abi().await?).await }.await {
             Ok((now, _)) if now == *approved => return listing.check_pins(&now),
@@ -101,7 +106,18 @@ impl Sending {
 
     /// A node's count can lag behind a transaction that we saw mined. A chain that was reset has lost it.
     async fn next_nonce(&self, previous: Option<Departure>) -> Result<u64> {
-        let counted = self.chain.nonce(self.signer.address(), "pending").await?;
+        let wallet = self.signer.address();
+        let (counted, pending) = try_join!(
+            self.chain.nonce(wallet, "latest"),
+            self.chain.nonce(wallet, "pending")
+        )?;
+        if pending > counted {
+            // Behind one that is later dropped, ours would wait for good.
+            let message = format!(
+                "{wallet} has a transaction waiting that chaingate did not send. Nothing was sent. Call again once it is mined."
+            );
+            return Err(Error::new(Code::SignerBusy, message));
+        }
         let Some(previous) = previous.filter(|previous| previous.nonce >= counted) else {
             return Ok(counted);
         };
@@ -207,6 +223,10 @@ impl Step for Sending {
             chain: &self.chain,
             departure: &receipt.into_request(),
         };
-        flight.send(|activity| progress.report(activity)).await
+        let settled = flight.send(|activity| progress.report(activity)).await;
+        if let Ok(block) = self.chain.latest_block().await {
+            progress.ran_at(block.time());
+        }
+        settled
     }
 }

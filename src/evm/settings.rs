@@ -6,9 +6,9 @@ use alloy_primitives::Address;
 
 use super::signer::Signer;
 use super::{AbiSource, Pin};
-use crate::base::Live;
 use crate::base::amount::Decimal;
 use crate::base::http::Endpoint;
+use crate::base::{Code, Error, Live, Result};
 use crate::guard::WrittenLimits;
 use crate::target::MethodFilter;
 
@@ -85,4 +85,12 @@ pub struct ContractRules {
     pub pin: Live<Option<Pin>>,
     /// The command that records the pin.
     pub pin_command: String,
+}
+
+impl ContractRules {
+    pub(super) fn current_pin(&self) -> Result<Option<Pin>> {
+        self.pin
+            .current()
+            .map_err(|cause| Error::new(Code::PinMismatch, cause))
+    }
 }

@@ -77,7 +77,11 @@ impl Flight<'_> {
                     .rpc
                     .request::<Json>("eth_sendRawTransaction", json!([self.departure.raw]))
                     .await;
-                was_heard = !matches!(answer, Err(RpcError::Failed(_)));
+                was_heard = match &answer {
+                    Ok(_) => true,
+                    Err(RpcError::Refused(refusal)) => !refusal.is_rate_limit(),
+                    Err(RpcError::Failed(_)) => false,
+                };
                 refusal = answer.err().filter(|_| was_heard);
             }
             if let Ok(Some(settled)) = self.look_up().await {
@@ -130,13 +134,19 @@ impl Flight<'_> {
         if !self.nonce_is_used("latest").await? {
             return Ok(false);
         }
-        let (mut unused, mut used) = (
-            self.departure.block,
-            self.chain.latest_block().await?.number.to::<u64>(),
-        );
-        if self.nonce_is_used(U64::from(unused)).await? {
-            return Ok(true);
-        }
+        // Backwards from the head, since a node keeps the state of recent blocks only.
+        let mut used = self.chain.latest_block().await?.number.to::<u64>();
+        let mut stride = 1_u64;
+        let mut unused = loop {
+            let earlier = used.saturating_sub(stride).max(self.departure.block);
+            if !self.nonce_is_used(U64::from(earlier)).await? {
+                break earlier;
+            }
+            if earlier == self.departure.block {
+                return Ok(true);
+            }
+            (used, stride) = (earlier, stride.saturating_mul(2));
+        };
         while unused.saturating_add(1) < used {
             let middle = unused.midpoint(used);
             *(if self.nonce_is_used(U64::from(middle)).await? {

@@ -80,7 +80,12 @@ impl Trial<'_> {
     ) -> Result<Simulation> {
         let first = match self.simulate(&[]).await {
             Ok(mut calls) => self.succeeded(calls.remove(0))?,
-            Err(_) => {
+            // No answer, or "not now", does not mean that the node cannot simulate.
+            Err(RpcError::Failed(error)) => return Err(error),
+            Err(RpcError::Refused(refusal)) if refusal.is_rate_limit() => {
+                return Err(refusal.explain(Code::Unreachable));
+            }
+            Err(RpcError::Refused(_)) => {
                 let call = self.chain.rpc.request(
                     "eth_call",
                     json!([self.transaction.trial(self.wallet), "latest"]),
@@ -166,7 +171,10 @@ impl Trial<'_> {
     }
 
     /// The probes, the transaction, and the probes again.
-    async fn simulate(&self, probes: &[(Address, Vec<u8>)]) -> Result<Vec<SimulatedCall>> {
+    async fn simulate(
+        &self,
+        probes: &[(Address, Vec<u8>)],
+    ) -> Result<Vec<SimulatedCall>, RpcError> {
         let probe = |(to, data): &(Address, Vec<u8>)| json!({"to": to, "data": Bytes::copy_from_slice(data), "gas": U64::from(PROBE_GAS)});
         let calls: Vec<_> = probes
             .iter()
@@ -197,10 +205,10 @@ impl Trial<'_> {
             .map(|block| block.calls)
             .filter(|results| results.len() == calls.len());
         results.ok_or_else(|| {
-            Error::new(
+            RpcError::Failed(Error::new(
                 Code::Unreachable,
                 "The node's simulation is malformed. Use another node.",
-            )
+            ))
         })
     }
 

@@ -12,7 +12,7 @@ use super::send::Sending;
 use super::settle::{Departure, Flight};
 use super::signer::Transaction;
 use super::simulate::Trial;
-use super::{fees, view};
+use super::{Pin, fees, view};
 use crate::base::{Code, Error, Result};
 use crate::guard::{Fact, Plan, Settled, View};
 
@@ -36,9 +36,24 @@ impl Stuck {
         Ok(!self.flight().nonce_is_used("latest").await?)
     }
 
+    async fn refuse_if_behind_a_gap(&self) -> Result<()> {
+        let Departure { from, nonce, .. } = self.departure;
+        let next = self.chain.nonce(from, "pending").await?;
+        if next >= nonce {
+            return Ok(());
+        }
+        let message = format!(
+            "it has nonce {nonce}, and the chain expects {next}, so neither it nor a replacement can be mined. Use up the \
+             nonces between with another wallet. If this is a development chain that was reset, run `chaingate journal reset`."
+        );
+        Err(Error::new(Code::SignerBusy, message))
+    }
+
     /// Sends the same bytes again and waits for them. An error means that it is still stuck.
     pub async fn rebroadcast(&self, report: impl Fn(String)) -> Result<()> {
         self.chain.writer()?;
+        self.refuse_if_behind_a_gap().await?;
+        Pin::check_if_pinned(&self.chain, self.transaction.chain_id, self.transaction.to).await?;
         match self.flight().send(report).await {
             Settled::Unknown(error) => Err(error),
             _ => Ok(()),
@@ -55,6 +70,7 @@ impl Stuck {
                 format!("Only {wallet} can cancel it. Run this with that key."),
             ));
         }
+        self.refuse_if_behind_a_gap().await?;
         let raised = |fee: u128| fee.saturating_add(fee / 8 + 1);
         let old = &self.transaction;
         let mut transaction = Transaction {

@@ -301,7 +301,9 @@ impl Guard {
             state,
             marks,
             result: result.clone(),
-            time: entry.now(),
+            time: write
+                .ran_at()
+                .map_or(entry.now(), |ran| ran.max(entry.now())),
             settled_by: "chain",
         };
         let id = entry.id.clone();

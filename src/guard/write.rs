@@ -7,6 +7,7 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::View;
+use crate::base::time::Timestamp;
 use crate::base::{Reply, Result, Sent};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -72,6 +73,8 @@ struct Shared {
 struct Status {
     summary: WriteSummary,
     activity: String,
+    /// The latest time on the chain at which a step is known to have run.
+    ran_at: Option<Timestamp>,
     result: Option<Result<Reply>>,
 }
 
@@ -84,6 +87,7 @@ impl Write {
                 request_id: None,
             },
             activity: "Waiting for approval".to_owned(),
+            ran_at: None,
             result: None,
         };
         Self(Arc::new(Shared {
@@ -131,6 +135,10 @@ impl Write {
         }
     }
 
+    pub(super) fn ran_at(&self) -> Option<Timestamp> {
+        self.0.status.borrow().ran_at
+    }
+
     pub(super) fn cancellation(&self) -> &CancellationToken {
         &self.0.cancelled
     }
@@ -157,11 +165,19 @@ impl Write {
     }
 }
 
-/// Lets a step say what it is waiting for.
+/// Lets a step say what it is waiting for, and when it ran.
 #[derive(Debug)]
 pub struct Progress<'a>(pub(super) &'a Write);
 
 impl Progress<'_> {
+    /// A chain that makes blocks on demand can jump hours ahead with the very block that holds the step.
+    pub fn ran_at(&self, time: Timestamp) {
+        self.0
+            .0
+            .status
+            .send_modify(|status| status.ran_at = Some(time));
+    }
+
     pub fn report(&self, activity: String) {
         self.0
             .0

@@ -78,7 +78,8 @@ describe("an unsettled transaction", sideBySide, () => {
   });
 
   test("takes no word from another chain's node", async (t) => {
-    const { purse, id } = await stuck(t);
+    const { purse, server, id } = await stuck(t);
+    await server.close();
     purse.proxy.intercept(calls("eth_chainId"), answers("0x1"));
     await purse.anvil.transact({ from: purse.address, to: purse.payee });
     assert.equal((await recordOf(await purse.serve(), id)).state, "unknown");

@@ -154,6 +154,14 @@ impl Book<'_> {
     /// `earlier` are the marks of the steps before this one.
     pub fn record_step(&self, id: &str, earlier: &[Mark], step: &NewStep) -> Result<()> {
         self.advance(id, State::Sending)?;
+        if self.db.query_row(
+            "SELECT EXISTS (SELECT 1 FROM steps WHERE request_id = ?1 AND mark = 'succeeded')",
+            [&step.request_id],
+            |row| row.get(0),
+        )? {
+            let message = "The node is behind: its word led to the very request of an earlier write, which was not sent again. Try again.";
+            return Err(Error::new(Code::Unreachable, message));
+        }
         self.set_marks(id, earlier)?;
         let Slot {
             target,
@@ -198,8 +206,9 @@ impl Book<'_> {
                 "UPDATE spends SET released = 1 WHERE write_id = ?1 AND kind != 'unattended_fee'",
                 [id],
             )?;
-        } else if ending.state == State::Succeeded && ending.settled_by == "recovery" {
-            // A stuck transaction can be mined days after it was signed.
+        }
+        if matches!(ending.state, State::Succeeded | State::Failed) {
+            // A transaction can be mined days after it was signed.
             self.db.execute(
                 "UPDATE spends SET spent_at = max(spent_at, ?2) WHERE write_id = ?1",
                 params![id, to_nanos(ending.time)],
