@@ -1,12 +1,13 @@
 // Stands between chaingate and a replica. It records every request, and misbehaves when told to.
 
-import { EventEmitter, on, once } from "node:events";
+import { once } from "node:events";
 import { createServer } from "node:http";
 import { buffer } from "node:stream/consumers";
 
 import { Cbor, requestIdOf } from "@icp-sdk/core/agent";
 import { Principal } from "@icp-sdk/core/principal";
 
+import { interception } from "./interception.mjs";
 import { loopback } from "./sandbox.mjs";
 
 /** What an interceptor can answer, besides `{ status, body }`. */
@@ -29,19 +30,13 @@ export const tamper = (edit) => async (forward) => {
 
 /** The proxy is itself a replica, `{ url, rootKey }`, to the rest of the test support. */
 export async function startProxy(t, replica) {
-  const requests = [];
-  const arrivals = new EventEmitter();
-  let rules = [];
+  const { pass, controls } = interception();
 
   const server = createServer(async (incoming, outgoing) => {
     try {
       const request = describe(incoming, await buffer(incoming));
-      requests.push(request);
-      arrivals.emit("request", request);
-
       const forward = (other = request) => send(replica, other);
-      const rule = rules.find(({ matches }) => matches(request));
-      const answer = await (rule ? rule.intercept(forward, request) : forward());
+      const answer = await pass(request, forward);
       if (answer === HANG_UP) outgoing.destroy();
       else outgoing.writeHead(answer.status, { "content-type": "application/cbor" }).end(answer.body);
     } catch (error) {
@@ -55,32 +50,12 @@ export async function startProxy(t, replica) {
   return {
     url: `http://127.0.0.1:${server.address().port}`,
     rootKey: replica.rootKey,
-    requests,
+    ...controls,
 
     /** The distinct calls that `principal` signed. The same bytes sent again are the same call. */
     callsBy(principal) {
-      const calls = requests.filter((request) => isCall(request) && request.sender === principal);
+      const calls = controls.requests.filter((request) => isCall(request) && request.sender === principal);
       return [...new Map(calls.map((call) => [call.id, call])).values()];
-    },
-
-    /** Resolves to the next request that matches. */
-    async next(matches) {
-      for await (const [request] of on(arrivals, "request")) if (matches(request)) return request;
-    },
-
-    /** Answers matching requests with `intercept(forward, request)`, until the returned function is called. */
-    intercept(matches, intercept) {
-      const rule = { matches, intercept };
-      rules = [rule, ...rules];
-      return () => (rules = rules.filter((other) => other !== rule));
-    },
-
-    /** Keeps matching requests waiting, until the returned function is called. */
-    hold(matches) {
-      let release;
-      const released = new Promise((resolve) => (release = resolve));
-      this.intercept(matches, (forward) => released.then(() => forward()));
-      return release;
     },
   };
 }

@@ -1,9 +1,10 @@
 // Stands between chaingate and an EVM node. It records every request, and misbehaves when told to.
 
-import { EventEmitter, on, once } from "node:events";
+import { once } from "node:events";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 
+import { interception } from "./interception.mjs";
 import { postRpc } from "./anvil.mjs";
 import { HANG_UP } from "./proxy.mjs";
 import { loopback } from "./sandbox.mjs";
@@ -16,20 +17,17 @@ export const anyRequest = () => true;
 export const answers = (result) => () => ({ result });
 export const fails = (code, message, data) => () => ({ error: { code, message, data } });
 
-/** Each request is recorded as `{ method, params, path }`, those of a batch one by one. */
+/**
+ * Each request is recorded as `{ method, params, path }`, those of a batch one by one.
+ * An interceptor gives `{ result }`, `{ error }`, a raw `{ status, body, headers }` or `HANG_UP`.
+ */
 export async function startRpcProxy(t, node) {
-  const requests = [];
-  const arrivals = new EventEmitter();
-  let rules = [];
+  const { pass, controls } = interception();
 
   async function answer({ id, method, params = [] }, path) {
     const request = { method, params, path };
-    requests.push(request);
-    arrivals.emit("request", request);
-
     const forward = (changes) => postRpc(loopback(node.url), { jsonrpc: "2.0", id, method, params, ...changes });
-    const rule = rules.find(({ matches }) => matches(request));
-    const reply = await (rule ? rule.intercept(forward, request) : forward());
+    const reply = await pass(request, forward);
     return reply === HANG_UP || reply.status ? reply : { jsonrpc: "2.0", id, ...reply };
   }
 
@@ -52,32 +50,9 @@ export async function startRpcProxy(t, node) {
 
   return {
     url: `http://127.0.0.1:${server.address().port}`,
-    requests,
+    ...controls,
 
     /** The distinct signed transactions, in hex. The same bytes sent again are the same transaction. */
-    broadcasts: () => [...new Set(requests.filter(isBroadcast).map(({ params }) => params[0]))],
-
-    /** Resolves to the next request that matches. */
-    async next(matches) {
-      for await (const [request] of on(arrivals, "request")) if (matches(request)) return request;
-    },
-
-    /**
-     * Answers matching requests with `intercept(forward, request)`, until the returned function is called.
-     * It gives `{ result }`, `{ error }`, a raw `{ status, body, headers }` or `HANG_UP`.
-     */
-    intercept(matches, intercept) {
-      const rule = { matches, intercept };
-      rules = [rule, ...rules];
-      return () => (rules = rules.filter((other) => other !== rule));
-    },
-
-    /** Keeps matching requests waiting, until the returned function is called. */
-    hold(matches) {
-      let release;
-      const released = new Promise((resolve) => (release = resolve));
-      this.intercept(matches, (forward) => released.then(() => forward()));
-      return release;
-    },
+    broadcasts: () => [...new Set(controls.requests.filter(isBroadcast).map(({ params }) => params[0]))],
   };
 }
