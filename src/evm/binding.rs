@@ -192,7 +192,11 @@ impl Interface for Binding {
         } else {
             "built-in"
         };
-        json!({"source": kind, "abi": source.to_string(), "abi_hash": self.abi.hash(), "skipped": self.abi.skipped})
+        json!({"source": kind, "abi": source.to_string(), "abi_hash": self.abi.hash(), "skipped": self.skipped()})
+    }
+
+    fn skipped(&self) -> &[String] {
+        &self.abi.skipped
     }
 
     fn trust(&self) -> Option<Trust> {

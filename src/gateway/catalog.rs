@@ -165,6 +165,9 @@ impl Catalog {
     }
 
     fn tabulate(&self, target: &dyn Target, interface: Arc<dyn Interface>) -> Table {
+        for entry in interface.skipped() {
+            tracing::warn!("{} skips {entry}", target.name());
+        }
         let rivals: Vec<_> = self
             .entries
             .iter()

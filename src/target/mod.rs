@@ -87,6 +87,11 @@ pub trait Interface: Send + Sync {
     /// Where the interface came from.
     fn origin(&self) -> Json;
 
+    /// Each entry that cannot be supported, and why.
+    fn skipped(&self) -> &[String] {
+        &[]
+    }
+
     /// Whose word the interface is. `None` for the operator's own file.
     fn trust(&self) -> Option<Trust>;
 

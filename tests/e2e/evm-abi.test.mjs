@@ -97,13 +97,15 @@ describe("an ABI file", () => {
     ];
     const gate = await gateWith(t, {
       json: [...unsupported, entry("small"), entry("small")],
-      human: ["function fixedPoint(fixed128x18 n)", "function small(uint8 n) pure returns (uint8)"],
+      human: "function fixedPoint(fixed128x18 n)\rfunction small(uint8 n) pure returns (uint8)",
     });
+    const { stderr } = await gate.chaingate("tools");
     for (const [target, skipped] of Object.entries({ json: unsupported, human: unsupported.slice(0, 1) })) {
       const listing = await gate.result("list_methods", { target });
       assert.deepEqual(listing.methods.map(({ name }) => name), ["small"]);
       assert.equal(listing.interface.skipped.length, skipped.length);
       for (const { name } of skipped) assert.ok(JSON.stringify(listing.interface.skipped).includes(name), name);
+      for (const { name } of skipped) assert.match(stderr, new RegExp(`${target} skips .*${name}`));
       assert.equal(await gate.result(`${target}_small`, { n: 7 }), 7);
     }
   });

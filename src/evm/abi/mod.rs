@@ -94,7 +94,7 @@ impl Abi {
             true => {
                 json::parse(text).map_err(|cause| Error::new(Code::InterfaceUnavailable, cause))?
             }
-            false => human::parse(text.lines()),
+            false => human::parse(text.split(['\n', '\r'])),
         };
         if parsed.len() > MOST_ENTRIES {
             return Err(Error::new(
