@@ -471,11 +471,13 @@ async fn limits_hold_to_the_unit_and_roll_with_the_chains_clock() {
         State::Succeeded
     );
     assert_eq!(refusal(&guard, &Transfer::limited(5)).await, None);
+    // A spend counts from when it ended, which is after the recheck and the sending.
+    let spent = NOON + 2 * SECOND;
     for (time, expected) in [
         (NOON, Some(Code::DailyCapExceeded)),
         (NOON - 2 * DAY, Some(Code::DailyCapExceeded)),
-        (NOON + (DAY - SECOND), Some(Code::DailyCapExceeded)),
-        (NOON + (DAY + SECOND), None),
+        (spent + (DAY - SECOND), Some(Code::DailyCapExceeded)),
+        (spent + (DAY + SECOND), None),
     ] {
         assert_eq!(
             refusal(
