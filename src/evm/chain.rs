@@ -104,6 +104,12 @@ impl Chain {
             .filter(move |rules| rules.chain_id == id)
     }
 
+    /// One address can be listed several times, and the rules of each listing hold.
+    pub fn rules_at(&self, id: u64, address: Address) -> impl Iterator<Item = &ContractRules> {
+        self.contract_rules(id)
+            .filter(move |rules| rules.address == address)
+    }
+
     /// The ABIs of the contracts on this chain whose address is `wanted`.
     pub fn listed_abis(&self, wanted: impl Fn(Address) -> bool) -> Vec<(Address, AbiSource)> {
         let listed =

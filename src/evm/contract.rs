@@ -40,9 +40,7 @@ impl Listing {
     }
 
     pub fn rules(&self, chain_id: u64) -> impl Iterator<Item = &ContractRules> {
-        self.chain
-            .contract_rules(chain_id)
-            .filter(|rules| rules.address == self.settings.address)
+        self.chain.rules_at(chain_id, self.settings.address)
     }
 
     /// The code must be that of every pin on this address. It may be listed with several ABIs, so

@@ -49,10 +49,7 @@ impl Pin {
         chain_id: u64,
         address: Address,
     ) -> Result<()> {
-        for rules in chain
-            .contract_rules(chain_id)
-            .filter(|rules| rules.address == address)
-        {
+        for rules in chain.rules_at(chain_id, address) {
             if let Some(pin) = rules.current_pin()? {
                 pin.require(&Self::observe(chain, address, pin.abi_hash).await?.0, rules)
                     .map_err(|error| error.about(format_args!("Contract {address}")))?;

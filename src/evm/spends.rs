@@ -55,8 +55,7 @@ impl<'a> Assets<'a> {
                 .collect(),
             Asset::Token(token) => self
                 .chain
-                .contract_rules(self.chain_id)
-                .filter(|rules| rules.address == token)
+                .rules_at(self.chain_id, token)
                 .map(|rules| &rules.limits)
                 .collect(),
         };
@@ -68,10 +67,7 @@ impl<'a> Assets<'a> {
         let Asset::Token(token) = asset else {
             return Ok(self.chain.coin());
         };
-        let mut rules = self
-            .chain
-            .contract_rules(self.chain_id)
-            .filter(|rules| rules.address == token);
+        let mut rules = self.chain.rules_at(self.chain_id, token);
         let pinned = rules.find_map(|rules| {
             rules
                 .pin
