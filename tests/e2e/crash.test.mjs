@@ -7,7 +7,7 @@ import { YES } from "./support/client.mjs";
 import { sharedReplica } from "./support/gate.mjs";
 import { newKey } from "./support/keys.mjs";
 import { PAST_EXPIRY, ownPlay, startPlay, units } from "./support/play.mjs";
-import { HANG_UP, UNAVAILABLE, isCall, reads, stall } from "./support/proxy.mjs";
+import { LOST_REPLIES, isCall, reads, stall, stick } from "./support/proxy.mjs";
 import { TRANSFER, assertSucceeded, leftToday, openUnattended, openWallet, recordOf, settledAs } from "./support/wallet.mjs";
 
 const play = sharedReplica([], startPlay);
@@ -28,12 +28,6 @@ async function reckon(wallet, server) {
 
 /** The call's answer dies with the server. */
 const abandon = (call) => void call.catch(() => {});
-
-/** Resolves once a request that matches is stuck at the proxy. Later ones pass. */
-function stick(proxy, matches) {
-  const restore = proxy.intercept(matches, stall);
-  return proxy.next(matches).then(restore);
-}
 
 /** Each `reach` resolves with the server stopped at that stage. */
 const STAGES = {
@@ -86,12 +80,7 @@ const STAGES = {
 
 // The stalled call takes longest, so it starts first and the rest run beside it.
 describe("one transfer and a true report", { concurrency: 4 }, () => {
-  const faults = {
-    "the reply stalls": stall,
-    "the reply is dropped": () => HANG_UP,
-    "503 is answered after forwarding": () => UNAVAILABLE,
-  };
-  for (const [fault, answer] of Object.entries(faults)) {
+  for (const [fault, answer] of Object.entries(LOST_REPLIES)) {
     test(`when ${fault}`, async (t) => {
       const wallet = await openWallet(t, play, DAILY);
       const server = await wallet.serve();

@@ -6,7 +6,7 @@ import { describe, test } from "node:test";
 import { parseEther } from "viem/utils";
 
 import { YES } from "./support/client.mjs";
-import { HANG_UP, UNAVAILABLE, stall } from "./support/proxy.mjs";
+import { HANG_UP, LOST_REPLIES, stick } from "./support/proxy.mjs";
 import { QUIRK, openPurse, openUnattendedPurse, sideBySide } from "./support/purse.mjs";
 import { anyRequest, calls, isBroadcast } from "./support/rpc-proxy.mjs";
 import { preview } from "./support/tokens.mjs";
@@ -30,12 +30,6 @@ async function reckon(purse, server) {
 /** Resolves as `stage` does, and fails if `call` is answered first. Otherwise its answer dies with the server. */
 function stoppedAt(stage, call) {
   return Promise.race([stage, call.then((answer) => assert.fail(`it was answered: ${JSON.stringify(answer)}`))]);
-}
-
-/** Resolves once a request that matches is stuck at the proxy. Later ones pass. */
-function stick(proxy, matches) {
-  const restore = proxy.intercept(matches, stall);
-  return proxy.next(matches).then(restore);
 }
 
 /** Each `reach` resolves with the server stopped at that stage. */
@@ -71,12 +65,7 @@ const STAGES = {
 
 // The stalled call takes longest, so it starts first and the rest run beside it.
 describe("one transfer and a true report", { concurrency: 4 }, () => {
-  const faults = {
-    "the reply stalls": stall,
-    "the reply is dropped": () => HANG_UP,
-    "503 is answered after forwarding": () => UNAVAILABLE,
-  };
-  for (const [fault, answer] of Object.entries(faults)) {
+  for (const [fault, answer] of Object.entries(LOST_REPLIES)) {
     test(`when ${fault}, and the agent calls again`, async (t) => {
       const purse = await openPurse(t, { tok: { limits: { per_day: "6" } } });
       const server = await purse.serve();

@@ -1,6 +1,20 @@
 // What a test can do to the requests that pass through a proxy: watch them, hold them, or answer them.
 
-import { EventEmitter, on } from "node:events";
+import { EventEmitter, on, once } from "node:events";
+import { createServer } from "node:http";
+
+/** Serves `handle` on loopback until the test ends, and hangs up if it throws. Resolves to the URL. */
+export async function listen(t, handle) {
+  const server = createServer((incoming, outgoing) =>
+    handle(incoming, outgoing).catch((error) => {
+      t.diagnostic(`the proxy hung up: ${error.message}`);
+      outgoing.destroy();
+    }),
+  );
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  t.after(() => server.close().closeAllConnections());
+  return `http://127.0.0.1:${server.address().port}`;
+}
 
 /** Gives `pass(request, forward)` for the proxy to call, and the `controls` that it offers to tests. */
 export function interception() {

@@ -1,19 +1,30 @@
 // Stands between chaingate and a replica. It records every request, and misbehaves when told to.
 
-import { once } from "node:events";
-import { createServer } from "node:http";
 import { buffer } from "node:stream/consumers";
 
 import { Cbor, requestIdOf } from "@icp-sdk/core/agent";
 import { Principal } from "@icp-sdk/core/principal";
 
-import { interception } from "./interception.mjs";
+import { interception, listen } from "./interception.mjs";
 import { loopback } from "./sandbox.mjs";
 
 /** What an interceptor can answer, besides `{ status, body }`. */
 export const HANG_UP = Symbol("hang up");
 export const UNAVAILABLE = { status: 503, body: Buffer.from("try later") };
 export const stall = () => new Promise(() => {});
+
+/** The ways to lose the reply to a request that was delivered. */
+export const LOST_REPLIES = {
+  "the reply stalls": stall,
+  "the reply is dropped": () => HANG_UP,
+  "503 is answered after forwarding": () => UNAVAILABLE,
+};
+
+/** Resolves once a request that matches is stuck at the proxy. Later ones pass. */
+export function stick(proxy, matches) {
+  const restore = proxy.intercept(matches, stall);
+  return proxy.next(matches).then(restore);
+}
 
 export const isCall = ({ endpoint }) => endpoint === "call";
 export const isQuery = ({ endpoint }) => endpoint === "query";
@@ -32,23 +43,16 @@ export const tamper = (edit) => async (forward) => {
 export async function startProxy(t, replica) {
   const { pass, controls } = interception();
 
-  const server = createServer(async (incoming, outgoing) => {
-    try {
-      const request = describe(incoming, await buffer(incoming));
-      const forward = (other = request) => send(replica, other);
-      const answer = await pass(request, forward);
-      if (answer === HANG_UP) outgoing.destroy();
-      else outgoing.writeHead(answer.status, { "content-type": "application/cbor" }).end(answer.body);
-    } catch (error) {
-      t.diagnostic(`the proxy hung up: ${error.message}`);
-      outgoing.destroy();
-    }
+  const url = await listen(t, async (incoming, outgoing) => {
+    const request = describe(incoming, await buffer(incoming));
+    const forward = (other = request) => send(replica, other);
+    const answer = await pass(request, forward);
+    if (answer === HANG_UP) outgoing.destroy();
+    else outgoing.writeHead(answer.status, { "content-type": "application/cbor" }).end(answer.body);
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  t.after(() => server.close().closeAllConnections());
 
   return {
-    url: `http://127.0.0.1:${server.address().port}`,
+    url,
     rootKey: replica.rootKey,
     ...controls,
 

@@ -1,10 +1,8 @@
 // Stands between chaingate and an EVM node. It records every request, and misbehaves when told to.
 
-import { once } from "node:events";
-import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 
-import { interception } from "./interception.mjs";
+import { interception, listen } from "./interception.mjs";
 import { postRpc } from "./anvil.mjs";
 import { HANG_UP } from "./proxy.mjs";
 import { loopback } from "./sandbox.mjs";
@@ -31,25 +29,18 @@ export async function startRpcProxy(t, node) {
     return reply === HANG_UP || reply.status ? reply : { jsonrpc: "2.0", id, ...reply };
   }
 
-  const server = createServer(async (incoming, outgoing) => {
-    try {
-      const body = await json(incoming);
-      const replies = await Promise.all([body].flat().map((request) => answer(request, incoming.url)));
-      if (replies.includes(HANG_UP)) return outgoing.destroy();
+  const url = await listen(t, async (incoming, outgoing) => {
+    const body = await json(incoming);
+    const replies = await Promise.all([body].flat().map((request) => answer(request, incoming.url)));
+    if (replies.includes(HANG_UP)) return outgoing.destroy();
 
-      const usual = { status: 200, body: JSON.stringify(Array.isArray(body) ? replies : replies[0]) };
-      const reply = replies.find(({ status }) => status) ?? usual;
-      outgoing.writeHead(reply.status, { "content-type": "application/json", ...reply.headers }).end(reply.body);
-    } catch (error) {
-      t.diagnostic(`the proxy hung up: ${error.message}`);
-      outgoing.destroy();
-    }
+    const usual = { status: 200, body: JSON.stringify(Array.isArray(body) ? replies : replies[0]) };
+    const reply = replies.find(({ status }) => status) ?? usual;
+    outgoing.writeHead(reply.status, { "content-type": "application/json", ...reply.headers }).end(reply.body);
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  t.after(() => server.close().closeAllConnections());
 
   return {
-    url: `http://127.0.0.1:${server.address().port}`,
+    url,
     ...controls,
 
     /** The distinct signed transactions, in hex. The same bytes sent again are the same transaction. */
