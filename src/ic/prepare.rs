@@ -104,16 +104,15 @@ pub async fn plan(
     ]);
     view.arguments = binding.service().show_arguments(method, &bytes)?;
     view.evidence = evidence(binding, &bytes, module_hash.as_deref());
-    if !routine {
-        view.quote = consent_message(
-            &address.replica,
-            address.id,
-            binding.service().methods(),
-            &method.name,
-            &bytes,
-        )
-        .await;
-    }
+    // Even a routine write can come before a person: the guard asks about a repeat.
+    view.quote = consent_message(
+        &address.replica,
+        address.id,
+        binding.service().methods(),
+        &method.name,
+        &bytes,
+    )
+    .await;
 
     let code = hex::encode(
         [

@@ -146,3 +146,12 @@ describe("the same transfer again", sideBySide, () => {
     });
   }
 });
+
+test("a repeat comes before a person with the ledger's consent message", async (t) => {
+  const wallet = await openUnattended(t, play);
+  const server = await wallet.serve();
+  assertSucceeded(await server.call(TRANSFER, wallet.payment("1")));
+  const { form, answer } = await server.ask(TRANSFER, wallet.payment("1"));
+  assert.match(form.message, /The canister says:[^]*Amount: 1 PLAY/);
+  assert.equal((await answer(NO)).error.sent, "no");
+});
