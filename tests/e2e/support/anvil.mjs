@@ -11,10 +11,20 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { generatePrivateKey, privateKeyToAddress } from "viem/accounts";
 import { decodeFunctionResult, encodeDeployData, encodeFunctionData, getAddress, toHex } from "viem/utils";
 
+/**
+ * @typedef {import("viem").Address} Address
+ * @typedef {import("viem").Hex} Hex
+ * @typedef {import("./contracts.mjs").Artifact} Artifact
+ * @typedef {{ from?: Address, value?: bigint, gas?: bigint }} SendOptions Without `gas`, the node estimates it.
+ */
+
 export const CHAIN_ID = 31337;
 export const ETHER = 10n ** 18n;
 
-/** The path of `anvil` or `cast`. Their npm launchers would add a Node process that a kill does not cross. */
+/**
+ * The path of `anvil` or `cast`. Their npm launchers would add a Node process that a kill does not cross.
+ * @param {string} name
+ */
 export function foundryTool(name) {
   const architecture = process.arch === "x64" ? "amd64" : process.arch;
   return createRequire(import.meta.url).resolve(`@foundry-rs/${name}-${process.platform}-${architecture}/bin/${name}`);
@@ -23,7 +33,11 @@ export function foundryTool(name) {
 /** An address that nobody has used yet, with its checksum. */
 export const newAddress = () => privateKeyToAddress(generatePrivateKey());
 
-/** One node for a whole file, started before its first test. `setUp(anvil)` deploys what the file shares. */
+/**
+ * One node for a whole file, started before its first test.
+ * @param {(anvil: Anvil) => unknown} [setUp] Deploys what the file shares.
+ * @param {string[]} [args]
+ */
 export function sharedAnvil(setUp, args) {
   const anvil = new Anvil();
   before(async () => {
@@ -34,7 +48,11 @@ export function sharedAnvil(setUp, args) {
   return anvil;
 }
 
-/** A node for one test, which may then stop its mining or change its fees. `args` are anvil's options. */
+/**
+ * A node for one test, which may then stop its mining or change its fees.
+ * @param {import("node:test").TestContext} t
+ * @param {string[]} [args]
+ */
 export async function startAnvil(t, args) {
   const anvil = new Anvil();
   await anvil.start(args);
@@ -42,15 +60,17 @@ export async function startAnvil(t, args) {
   return anvil;
 }
 
-class Anvil {
-  url;
-  chainId;
+export class Anvil {
+  url = "";
+  chainId = 0;
   /** The unlocked account that sends whatever the tests themselves send. */
-  deployer;
+  deployer = /** @type {Address} */ ("0x");
   stop = async () => {};
 
+  /** @param {string[]} args anvil's options. Unless they say otherwise, it has one account and takes any free port. */
   async start(args = []) {
-    const options = ["--host", "127.0.0.1", "--port", "0", "--accounts", "1", ...args];
+    const defaults = [["--port", "0"], ["--accounts", "1"]].filter(([option]) => !args.includes(option));
+    const options = ["--host", "127.0.0.1", ...defaults.flat(), ...args];
     const child = spawn(foundryTool("anvil"), options, { stdio: ["ignore", "pipe", "inherit"] });
     const kill = () => child.kill("SIGKILL");
     process.once("exit", kill);
@@ -70,7 +90,11 @@ class Anvil {
     this.deployer = getAddress((await this.rpc("eth_accounts"))[0]);
   }
 
-  /** Resolves to the `result` of a request that must succeed. */
+  /**
+   * Resolves to the `result` of a request that must succeed.
+   * @param {string} method
+   * @param {unknown[]} params
+   */
   async rpc(method, ...params) {
     const { result, error } = await postRpc(this.url, { jsonrpc: "2.0", id: 1, method, params });
     assert.equal(error, undefined, `${method}: ${JSON.stringify(error)}`);
@@ -85,10 +109,12 @@ class Anvil {
     return { privateKey, address };
   }
 
+  /** @param {Address} address */
   async balanceOf(address) {
     return BigInt(await this.rpc("eth_getBalance", address, "latest"));
   }
 
+  /** @param {Address} address */
   async nonceOf(address) {
     return Number(await this.rpc("eth_getTransactionCount", address, "latest"));
   }
@@ -97,10 +123,13 @@ class Anvil {
     return BigInt(await this.rpc("eth_blockNumber"));
   }
 
-  /** Sends as any address, and resolves to the receipt of a transaction that must succeed. */
-  async transact({ from = this.deployer, to, data, value = 0n }) {
+  /**
+   * Sends as any address, and resolves to the receipt of a transaction that must succeed.
+   * @param {{ to?: Address, data?: Hex } & SendOptions} transaction
+   */
+  async transact({ from = this.deployer, to, data, value = 0n, gas }) {
     if (from !== this.deployer) await this.rpc("anvil_impersonateAccount", from);
-    const hash = await this.rpc("eth_sendTransaction", { from, to, data, value: toHex(value) });
+    const hash = await this.rpc("eth_sendTransaction", { from, to, data, value: toHex(value), gas: gas && toHex(gas) });
     for (let tries = 0; tries < 2_000; tries++, await sleep(5)) {
       const receipt = await this.rpc("eth_getTransactionReceipt", hash);
       if (!receipt) continue;
@@ -110,28 +139,57 @@ class Anvil {
     assert.fail("a transaction of the test's own was never mined");
   }
 
-  /** Deploys an artifact of contracts.mjs, and resolves as `at` does. */
+  /**
+   * Deploys an artifact of contracts.mjs, and resolves as `at` does.
+   * @param {Artifact} artifact
+   * @param {unknown[]} args
+   * @param {SendOptions} options
+   */
   async deploy({ abi, bytecode }, args = [], options = {}) {
     const { contractAddress } = await this.transact({ data: encodeDeployData({ abi, bytecode, args }), ...options });
     return this.at(contractAddress, abi);
   }
 
-  /** Gives `{ address, abi, read(name, args), write(name, args, { from, value }) }`. */
+  /**
+   * Like `deploy`, but at an address of the caller's choosing. What the constructor stored is left behind.
+   * @param {Address} address
+   * @param {Artifact} artifact
+   */
+  async place(address, artifact) {
+    const original = await this.deploy(artifact);
+    await this.rpc("anvil_setCode", address, await this.rpc("eth_getCode", original.address, "latest"));
+    return this.at(address, artifact.abi);
+  }
+
+  /**
+   * Gives `{ address, abi, call(name, args), read(name, args), write(name, args, options) }`. `call` only encodes.
+   * @param {Address} address
+   * @param {import("viem").Abi} abi
+   */
   at(address, abi) {
+    /** @type {(name: string, args?: unknown[]) => { to: Address, data: Hex }} */
     const call = (functionName, args) => ({ to: address, data: encodeFunctionData({ abi, functionName, args }) });
     return {
       address: getAddress(address),
       abi,
+      call,
+      /** @type {(name: string, args?: unknown[]) => Promise<any>} */
       read: async (functionName, args = []) => {
         const data = await this.rpc("eth_call", call(functionName, args), "latest");
         return decodeFunctionResult({ abi, functionName, args, data });
       },
+      /** @type {(name: string, args?: unknown[], options?: SendOptions) => Promise<any>} */
       write: (functionName, args = [], options = {}) => this.transact({ ...call(functionName, args), ...options }),
     };
   }
 }
 
-/** Resolves to the whole JSON-RPC reply. */
+/**
+ * Resolves to the whole JSON-RPC reply.
+ * @param {string} url
+ * @param {object} request
+ * @returns {Promise<any>}
+ */
 export async function postRpc(url, request) {
   const headers = { "content-type": "application/json" };
   return (await fetch(url, { method: "POST", headers, body: JSON.stringify(request) })).json();

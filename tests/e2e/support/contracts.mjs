@@ -2,49 +2,90 @@
 
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, readdirSync, renameSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 
-import { ROOT } from "./sandbox.mjs";
+/** @typedef {{ abi: import("viem").Abi, bytecode: import("viem").Hex }} Artifact */
+
+/** Where public chains have Multicall3. */
+export const MULTICALL3 = "0xcA11bde05977b3631167028862bE2a173976CA11";
 
 const require = createRequire(import.meta.url);
-const SOURCES = join(ROOT, "fixtures/contracts");
-const CACHE = join(ROOT, "node_modules/.cache/solc");
-const SETTINGS = { outputSelection: { "*": { "*": ["abi", "evm.bytecode.object"] } } };
+const FIXTURES = fileURLToPath(new URL("../../../fixtures", import.meta.url));
+const CACHE = fileURLToPath(new URL("../../../node_modules/.cache/solc", import.meta.url));
+/** What an artifact depends on, besides our own sources. */
+const PACKAGES = ["solc", "@openzeppelin/contracts", "@uniswap/v4-core"];
 
+/** @param {string} name */
 export const openZeppelin = (name) => published(`@openzeppelin/contracts/build/contracts/${name}.json`);
+/** @param {string} name */
 export const uniswapCore = (name) => published(`@uniswap/v2-core/build/${name}.json`);
+/** @param {string} name */
 export const uniswapPeriphery = (name) => published(`@uniswap/v2-periphery/build/${name}.json`);
+/** @param {string} name */
+export const uniswapV4 = (name) => published(`@uniswap/v4-core/out/${name}.sol/${name}.json`);
 
+/**
+ * @param {string} path
+ * @returns {Artifact}
+ */
 function published(path) {
   const { abi, bytecode } = require(path);
-  return { abi, bytecode: `0x${bytecode.replace(/^0x/, "")}` };
+  return { abi, bytecode: `0x${(bytecode.object ?? bytecode).replace(/^0x/, "")}` };
 }
 
-/** The contracts of `fixtures/contracts/NAME.sol`, by name. The file may import from npm, and from nowhere else. */
+/**
+ * The contracts of `fixtures/contracts/NAME.sol`, by name. The file may import from npm, and from nowhere else.
+ * @param {string} name
+ */
 export function compiled(name) {
-  const file = `${name}.sol`;
-  const sources = { [file]: { content: readFileSync(join(SOURCES, file), "utf8") } };
-  const input = JSON.stringify({ language: "Solidity", sources, settings: SETTINGS });
-  const versions = ["solc", "@openzeppelin/contracts"].map((tool) => require(`${tool}/package.json`).version);
+  return artifacts("contracts", [`${name}.sol`], {});
+}
+
+/**
+ * The contracts of every file in `fixtures/FOLDER`, by name. The files may also import each other.
+ * They are optimised, since a factory carries the code of what it deploys and would not fit otherwise.
+ * @param {string} folder
+ */
+export function compiledFolder(folder) {
+  const files = readdirSync(join(FIXTURES, folder)).filter((file) => file.endsWith(".sol"));
+  return artifacts(folder, files.sort(), { optimizer: { enabled: true } });
+}
+
+/**
+ * @param {string} folder
+ * @param {string[]} files
+ * @param {object} settings
+ * @returns {Record<string, Artifact>}
+ */
+function artifacts(folder, files, settings) {
+  const sources = Object.fromEntries(files.map((file) => [file, { content: readFileSync(join(FIXTURES, folder, file), "utf8") }]));
+  const outputSelection = Object.fromEntries(files.map((file) => [file, { "*": ["abi", "evm.bytecode.object"] }]));
+  const input = JSON.stringify({ language: "Solidity", sources, settings: { ...settings, outputSelection } });
+  const versions = PACKAGES.map((name) => require(`${name}/package.json`).version);
   const cached = join(CACHE, `${createHash("sha256").update(versions + input).digest("hex")}.json`);
 
   if (!existsSync(cached)) {
+    const json = JSON.stringify(compile(input));
     mkdirSync(CACHE, { recursive: true });
     // Test files run side by side, and none may read half a file.
-    writeFileSync(`${cached}.${process.pid}`, JSON.stringify(compile(file, input)));
+    writeFileSync(`${cached}.${process.pid}`, json);
     renameSync(`${cached}.${process.pid}`, cached);
   }
   return JSON.parse(readFileSync(cached, "utf8"));
 }
 
-function compile(file, input) {
+/** @param {string} input */
+function compile(input) {
+  /** @param {string} path */
   const fromNpm = (path) => ({ contents: readFileSync(require.resolve(path), "utf8") });
+  /** @type {{ errors?: { severity: string, formattedMessage: string }[], contracts: Record<string, object> }} */
   const { errors = [], contracts } = JSON.parse(require("solc").compile(input, { import: fromNpm }));
   const failures = errors.filter(({ severity }) => severity === "error");
   assert.equal(failures.length, 0, failures.map(({ formattedMessage }) => formattedMessage).join("\n"));
 
-  const artifact = ([name, { abi, evm }]) => [name, { abi, bytecode: `0x${evm.bytecode.object}` }];
-  return Object.fromEntries(Object.entries(contracts[file]).map(artifact));
+  const outputs = Object.values(contracts).flatMap((file) => Object.entries(file));
+  return Object.fromEntries(outputs.map(([name, { abi, evm }]) => [name, { abi, bytecode: `0x${evm.bytecode.object}` }]));
 }
