@@ -16,5 +16,6 @@ mod mcp;
 mod sandbox;
 mod shape;
 mod target;
+mod venues;
 
 pub use cli::run;

@@ -25,9 +25,16 @@ impl Decimal {
                 && part.bytes().all(|byte| byte.is_ascii_digit())
         };
         (is_digits(whole) && is_digits(fraction)).then(|| Self {
-            whole: whole.to_owned(),
+            whole: format!("{:0>1}", whole.trim_start_matches('0')),
             fraction: fraction.trim_end_matches('0').to_owned(),
         })
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for Decimal {
+    fn deserialize<D: serde::Deserializer<'de>>(text: D) -> Result<Self, D::Error> {
+        Self::parse(&String::deserialize(text)?)
+            .ok_or_else(|| serde::de::Error::custom("expected a decimal"))
     }
 }
 

@@ -91,6 +91,58 @@ pub enum Code {
     InterfaceUnavailable,
     LimitExceeded,
     InternalError,
+    #[serde(untagged)]
+    Own(OwnCode),
+}
+
+impl Code {
+    /// A code of one venue's, spelled as the tool that it replaces spells it.
+    pub const fn own(name: &str) -> Self {
+        let mut padded = [0; OwnCode::MOST_BYTES];
+        padded
+            .split_at_mut(name.len())
+            .0
+            .copy_from_slice(name.as_bytes());
+        Self::Own(OwnCode(padded))
+    }
+}
+
+/// Held inline, so that a code stays `Copy` and can still be read back from the journal.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct OwnCode([u8; Self::MOST_BYTES]);
+
+impl OwnCode {
+    const MOST_BYTES: usize = 31;
+}
+
+impl From<OwnCode> for String {
+    fn from(code: OwnCode) -> Self {
+        code.0
+            .iter()
+            .take_while(|byte| **byte != 0)
+            .map(|byte| char::from(*byte))
+            .collect()
+    }
+}
+
+impl TryFrom<String> for OwnCode {
+    type Error = &'static str;
+
+    fn try_from(name: String) -> Result<Self, &'static str> {
+        let mut padded = [0; Self::MOST_BYTES];
+        padded
+            .get_mut(..name.len())
+            .ok_or("too long for a code")?
+            .copy_from_slice(name.as_bytes());
+        Ok(Self(padded))
+    }
+}
+
+impl std::fmt::Debug for OwnCode {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&String::from(*self))
+    }
 }
 
 /// Whether a write reached the chain.

@@ -10,6 +10,8 @@ const NAME_CHARS: usize = 80;
 /// The most characters of a foreign sentence that a message repeats.
 const SENTENCE_CHARS: usize = 500;
 
+const FIELD_CHARS: usize = 512;
+
 /// Whether `c` shows as nothing, as a blank that is not a space, or moves other text.
 pub fn is_invisible(c: char) -> bool {
     use GeneralCategory::*;
@@ -65,6 +67,11 @@ pub fn name(text: &str) -> String {
 /// A foreign sentence, quoted and kept short, for a message.
 pub fn sentence(text: &str) -> String {
     literal(&clip(text, SENTENCE_CHARS))
+}
+
+/// A foreign string as the whole of a result's field: bounded, with nothing hidden in it.
+pub fn field(text: &str) -> String {
+    visible(&clip(text, FIELD_CHARS))
 }
 
 /// `text` with its lines kept and everything else invisible spelled out.

@@ -16,8 +16,10 @@ pub use reply::{Reply, Trust};
 pub type Json = serde_json::Value;
 pub type JsonObject = serde_json::Map<String, Json>;
 
-/// The variable that may hold an EVM key. No program that we start is given it.
+/// The variable that may hold an EVM key.
 pub const KEY_VARIABLE: &str = "CHAINGATE_EVM_KEY";
+/// No program that we start is given these.
+pub const SECRET_VARIABLES: [&str; 3] = [KEY_VARIABLE, "ARCNOW_PRIVATE_KEY", "ARCNOW_RPC_URL"];
 
 /// A setting that is read again at each use. The error gives the cause and the cure.
 #[derive(Clone)]
@@ -37,6 +39,14 @@ impl<T> std::fmt::Debug for Live<T> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str("Live")
     }
+}
+
+/// The keys of the object `first`, then those of `more`.
+pub fn merged(mut first: Json, more: Json) -> Json {
+    if let (Json::Object(first), Json::Object(more)) = (&mut first, more) {
+        first.extend(more);
+    }
+    first
 }
 
 /// Locks `mutex` even if a holder panicked: one failed call must not end all later ones.

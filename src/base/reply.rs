@@ -18,6 +18,20 @@ pub struct Reply {
 }
 
 impl Reply {
+    /// An answer that is an EVM node's word.
+    pub fn rpc(result: Json) -> Self {
+        Self {
+            trust: Some(Trust::Rpc),
+            ..Self::local(result)
+        }
+    }
+
+    #[must_use]
+    pub fn warning(mut self, warnings: impl IntoIterator<Item = String>) -> Self {
+        self.warnings.extend(warnings);
+        self
+    }
+
     /// An answer that rests on no network's word.
     pub fn local(result: Json) -> Self {
         Self {

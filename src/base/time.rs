@@ -21,6 +21,10 @@ impl Timestamp {
                 .unwrap_or_default()
     }
 
+    pub fn seconds(self) -> u64 {
+        self.0 / 1_000_000_000
+    }
+
     /// Zero if `earlier` is not.
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_nanos(self.0.saturating_sub(earlier.0))
@@ -51,7 +55,7 @@ fn nanos(span: Duration) -> u64 {
 impl fmt::Display for Timestamp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // 64 bits of nanoseconds end in the year 2554, which both steps can represent.
-        let instant = OffsetDateTime::UNIX_EPOCH + Duration::from_secs(self.0 / 1_000_000_000);
+        let instant = OffsetDateTime::UNIX_EPOCH + Duration::from_secs(self.seconds());
         f.write_str(&instant.format(&Rfc3339).map_err(|_| fmt::Error)?)
     }
 }

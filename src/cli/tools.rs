@@ -6,7 +6,6 @@ use super::wiring::wire;
 use crate::base::foreign;
 use crate::config::Options;
 use crate::mcp;
-use crate::target::Effect;
 
 const DESCRIPTION_CHARS: usize = 110;
 
@@ -29,10 +28,10 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
     } else {
         let width = tools.iter().map(|tool| tool.name.len()).max().unwrap_or(0);
         for tool in &tools {
-            let effect = if tool.effect == Effect::Write {
-                "write"
-            } else {
+            let effect = if tool.hints.read_only {
                 "read "
+            } else {
+                "write"
             };
             let description = foreign::clip(&tool.description, DESCRIPTION_CHARS);
             output::line(format_args!(

@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use super::failure::Failure;
 use crate::approval::Approve;
-use crate::config::{Config, Folders, Options};
+use crate::config::{Config, Folders, Options, Venues};
 use crate::evm::Evm;
 use crate::gateway::Gateway;
 use crate::guard::{Guard, Journal};
 use crate::ic::{Ic, Network, Signer};
 use crate::target::Backend;
+use crate::venues::Venue;
+use crate::venues::arcnow::Arcnow;
 
 /// A gateway, and the embedded sandbox if that is its network.
 pub struct Wired {
@@ -23,6 +25,7 @@ pub async fn wire(options: &Options) -> Result<Wired, Failure> {
         network,
         ic: mut settings,
         evm,
+        venues,
         approve,
     } = options.check().map_err(Failure::Usage)?;
     let (network, sandbox) = match network {
@@ -35,29 +38,44 @@ pub async fn wire(options: &Options) -> Result<Wired, Failure> {
     };
     let (ic, evm) = (
         Arc::new(Ic::new(network, settings)),
-        Arc::new(Evm::new(evm)),
+        Arc::new(Evm::new(evm).settling_on(venues.chains())),
     );
-    let lasting_writes =
-        evm.writes_enabled().is_ok() || (sandbox.is_none() && ic.writes_enabled().is_ok());
+    let lasting_writes = evm.writes_enabled().is_ok()
+        || venues.chains().iter().any(|chain| chain.writer().is_ok())
+        || (sandbox.is_none() && ic.writes_enabled().is_ok());
     let journal = if lasting_writes {
         own_journal()?
     } else {
         Journal::in_memory()
     };
     let guard = Guard::new(journal, vec![Arc::clone(&ic) as _, Arc::clone(&evm) as _]);
+    let mut backends: Vec<Arc<dyn Backend>> = vec![ic, evm];
+    backends.extend(open_venues(venues, &guard));
     Ok(Wired {
-        gateway: Arc::new(Gateway::new(vec![ic, evm], guard)),
+        gateway: Arc::new(Gateway::new(backends, guard)),
         approve,
         _sandbox: sandbox,
     })
 }
 
+fn open_venues(venues: Venues, guard: &Guard) -> Vec<Arc<dyn Backend>> {
+    let arcnow = venues.arcnow.map(|settings| {
+        settings.announce();
+        Arc::new(Venue::new(Arcnow::new(settings, guard.clone()))) as _
+    });
+    arcnow.into_iter().collect()
+}
+
 /// The guard of the user's journal, whether or not the options enable writes.
 pub fn journal_guard(options: &Options) -> Result<(Guard, Arc<Evm>), Failure> {
     let Config {
-        network, ic, evm, ..
+        network,
+        ic,
+        evm,
+        venues,
+        ..
     } = options.check().map_err(Failure::Usage)?;
-    let evm = Arc::new(Evm::new(evm));
+    let evm = Arc::new(Evm::new(evm).settling_on(venues.chains()));
     let ic = network.map(|network| Arc::new(Ic::new(network, ic)) as _);
     Ok((
         Guard::new(

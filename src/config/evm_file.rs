@@ -1,6 +1,6 @@
 //! The config file's `[evm]`, `[chains]` and `[contracts]`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::flags::{check_name, existing_file};
 use super::limits::{decimal, is_within_limits, limits, methods};
@@ -12,7 +12,9 @@ use crate::base::http::Endpoint;
 use crate::evm::{
     AbiSource, ChainRules, ChainSettings, ContractRules, ContractSettings, Pin, read_address,
 };
+use crate::guard::WrittenLimits;
 
+const EITHER_URL: &str = "give either rpc_url or rpc_url_file.";
 const MOST_URL_BYTES: usize = 8 * 1024;
 const MOST_TOLERANCE_BPS: u16 = 5_000;
 
@@ -130,23 +132,7 @@ fn read_chain(name: &str, section: Section<'_>) -> Result<(ChainSettings, ChainR
         "approval",
     ];
     let section = section.only(&keys)?;
-    let from_file = |path: &str| {
-        if path.contains("://") {
-            return Err(
-                "this is a URL, not the path of a file that holds one. Use rpc_url.".to_owned(),
-            );
-        }
-        let url = file::read_text(&section.source.resolve(path)?, MOST_URL_BYTES)
-            .map_err(|error| error.to_string())?;
-        rpc_url(&url)
-    };
-    let endpoint = match (
-        section.text("rpc_url", rpc_url)?,
-        section.text("rpc_url_file", from_file)?,
-    ) {
-        (Some(endpoint), None) | (None, Some(endpoint)) => endpoint,
-        _ => return Err(section.fault("rpc_url", "give either rpc_url or rpc_url_file.")),
-    };
+    let endpoint = endpoint(&section)?.ok_or_else(|| section.fault("rpc_url", EITHER_URL))?;
     let chain_id = section.number("chain_id", 1..=u64::MAX)?;
     let chain_id = chain_id.ok_or_else(|| {
         section.fault(
@@ -154,18 +140,9 @@ fn read_chain(name: &str, section: Section<'_>) -> Result<(ChainSettings, ChainR
             "it is missing. Add it, so that the node can be checked.",
         )
     })?;
-    let wei = |value| {
-        Unit::new("gwei", 9)
-            .base_units(&decimal(value)?)?
-            .try_into()
-            .map_err(|_| "it is too large.".to_owned())
-    };
     let rules = ChainRules {
-        chain_id,
-        max_fee: section.value("max_fee_gwei", wei)?,
-        max_gas: section.number("max_gas", 1..=u64::MAX)?,
-        max_fees_per_day: section.value("max_fees_per_day", decimal)?,
         limits: limits(&section, recipient)?,
+        ..fee_rules(&section, chain_id)?
     };
 
     let defaults = ChainSettings::new(name.to_owned(), endpoint);
@@ -186,6 +163,49 @@ fn read_chain(name: &str, section: Section<'_>) -> Result<(ChainSettings, ChainR
         ..defaults
     };
     Ok((settings, rules))
+}
+
+/// From `rpc_url` or `rpc_url_file`.
+pub fn endpoint(section: &Section<'_>) -> Result<Option<Endpoint>, String> {
+    let from_file = |path: &str| {
+        if path.contains("://") {
+            return Err(
+                "this is a URL, not the path of a file that holds one. Use rpc_url.".to_owned(),
+            );
+        }
+        rpc_url_file(&section.source.resolve(path)?)
+    };
+    match (
+        section.text("rpc_url", rpc_url)?,
+        section.text("rpc_url_file", from_file)?,
+    ) {
+        (Some(_), Some(_)) => Err(section.fault("rpc_url", EITHER_URL)),
+        (written, from_file) => Ok(written.or(from_file)),
+    }
+}
+
+pub fn rpc_url_file(path: &Path) -> Result<Endpoint, String> {
+    rpc_url(&file::read_text(path, MOST_URL_BYTES).map_err(|error| error.to_string())?)
+}
+
+/// The caps on gas and fees, with no limits on the coin.
+pub fn fee_rules(section: &Section<'_>, chain_id: u64) -> Result<ChainRules, String> {
+    let wei = |value| {
+        Unit::new("gwei", 9)
+            .base_units(&decimal(value)?)?
+            .try_into()
+            .map_err(|_| "it is too large.".to_owned())
+    };
+    Ok(ChainRules {
+        chain_id,
+        max_fee: section.value("max_fee_gwei", wei)?,
+        max_gas: section.number("max_gas", 1..=u64::MAX)?,
+        max_fees_per_day: section.value("max_fees_per_day", decimal)?,
+        limits: WrittenLimits {
+            source: section.source.path.to_owned(),
+            ..WrittenLimits::default()
+        },
+    })
 }
 
 fn recipient(text: &str) -> Result<String, String> {

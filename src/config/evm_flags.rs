@@ -35,25 +35,45 @@ pub struct EvmOptions {
     allow_writes: bool,
 }
 
+/// The venues that are on beside the contracts.
+#[derive(Clone, Copy, Debug)]
+pub struct Beside {
+    pub any: bool,
+    pub has_key: bool,
+}
+
 impl EvmOptions {
     pub fn names_targets(&self) -> bool {
         !self.contracts.is_empty()
     }
 
-    pub fn merge(&self, file: EvmFile, read_only: bool) -> Result<evm::Settings, String> {
+    /// `--rpc-url`, if it is a venue's: there is no chain or contract that it could be for.
+    pub fn spare_rpc_url(&self, file: &EvmFile) -> Option<&str> {
+        self.rpc_url
+            .as_deref()
+            .filter(|_| file.chains.is_empty() && self.contracts.is_empty())
+    }
+
+    pub fn merge(
+        &self,
+        file: EvmFile,
+        read_only: bool,
+        venues: Beside,
+    ) -> Result<evm::Settings, String> {
         let mut settings = evm::Settings {
             allow_writes: self.allow_writes || file.allow_writes,
             read_only,
             ..evm::Settings::default()
         };
         let key = self.key_source(&file)?;
+        let only_venues = venues.any && file.chains.is_empty() && self.contracts.is_empty();
         match (&key, settings.allow_writes) {
-            (None, true) => {
+            (None, true) if !venues.has_key => {
                 return Err(format!(
                     "EVM writes are allowed and there is no key. Give --evm-key-file, {KEY_VARIABLE} or a keystore."
                 ));
             }
-            (Some(_), false) if !read_only => tracing::warn!(
+            (Some(_), false) if !read_only && !only_venues => tracing::warn!(
                 "There is an EVM key but no --allow-writes, so contracts are read-only."
             ),
             _ => {}
@@ -65,7 +85,9 @@ impl EvmOptions {
             .map(|it| (it.settings, it.rules))
             .unzip();
 
-        self.merge_node(&mut settings)?;
+        if !only_venues {
+            self.merge_node(&mut settings)?;
+        }
         self.merge_contracts(&mut settings)?;
         settings.signer = key.map(|key| key.load()).transpose()?;
         Ok(settings)
@@ -99,7 +121,7 @@ impl EvmOptions {
                 .clone()
                 .or(file.key_file.clone())
                 .map(KeySource::File),
-            variable.map(KeySource::Variable),
+            variable.map(|digits| KeySource::Variable(KEY_VARIABLE, digits)),
             file.keystore
                 .clone()
                 .map(|(keystore, password_file)| KeySource::Keystore {

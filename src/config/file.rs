@@ -10,6 +10,7 @@ use super::flags::{Entry, canister_id, check_name, existing_file};
 use super::limits::{is_within_limits, limits, methods};
 use super::pins;
 use super::section::{Section, Source};
+use super::venues::VenuesFile;
 use crate::approval::Approve;
 use crate::base::{file, foreign};
 use crate::ic::{AccountId, Listing, ModulePin, Rules};
@@ -25,6 +26,7 @@ pub struct ConfigFile {
     pub identity: Option<PathBuf>,
     pub canisters: Vec<Entry>,
     pub evm: EvmFile,
+    pub venues: VenuesFile,
     /// The fault of a canister that may go unattended and has no pin. `chaingate pin` overlooks it.
     pub lacks_a_pin: Option<String>,
 }
@@ -58,6 +60,7 @@ impl ConfigFile {
             "evm",
             "chains",
             "contracts",
+            "venues",
         ])?;
 
         let place = |text| {
@@ -68,6 +71,7 @@ impl ConfigFile {
             read_only: root.flag("read_only")?,
             approve: root.text("approve", place)?,
             evm: EvmFile::read(&root)?,
+            venues: VenuesFile::read(&root)?,
             ..Self::default()
         };
         if let Some(ic) = root.section("ic")? {

@@ -41,17 +41,25 @@ pub fn is_within_limits(
         ("limits.per_day", limits.per_day.is_some()),
         ("limits.recipients", limits.recipients.is_some()),
     ];
+    let lacking = lacks.map(|what| (what, false));
+    approves_within(
+        section,
+        &needs.into_iter().chain(lacking).collect::<Vec<_>>(),
+    )
+}
+
+/// Whether `approval` is "within-limits". `needs` are the keys that takes, and whether each is there.
+pub fn approves_within(section: &Section<'_>, needs: &[(&str, bool)]) -> Result<bool, String> {
     let missing: Vec<_> = needs
-        .into_iter()
+        .iter()
         .filter(|(_, given)| !given)
-        .map(|(key, _)| key)
-        .chain(lacks)
+        .map(|(key, _)| *key)
         .collect();
     let read = |approval| match approval {
         "ask" => Ok(false),
         "within-limits" if missing.is_empty() => Ok(true),
         "within-limits" => Err(format!(
-            "\"within-limits\" needs all three limits and a pin. Add {}.",
+            "\"within-limits\" lets writes go unasked, so they must be bounded. Add {}.",
             missing.join(", ")
         )),
         _ => Err(r#"expected "ask" or "within-limits"."#.to_owned()),

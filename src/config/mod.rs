@@ -11,6 +11,7 @@ mod folders;
 mod limits;
 mod pins;
 mod section;
+mod venues;
 
 use std::path::{Path, PathBuf};
 
@@ -19,11 +20,13 @@ use candid::Principal;
 use crate::approval::Approve;
 use crate::evm::{self, Pin};
 use crate::ic::{self, Listing, Network, Standing};
-use evm_flags::EvmOptions;
+use evm_flags::{Beside, EvmOptions};
 use file::ConfigFile;
+use venues::{Surroundings, VenueOptions, VenuesFile};
 
 pub use folders::Folders;
 pub use pins::{NewPin, record as record_pin};
+pub use venues::Venues;
 
 const SANDBOX: &str = "sandbox";
 /// The id of the sandbox's play ledger, which is listed as `ledger` unless the operator lists it.
@@ -56,6 +59,9 @@ pub struct Options {
     #[command(flatten)]
     evm: EvmOptions,
 
+    #[command(flatten)]
+    venues: VenueOptions,
+
     /// Takes no write of any kind, whatever else is set. Queries are still signed
     #[arg(long)]
     read_only: bool,
@@ -64,7 +70,7 @@ pub struct Options {
     #[arg(long, value_name = "PLACE")]
     approve: Option<Approve>,
 
-    /// The config file. With neither this nor --canister or --contract, your own is used
+    /// The config file. With neither this nor --canister, --contract or --venue, your own is used
     #[arg(long, value_name = "FILE", env = "CHAINGATE_CONFIG")]
     config: Option<PathBuf>,
 }
@@ -76,6 +82,7 @@ pub struct Config {
     pub network: Option<Network>,
     pub ic: ic::Settings,
     pub evm: evm::Settings,
+    pub venues: Venues,
     pub approve: Approve,
 }
 
@@ -146,6 +153,7 @@ impl Options {
         let own_path = own_file();
         let names_targets = !self.canisters.is_empty()
             || self.evm.names_targets()
+            || self.venues.names_targets()
             || self.network.as_deref().map(str::trim) == Some(SANDBOX);
         let path = self
             .config
@@ -186,10 +194,18 @@ impl Options {
             .map(|path| ic::load_key(path))
             .transpose()?;
         let read_only = self.read_only || file.read_only;
-        let mut evm = self.evm.merge(file.evm, read_only)?;
-        if let Some(own_path) =
-            own_path.filter(|_| (signer.is_some() || evm.allow_writes) && !read_only)
-        {
+        let beside = Beside {
+            any: self.venues.any(&file.venues),
+            has_key: self.venues.has_key(&file.venues),
+        };
+        let rpc_url = self.evm.spare_rpc_url(&file.evm);
+        let mut evm = self.evm.merge(file.evm, read_only, beside)?;
+        let mut own_venues = VenuesFile::default();
+        let may_write = signer.is_some()
+            || evm.allow_writes
+            || (beside.any && evm.signer.is_some())
+            || beside.has_key;
+        if let Some(own_path) = own_path.filter(|_| may_write && !read_only) {
             let own = ConfigFile::load(&own_path)?;
             standing.extend(own_rules(&own, network.is_none())?);
             evm.chain_rules
@@ -200,12 +216,20 @@ impl Options {
                 .into_iter()
                 .filter(|it| it.pin.is_some() || it.rules.limits.is_set());
             evm.contract_rules.extend(binding.map(|it| it.rules));
+            own_venues = own.venues;
         }
+        let venues = self.venues.merge(
+            file.venues,
+            &own_venues,
+            &Surroundings { evm: &evm, rpc_url },
+        )?;
         let canisters = entries.iter().map(|(listing, _)| &listing.name);
         check_names(
             canisters
                 .chain(evm.contracts.iter().map(|it| &it.name))
-                .chain(evm.chains.iter().map(|it| &it.name)),
+                .chain(evm.chains.iter().map(|it| &it.name))
+                .map(String::as_str)
+                .chain(venues.names()),
         )?;
         let settings = ic::Settings {
             dids: flags::merge_dids(&entries, &self.dids)?,
@@ -219,6 +243,7 @@ impl Options {
             network,
             ic: settings,
             evm,
+            venues,
             approve: self.approve.or(file.approve).unwrap_or_default(),
         })
     }
@@ -231,11 +256,11 @@ fn own_file() -> Option<PathBuf> {
         .filter(|path| is_there(path))
 }
 
-fn check_names<'a>(mut names: impl Iterator<Item = &'a String>) -> Result<(), String> {
+fn check_names<'a>(mut names: impl Iterator<Item = &'a str>) -> Result<(), String> {
     let mut seen = std::collections::HashSet::new();
     match names.find(|name| !seen.insert(*name)) {
         Some(name) => Err(format!(
-            "{name} names two of the canisters, contracts and chains. Give each a name of its own."
+            "{name} names two of the canisters, contracts, chains and venues. Give each a name of its own."
         )),
         None => Ok(()),
     }

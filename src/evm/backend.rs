@@ -1,26 +1,22 @@
 //! The operator's chains and contracts.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use async_trait::async_trait;
 use futures_util::future::join_all;
 use serde::Deserialize;
-use serde_json::json;
-use tokio::time::timeout;
 
 use super::chain::{self, Chain, network};
 use super::contract::Contract;
 use super::native::Native;
 use super::settle::Departure;
 use super::signer::Transaction;
+use super::token::Allowance;
 use super::{Pin, Settings, Stuck, read_address};
 use crate::base::time::Timestamp;
 use crate::base::{Code, Error, Json, Reply, Result};
 use crate::guard::{Recover, Settled, Unsettled};
 use crate::target::{Backend, Target};
-
-const BALANCE_WAIT: Duration = Duration::from_secs(5);
 
 #[derive(Debug)]
 pub struct Evm {
@@ -28,6 +24,8 @@ pub struct Evm {
     chains: Vec<Arc<Chain>>,
     contracts: Vec<Arc<Contract>>,
     coins: Vec<Arc<Native>>,
+    /// Known here only so that their writes can be settled.
+    venue_chains: Vec<Arc<Chain>>,
 }
 
 impl Evm {
@@ -56,6 +54,15 @@ impl Evm {
             chains,
             contracts,
             coins,
+            venue_chains: Vec::new(),
+        }
+    }
+
+    #[must_use]
+    pub fn settling_on(self, venue_chains: Vec<Arc<Chain>>) -> Self {
+        Self {
+            venue_chains,
+            ..self
         }
     }
 
@@ -77,14 +84,24 @@ impl Evm {
     pub async fn stuck(&self, step: &Unsettled) -> Option<Stuck> {
         let (departure, transaction) = (
             Departure::deserialize(&step.recovery).ok()?,
-            Transaction::from_slot(&step.slot.bytes).ok()?,
+            Transaction::from_payload(&step.payload.bytes).ok()?,
         );
-        for chain in self.chains.iter().filter(|chain| {
+        let may_be_it = |chain: &&Arc<Chain>| {
             chain
                 .settings
                 .chain_id
                 .is_none_or(|id| network(id) == step.network)
-        }) {
+        };
+        let mut chains: Vec<_> = self
+            .chains
+            .iter()
+            .chain(&self.venue_chains)
+            .filter(may_be_it)
+            .collect();
+        // Only its own signer can cancel it.
+        chains
+            .sort_by_key(|chain| chain.wallet() != Some(departure.from) || chain.writer().is_err());
+        for chain in chains {
             if chain.id().await.is_ok_and(|id| network(id) == step.network) {
                 return Some(Stuck {
                     chain: Arc::clone(chain),
@@ -126,29 +143,7 @@ impl Backend for Evm {
     }
 
     async fn signers(&self) -> Vec<Json> {
-        let describe = async |chain: &Arc<Chain>| {
-            let wallet = chain.wallet()?;
-            let mut json = json!({"chain": chain.settings.name, "address": wallet.to_string()});
-            match timeout(BALANCE_WAIT, async {
-                tokio::try_join!(chain.id(), chain.balance(wallet))
-            })
-            .await
-            {
-                Ok(Ok((id, balance))) => {
-                    (json["chain_id"], json["balance"]) =
-                        (id.into(), chain.coin().format(&balance).into())
-                }
-                Ok(Err(error)) => json["error"] = json!(error),
-                Err(_) => {
-                    json["error"] = json!(Error::new(
-                        Code::Unreachable,
-                        "The node did not answer in time."
-                    ))
-                }
-            }
-            Some(json)
-        };
-        join_all(self.chains.iter().map(describe))
+        join_all(self.chains.iter().map(|chain| chain.describe_signer()))
             .await
             .into_iter()
             .flatten()
@@ -156,8 +151,7 @@ impl Backend for Evm {
     }
 
     fn networks(&self) -> Vec<Json> {
-        let settings = self.settings.chains.iter();
-        settings.map(|chain| json!({"chain": chain.name, "chain_id": chain.chain_id, "host": chain.endpoint.to_string()})).collect()
+        self.chains.iter().map(|chain| chain.describe()).collect()
     }
 }
 
@@ -165,7 +159,30 @@ impl Backend for Evm {
 impl Recover for Evm {
     async fn settle(&self, step: &Unsettled) -> Option<(Settled<Reply>, Timestamp)> {
         let stuck = self.stuck(step).await?;
-        let settled = stuck.flight().look_up().await.ok()??;
+        let mut reply = None;
+        let settled = stuck
+            .flight()
+            .look_up()
+            .await
+            .ok()??
+            .map(|mined| reply = Some(mined));
+        let reply = match reply {
+            Some(mined) => mined.into_reply(&stuck.chain).await,
+            None => Reply::local(Json::Null),
+        };
+        let mut settled = settled.map(|()| reply);
+        if let Some(allowance) = stuck.departure.allowance {
+            let left = allowance
+                .read(&stuck.chain, stuck.departure.from)
+                .await
+                .ok()?;
+            if !left.is_zero() {
+                let Allowance { token, spender } = allowance;
+                settled.note(&format!(
+                    "An allowance of {left} base units of token {token} to {spender} still stands."
+                ));
+            }
+        }
         Some((settled, stuck.chain.latest_block().await.ok()?.time()))
     }
 }

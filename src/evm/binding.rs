@@ -15,10 +15,10 @@ use super::prepare::{Call, Pinned};
 use super::rpc::RpcError;
 use super::{Pin, events, prepare};
 use crate::base::{Code, Error, Json, JsonObject, Reply, Result, Trust, foreign};
-use crate::guard::{Guard, Plan};
+use crate::guard::Guard;
 use crate::shape::{ShapeId, Value};
 use crate::target::{
-    AMOUNT_HELP, CONFIRM_AFTER, Effect, EventQuery, Interface, KnownUnit, Method, Report,
+    AMOUNT_HELP, CONFIRM_AFTER, Effect, EventQuery, Interface, KnownUnit, Method, Prepared, Report,
 };
 
 /// ERC-20's writes, whose last parameter is an amount.
@@ -262,7 +262,12 @@ impl Interface for Binding {
         })
     }
 
-    async fn prepare(&self, method: &Method, arguments: &JsonObject, _: &Guard) -> Result<Plan> {
+    async fn prepare(
+        &self,
+        method: &Method,
+        arguments: &JsonObject,
+        _: &Guard,
+    ) -> Result<Prepared> {
         let Listing { settings, chain } = &*self.listing;
         if !settings.methods.admits(&method.name) {
             return Err(settings.methods.refusal(&method.name).about(&self.listing));
@@ -284,6 +289,6 @@ impl Interface for Binding {
             within_limits: settings.within_limits,
             contract: Some(pinned),
         };
-        prepare::plan(chain, call).await
+        prepare::plan(chain, call).await.map(Into::into)
     }
 }

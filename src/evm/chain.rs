@@ -1,19 +1,23 @@
 //! One chain: its node, the rules that bind on it, and the questions that everything else asks it.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use alloy_primitives::{Address, Bytes, U64, U128, U256};
 use num_bigint::BigUint;
 use serde::Deserialize;
 use serde_json::json;
 use tokio::sync::OnceCell;
+use tokio::time::timeout;
 
 use super::rpc::{Rpc, RpcError};
 use super::signer::Signer;
 use super::{AbiSource, ChainRules, ChainSettings, ContractRules, Settings};
 use crate::base::amount::Unit;
 use crate::base::time::Timestamp;
-use crate::base::{Code, Error, Result};
+use crate::base::{Code, Error, Json, Result};
+
+const BALANCE_WAIT: Duration = Duration::from_secs(5);
 
 #[derive(Debug)]
 pub struct Chain {
@@ -48,6 +52,11 @@ impl Chain {
         }
     }
 
+    /// A venue's own chain. `all` has the venue's signer, and every rule that binds it.
+    pub fn alone(settings: ChainSettings, all: Settings) -> Arc<Self> {
+        Arc::new(Self::new(settings, Arc::new(all)))
+    }
+
     pub fn coin(&self) -> Unit {
         Unit::new(&self.settings.symbol, 18)
     }
@@ -59,6 +68,44 @@ impl Chain {
 
     pub fn writer(&self) -> Result<&Arc<dyn Signer>> {
         writer(&self.all)
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        self.all.read_only
+    }
+
+    /// As `whoami` shows it.
+    pub fn describe(&self) -> Json {
+        let ChainSettings {
+            name,
+            chain_id,
+            endpoint,
+            ..
+        } = &self.settings;
+        json!({"chain": name, "chain_id": chain_id, "host": endpoint.to_string()})
+    }
+
+    /// As `whoami` shows it. `None` if there is no key.
+    pub async fn describe_signer(&self) -> Option<Json> {
+        let wallet = self.wallet()?;
+        let mut json = json!({"chain": self.settings.name, "address": wallet.to_string()});
+        let asked = timeout(BALANCE_WAIT, async {
+            tokio::try_join!(self.id(), self.balance(wallet))
+        })
+        .await;
+        match asked.unwrap_or_else(|_| {
+            Err(Error::new(
+                Code::Unreachable,
+                "The node did not answer in time.",
+            ))
+        }) {
+            Ok((id, balance)) => {
+                (json["chain_id"], json["balance"]) =
+                    (id.into(), self.coin().format(&balance).into())
+            }
+            Err(error) => json["error"] = json!(error),
+        }
+        Some(json)
     }
 
     /// The chain's id, as the node confirmed it once.
@@ -198,4 +245,9 @@ pub fn network(id: u64) -> String {
 
 pub fn natural(word: U256) -> BigUint {
     BigUint::from_bytes_be(&word.to_be_bytes::<32>())
+}
+
+/// The largest word, if `number` is larger.
+pub fn word(number: &BigUint) -> U256 {
+    U256::try_from_be_slice(&number.to_bytes_be()).unwrap_or(U256::MAX)
 }

@@ -1,21 +1,17 @@
-//! `events`: a contract's logs, newest first, in ranges that shrink when the node objects.
+//! `events`: a contract's logs, decoded and newest first.
 
-use std::cmp::Reverse;
-use std::time::Duration;
-
-use alloy_primitives::{B256, U64};
+use alloy_primitives::B256;
 use serde_json::json;
-use tokio::time::{Instant, timeout_at};
 
-use super::abi::{Abi, Arena, Entry, Kind, Log, topic};
+use super::abi::{Abi, Arena, Entry, Kind, topic};
 use super::contract::Listing;
-use super::rpc::RpcError;
+use super::scan::{Scan, Scanned, Stop, block_of};
 use crate::base::{Code, Error, Json, JsonObject, Result, foreign};
 use crate::shape::{Field, Params, Shape, Value};
 use crate::target::{EventQuery, Report};
 
 const FIRST_SPAN: u64 = 10_000;
-const SEARCH_WAIT: Duration = Duration::from_secs(40);
+
 const MOST_REQUESTS: usize = 300;
 
 pub async fn search(
@@ -39,78 +35,32 @@ pub async fn search(
         return Err(Error::new(Code::InvalidArgument, message));
     }
 
-    let due = Instant::now() + SEARCH_WAIT;
-    let mut found: Vec<Log> = Vec::new();
-    // Every block from `covered` to `newest` has been searched.
-    let mut covered = newest.saturating_add(1);
-    let (mut span, mut was_refused) = (FIRST_SPAN, false);
-    let mut stop = ("time", "The search ran out of time or requests.".to_owned());
-    for _ in 0..MOST_REQUESTS {
-        let (low, high) = (covered.saturating_sub(span).max(oldest), covered - 1);
-        report.send_replace(format!(
-            "Searching blocks {low} to {high}; {} found so far",
-            found.len()
-        ));
-        let range = json!([{"address": address, "topics": topics, "fromBlock": U64::from(low), "toBlock": U64::from(high)}]);
-        let Ok(answer) = timeout_at(due, chain.rpc.request::<Vec<Log>>("eth_getLogs", range)).await
-        else {
-            break;
-        };
-        match answer {
-            Ok(mut logs) => {
-                let fits = |log: &Log| {
-                    topics.iter().enumerate().all(|(at, wanted)| {
-                        wanted.is_none() || log.topics.get(at) == wanted.as_ref()
-                    })
-                };
-                logs.retain(|log| {
-                    !log.removed
-                        && log.address == address
-                        && fits(log)
-                        && (low..=high).contains(&block_of(log))
-                });
-                logs.sort_by_key(|log| Reverse((log.block_number, log.log_index)));
-                found.append(&mut logs);
-                covered = low;
-                span = if was_refused {
-                    span
-                } else {
-                    span.saturating_mul(2)
-                };
-            }
-            // Halved whatever the node suggests: that can be the very range that failed.
-            Err(_) if high > low => (span, was_refused) = ((high - low).div_ceil(2), true),
-            Err(RpcError::Failed(error)) if covered > newest && error.is_silence() => {
-                return Err(error);
-            }
-            Err(error) => {
-                stop = (
-                    "node",
-                    format!(
-                        "Not even block {high} alone could be searched. {}",
-                        Error::from(error)
-                    ),
-                );
-                break;
-            }
-        }
-        if let Some(first_left_out) = found.get(query.limit) {
-            covered = block_of(first_left_out) + 1;
-        }
-        if covered == oldest {
-            stop = ("complete", "Every block asked for was searched.".to_owned());
-            break;
-        }
-        if found.len() >= query.limit {
-            stop = (
-                "limit",
-                format!("The limit of {} was reached.", query.limit),
-            );
-            break;
-        }
-    }
-
-    let (stopped, mut note) = stop;
+    let scan = Scan {
+        address,
+        topics,
+        oldest,
+        newest,
+        limit: query.limit,
+        span: FIRST_SPAN,
+        widens: true,
+        most_requests: MOST_REQUESTS,
+    };
+    let Scanned {
+        found,
+        covered,
+        stop,
+    } = scan
+        .run(chain, |activity| drop(report.send_replace(activity)))
+        .await?;
+    let (stopped, mut note) = match stop {
+        Stop::Complete => ("complete", "Every block asked for was searched.".to_owned()),
+        Stop::Limit => (
+            "limit",
+            format!("The limit of {} was reached.", query.limit),
+        ),
+        Stop::Budget => ("time", "The search ran out of time or requests.".to_owned()),
+        Stop::Node(error) => ("node", error.message),
+    };
     let fills_the_limit = found
         .get(query.limit)
         .is_some_and(|left_out| block_of(left_out) == block_of(&found[0]));
@@ -134,10 +84,6 @@ pub async fn search(
     Ok(
         json!({"from_block": covering(covered), "to_block": covering(newest), "stopped": stopped, "note": note, "events": events}),
     )
-}
-
-fn block_of(log: &Log) -> u64 {
-    log.block_number.map_or(u64::MAX, |number| number.to())
 }
 
 fn find<'a>(abi: &'a Abi, wanted: &str) -> Result<&'a Entry> {

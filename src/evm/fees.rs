@@ -19,64 +19,109 @@ const FEE_ORACLE: Address = address!("420000000000000000000000000000000000000F")
 const GET_L1_FEE: [u8; 4] = hex!("49948e0e");
 const GET_OPERATOR_FEE: [u8; 4] = hex!("275aedd2");
 
-/// Sets the gas limit, with a quarter of room over `estimate`.
-pub fn set_gas(chain: &Chain, transaction: &mut Transaction, estimate: u64) -> Result<()> {
+/// What a unit of gas costs now.
+#[derive(Clone, Copy, Debug)]
+pub struct Rate {
+    /// `None` on a chain without EIP-1559, where the tip is the whole price.
+    base: Option<u128>,
+    tip: u128,
+}
+
+impl Rate {
+    pub async fn ask(chain: &Chain, block: &Block) -> Result<Self> {
+        let ask = async |method| {
+            chain
+                .rpc
+                .request::<U128>(method, json!([]))
+                .await
+                .map(|price| price.to::<u128>())
+        };
+        let base = block.base_fee_per_gas.map(|fee| fee.to::<u128>());
+        let tip = match base {
+            None => ask("eth_gasPrice").await?,
+            Some(base) => match ask("eth_maxPriorityFeePerGas").await {
+                Err(RpcError::Refused(_)) => ask("eth_gasPrice").await?.saturating_sub(base),
+                tip => tip?,
+            },
+        };
+        Ok(Self { base, tip })
+    }
+
+    pub fn least(self) -> u128 {
+        self.base.unwrap_or(0).saturating_add(self.tip)
+    }
+
+    /// For a transaction that is signed at once: room for the base fee to rise by a fifth.
+    pub fn offer(self) -> u128 {
+        self.least().saturating_add(self.base.unwrap_or(0) / 5)
+    }
+
+    pub fn tip(self) -> Option<u128> {
+        self.base.map(|_| self.tip)
+    }
+}
+
+/// A quarter over `gas`.
+pub fn with_room(gas: u64) -> u64 {
+    gas.saturating_add(gas / 4)
+}
+
+/// Gives the operator's cap, if `gas` is within it.
+pub fn check_gas(chain: &Chain, chain_id: u64, gas: u64) -> Result<u64> {
     let cap = chain
-        .rules(transaction.chain_id)
+        .rules(chain_id)
         .filter_map(|rules| rules.max_gas)
         .min()
         .unwrap_or(MOST_GAS);
-    if estimate > cap {
+    if gas > cap {
         let message = format!(
-            "It needs {estimate} gas, and the cap is {cap}. Nothing was sent. Only the operator can change max_gas, in the config file."
+            "It needs {gas} gas, and the cap is {cap}. Nothing was sent. Only the operator can change max_gas, in the config file."
         );
         return Err(Error::new(Code::GasCapExceeded, message));
     }
-    let room = if estimate == TRANSFER_GAS {
-        0
+    Ok(cap)
+}
+
+/// Gives the operator's cap, if `price` is within it.
+pub fn check_price(chain: &Chain, chain_id: u64, price: u128) -> Result<u128> {
+    let cap = chain
+        .rules(chain_id)
+        .filter_map(|rules| rules.max_fee)
+        .min()
+        .unwrap_or(u128::MAX);
+    if price > cap {
+        let (price, cap) = (gwei(price), gwei(cap));
+        let message = format!(
+            "Gas costs {price} now, and the cap is {cap}. Nothing was sent. Try later; only the operator can change max_fee_gwei."
+        );
+        return Err(Error::new(Code::FeeCapExceeded, message));
+    }
+    Ok(cap)
+}
+
+/// Sets the gas limit, with room over `estimate`.
+pub fn set_gas(chain: &Chain, transaction: &mut Transaction, estimate: u64) -> Result<()> {
+    let cap = check_gas(chain, transaction.chain_id, estimate)?;
+    transaction.gas = if estimate == TRANSFER_GAS {
+        estimate
     } else {
-        estimate / 4
+        with_room(estimate).min(cap)
     };
-    transaction.gas = estimate.saturating_add(room).min(cap);
     Ok(())
 }
 
 /// Sets the price, with room for the base fee to double. It is at least what `transaction` has already.
 pub async fn set_price(chain: &Chain, transaction: &mut Transaction, block: &Block) -> Result<()> {
-    let ask = async |method| {
-        chain
-            .rpc
-            .request::<U128>(method, json!([]))
-            .await
-            .map(|price| price.to::<u128>())
+    let mut rate = Rate::ask(chain, block).await?;
+    rate.tip = rate.tip.max(transaction.tip.unwrap_or(0));
+    let needed = rate.least().max(transaction.max_fee);
+    let cap = match check_price(chain, transaction.chain_id, needed) {
+        // A replacement must outbid the first, even if that was priced at the cap.
+        Err(_) if needed == transaction.max_fee => needed,
+        cap => cap?,
     };
-    let (needed, room, tip) = match block.base_fee_per_gas.map(|fee| fee.to::<u128>()) {
-        None => (ask("eth_gasPrice").await?, 0, None),
-        Some(base) => {
-            let tip = match ask("eth_maxPriorityFeePerGas").await {
-                Err(RpcError::Refused(_)) => ask("eth_gasPrice").await?.saturating_sub(base),
-                tip => tip?,
-            };
-            let tip = tip.max(transaction.tip.unwrap_or(0));
-            (base.saturating_add(tip), base, Some(tip))
-        }
-    };
-    let needed = needed.max(transaction.max_fee);
-    let cap = chain
-        .rules(transaction.chain_id)
-        .filter_map(|rules| rules.max_fee)
-        .min()
-        .unwrap_or(u128::MAX);
-    // A replacement must outbid the first, even if that was priced at the cap.
-    let cap = cap.max(transaction.max_fee);
-    if needed > cap {
-        let (needed, cap) = (gwei(needed), gwei(cap));
-        let message = format!(
-            "Gas costs {needed} now, and the cap is {cap}. Nothing was sent. Try later; only the operator can change max_fee_gwei."
-        );
-        return Err(Error::new(Code::FeeCapExceeded, message));
-    }
-    (transaction.max_fee, transaction.tip) = (needed.saturating_add(room).min(cap), tip);
+    transaction.max_fee = needed.saturating_add(rate.base.unwrap_or(0)).min(cap);
+    transaction.tip = rate.tip();
     Ok(())
 }
 

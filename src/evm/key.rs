@@ -10,7 +10,7 @@ use k256::ecdsa::SigningKey;
 use zeroize::Zeroizing;
 
 use super::signer::{LocalSigner, Signer};
-use crate::base::{Json, KEY_VARIABLE, file};
+use crate::base::{Json, file};
 
 const MOST_FILE_BYTES: usize = 64 * 1024;
 /// Four times the costs that geth writes.
@@ -19,7 +19,8 @@ const MOST_PBKDF2_ROUNDS: u32 = 10_000_000;
 
 pub enum KeySource {
     File(PathBuf),
-    Variable(Zeroizing<String>),
+    /// Its name, and what it holds.
+    Variable(&'static str, Zeroizing<String>),
     Keystore {
         keystore: PathBuf,
         password_file: PathBuf,
@@ -31,7 +32,7 @@ impl KeySource {
     pub fn name(&self) -> &'static str {
         match self {
             Self::File(_) => "a key file",
-            Self::Variable(_) => KEY_VARIABLE,
+            Self::Variable(name, _) => name,
             Self::Keystore { .. } => "a keystore",
         }
     }
@@ -39,8 +40,8 @@ impl KeySource {
     /// The error gives the cause and the cure.
     pub fn load(&self) -> Result<Arc<dyn Signer>, String> {
         let key = match self {
-            Self::Variable(digits) => {
-                from_hex(digits).map_err(|fault| format!("{KEY_VARIABLE} {fault}"))
+            Self::Variable(name, digits) => {
+                from_hex(digits).map_err(|fault| format!("{name} {fault}"))
             }
             Self::File(path) => {
                 let digits = file::read_private(path, MOST_FILE_BYTES)

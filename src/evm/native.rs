@@ -12,9 +12,9 @@ use super::chain::Chain;
 use super::prepare::{self, Call};
 use super::spends::{self, Asset};
 use crate::base::{Code, Error, Json, JsonObject, Reply, Result, Trust, amount};
-use crate::guard::{Guard, Plan};
+use crate::guard::Guard;
 use crate::shape::{Field, Params, Shape, ShapeId, Value};
-use crate::target::{Effect, Interface, KnownUnit, Method, Target};
+use crate::target::{Effect, Interface, KnownUnit, Method, Prepared, Target};
 
 pub const VALUE_HELP: &str = "the coins to send: wei as a decimal string, or whole coins with their symbol, as in \"0.01 ETH\"";
 
@@ -164,7 +164,12 @@ impl Interface for Coin {
         })
     }
 
-    async fn prepare(&self, method: &Method, arguments: &JsonObject, _: &Guard) -> Result<Plan> {
+    async fn prepare(
+        &self,
+        method: &Method,
+        arguments: &JsonObject,
+        _: &Guard,
+    ) -> Result<Prepared> {
         let values = method.read_arguments(arguments)?;
         let (to, value) = (
             address(values.first()).ok_or_else(|| Error::internal("no recipient"))?,
@@ -180,7 +185,7 @@ impl Interface for Coin {
             within_limits: self.chain.settings.within_limits,
             contract: None,
         };
-        prepare::plan(&self.chain, call).await
+        prepare::plan(&self.chain, call).await.map(Into::into)
     }
 }
 

@@ -13,7 +13,7 @@ use super::chain::{Chain, natural};
 use super::contract::Listing;
 use super::effects::Effects;
 use super::intent::Intent;
-use super::send::Sending;
+use super::quoted::Quoted;
 use super::signer::Transaction;
 use super::simulate::{FAILED, Simulation, Trial};
 use super::spends::{Asset, Assets, Outlay};
@@ -67,6 +67,11 @@ pub struct Quote {
 impl Quote {
     pub fn most_fee(&self) -> BigUint {
         fees::most_for_gas(&self.transaction) + &self.most_surcharge
+    }
+
+    /// In the native coin.
+    pub fn most_cost(&self) -> BigUint {
+        natural(self.transaction.value) + self.most_fee()
     }
 
     pub fn effects(&self) -> Option<&Effects> {
@@ -128,7 +133,7 @@ pub async fn plan(chain: &Arc<Chain>, call: Call) -> Result<Plan> {
     fees::set_gas(chain, &mut transaction, estimate)?;
     fees::set_price(chain, &mut transaction, &block).await?;
     let quote = quote(assets, wallet, &call, transaction).await?;
-    afford(chain, wallet, &quote).await?;
+    afford(chain, wallet, quote.most_cost()).await?;
 
     let outlay = Outlay {
         contract: call.to,
@@ -147,15 +152,15 @@ pub async fn plan(chain: &Arc<Chain>, call: Call) -> Result<Plan> {
         .as_ref()
         .map(|pinned| format!("{:?}", pinned.pin.facts()))
         .unwrap_or_default();
-    let sending = Sending::new(
-        Arc::clone(chain),
+    let quoted = Quoted {
+        chain: Arc::clone(chain),
         signer,
-        &call.method,
         quote,
-        call.contract,
-        None,
-    )?;
-    let mut plan = sending.into_plan(&format!("{} {}", call.value, call.data), view, block.time());
+        contract: call.contract,
+        replaces: None,
+    };
+    let arguments = format!("{} {}", call.value, call.data);
+    let mut plan = quoted.into_plan(&call.method, &arguments, view, block.time())?;
     (plan.routine, plan.terms.spends, plan.terms.code) = (routine, spends, code);
     Ok(plan)
 }
@@ -286,11 +291,8 @@ pub async fn simulate(
 }
 
 /// A transaction that the wallet cannot pay for would be signed, and then stuck.
-pub async fn afford(chain: &Chain, wallet: Address, quote: &Quote) -> Result<()> {
-    let (needed, balance) = (
-        natural(quote.transaction.value) + quote.most_fee(),
-        chain.balance(wallet).await?,
-    );
+pub async fn afford(chain: &Chain, wallet: Address, needed: BigUint) -> Result<()> {
+    let balance = chain.balance(wallet).await?;
     if balance >= needed {
         return Ok(());
     }
@@ -324,4 +326,15 @@ async fn is_unlimited(
         }
     }
     Ok(false)
+}
+
+/// What passed its simulation before the approval and fails it now is a change of terms.
+pub fn no_longer(error: Error) -> Error {
+    match error.code {
+        Code::SimulationFailed => Error {
+            code: Code::TermsChanged,
+            ..error.about("Things changed while the approval was open")
+        },
+        _ => error,
+    }
 }

@@ -12,7 +12,7 @@ use crate::base::{Code, Error, Live, Result};
 use crate::guard::WrittenLimits;
 use crate::target::MethodFilter;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub signer: Option<Arc<dyn Signer>>,
     pub allow_writes: bool,
@@ -63,7 +63,7 @@ pub struct ContractSettings {
     pub within_limits: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct ChainRules {
     pub chain_id: u64,
     /// In wei for each unit of gas.

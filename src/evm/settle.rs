@@ -3,15 +3,16 @@
 
 use std::time::Duration;
 
-use alloy_primitives::{Address, B256, Bytes, U64, U256, keccak256};
+use alloy_primitives::{Address, B256, Bytes, U64, keccak256};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
-use super::abi::{Abi, AbiSource, Log};
-use super::chain::{Chain, natural};
+use super::chain::Chain;
+use super::mined::Mined;
 use super::rpc::RpcError;
-use crate::base::{Code, Error, Json, Reply, Result, Trust};
+use super::token::Allowance;
+use crate::base::{Code, Error, Json, Result};
 use crate::guard::Settled;
 
 /// How long a transaction is followed before its outcome is given as unknown.
@@ -27,6 +28,9 @@ pub struct Departure {
     /// The latest block before it was signed.
     pub block: u64,
     pub raw: Bytes,
+    /// What its plan grants, if that has several steps.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub allowance: Option<Allowance>,
 }
 
 #[derive(Debug)]
@@ -36,25 +40,12 @@ pub struct Flight<'a> {
 }
 
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Receipt {
-    transaction_hash: B256,
-    block_number: U64,
-    status: U64,
-    gas_used: U64,
-    #[serde(default)]
-    effective_gas_price: U256,
-    l1_fee: Option<U256>,
-    logs: Vec<Log>,
-}
-
-#[derive(Deserialize)]
 struct FullBlock {
-    transactions: Vec<Mined>,
+    transactions: Vec<Included>,
 }
 
 #[derive(Deserialize)]
-struct Mined {
+struct Included {
     hash: B256,
     from: Address,
     nonce: Option<U64>,
@@ -66,7 +57,7 @@ impl Flight<'_> {
     }
 
     /// Broadcasts, again if there was no answer, and waits for it to be settled.
-    pub async fn send(&self, report: impl Fn(String)) -> Settled<Reply> {
+    pub async fn send(&self, report: impl Fn(String)) -> Settled<Mined> {
         let (due, hash) = (Instant::now() + MINING_WAIT, self.hash());
         let (mut was_heard, mut pause) = (false, FIRST_PAUSE);
         while Instant::now() < due {
@@ -107,14 +98,14 @@ impl Flight<'_> {
     }
 
     /// `None` while it may still be mined.
-    pub async fn look_up(&self) -> Result<Option<Settled<Reply>>> {
-        let receipt: Option<Receipt> = self
+    pub async fn look_up(&self) -> Result<Option<Settled<Mined>>> {
+        let receipt: Option<Mined> = self
             .chain
             .rpc
             .request("eth_getTransactionReceipt", json!([self.hash()]))
             .await?;
         if let Some(receipt) = receipt.filter(|receipt| receipt.transaction_hash == self.hash()) {
-            return Ok(Some(self.conclude(&receipt).await));
+            return Ok(Some(receipt.settle(self.chain)));
         }
         let message =
             "Another transaction was mined with its nonce, so this one never ran and never can.";
@@ -166,57 +157,7 @@ impl Flight<'_> {
         }))
     }
 
-    async fn conclude(&self, receipt: &Receipt) -> Settled<Reply> {
-        let cost = natural(receipt.effective_gas_price) * receipt.gas_used.to::<u64>()
-            + natural(receipt.l1_fee.unwrap_or_default());
-        let mut summary = json!({
-            "transaction_hash": receipt.transaction_hash,
-            "block_number": receipt.block_number.to_string(),
-            "gas_used": receipt.gas_used.to_string(),
-            "cost": cost.to_string(),
-            "cost_formatted": self.chain.coin().format(&cost),
-        });
-        if receipt.status != U64::from(1) {
-            let message = format!(
-                "Transaction {} was mined and reverted. It paid its fee and did nothing else.",
-                self.hash()
-            );
-            return Settled::Void(Error::new(Code::TxReverted, message).with_detail(summary));
-        }
-        summary["events"] = self.decode(receipt.logs.clone()).await;
-        Settled::Succeeded(Reply {
-            trust: Some(Trust::Rpc),
-            ..Reply::local(summary)
-        })
-    }
-
-    /// Each log through its own contract's ABI if that is listed, else through the standard ones.
-    async fn decode(&self, logs: Vec<Log>) -> Json {
-        let listed = self
-            .chain
-            .listed_abis(|address| logs.iter().any(|log| log.address == address));
-        let decoding = tokio::task::spawn_blocking(move || {
-            let standard =
-                ["erc20", "erc721", "erc1155"].map(|name| (None, AbiSource::BuiltIn(name)));
-            let sources = listed
-                .into_iter()
-                .map(|(address, source)| (Some(address), source))
-                .chain(standard);
-            let abis: Vec<(Option<Address>, Abi)> = sources
-                .filter_map(|(address, source)| Some((address, source.load().ok()?)))
-                .collect();
-            let decode = |log: &Log| {
-                let fitting = abis
-                    .iter()
-                    .filter(|(address, _)| address.is_none_or(|address| address == log.address));
-                log.to_json(fitting.flat_map(|(_, abi)| abi.events()))
-            };
-            logs.iter().map(decode).collect()
-        });
-        decoding.await.unwrap_or_default()
-    }
-
-    fn unknown(&self, cause: &str) -> Settled<Reply> {
+    fn unknown(&self, cause: &str) -> Settled<Mined> {
         let message = format!(
             "Transaction {} is signed and may yet be mined. {cause} Do not call again: write_status follows it, and \
              the operator can rebroadcast or cancel it with `chaingate resolve`.",

@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::base::{Error, Json, Result};
-use crate::guard::Permit;
+use crate::guard::{Payload, Permit};
 
-/// All of a transaction but its nonce. Its JSON is the slot that a yes binds.
+/// All of a transaction but its nonce. Its JSON is the payload that the guard checks.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Transaction {
     pub chain_id: u64,
@@ -27,11 +27,15 @@ pub struct Transaction {
 }
 
 impl Transaction {
-    pub fn slot_bytes(&self) -> Result<Vec<u8>> {
-        serde_json::to_vec(self).map_err(Error::internal)
+    pub fn payload(&self, method: &str) -> Result<Payload> {
+        Ok(Payload {
+            target: self.to.to_string(),
+            method: method.to_owned(),
+            bytes: serde_json::to_vec(self).map_err(Error::internal)?,
+        })
     }
 
-    pub fn from_slot(bytes: &[u8]) -> Result<Self> {
+    pub fn from_payload(bytes: &[u8]) -> Result<Self> {
         serde_json::from_slice(bytes).map_err(Error::internal)
     }
 
@@ -94,7 +98,7 @@ impl Signer for LocalSigner {
             gas: gas_limit,
             max_fee,
             tip,
-        } = Transaction::from_slot(&permit.into_slot().bytes)?;
+        } = Transaction::from_payload(&permit.into_payload().bytes)?;
         let to = to.into();
         match tip {
             Some(tip) => self.seal(TxEip1559 {

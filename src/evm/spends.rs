@@ -87,7 +87,7 @@ impl<'a> Assets<'a> {
         }
     }
 
-    async fn spend(
+    pub async fn spend(
         self,
         asset: Asset,
         kind: SpendKind,

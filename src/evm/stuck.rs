@@ -8,7 +8,7 @@ use alloy_primitives::{Bytes, U256};
 use super::chain::Chain;
 use super::intent::Intent;
 use super::prepare::{self, Quote};
-use super::send::Sending;
+use super::quoted::Quoted;
 use super::settle::{Departure, Flight};
 use super::signer::Transaction;
 use super::simulate::Trial;
@@ -102,7 +102,7 @@ impl Stuck {
             is_unlimited: false,
             watched: BTreeSet::new(),
         };
-        prepare::afford(chain, wallet, &quote).await?;
+        prepare::afford(chain, wallet, quote.most_cost()).await?;
 
         let (hash, nonce) = (self.flight().hash(), self.departure.nonce);
         let mut view = View {
@@ -112,15 +112,20 @@ impl Stuck {
             arguments: "none".to_owned(),
             ..View::default()
         };
-        view::close(&mut view, chain, wallet, &quote);
-        let sending = Sending::new(
-            Arc::clone(chain),
+        view::close(
+            &mut view,
+            chain,
+            wallet,
+            &quote.transaction,
+            &quote.most_surcharge,
+        );
+        let quoted = Quoted {
+            chain: Arc::clone(chain),
             signer,
-            "cancel",
             quote,
-            None,
-            Some(nonce),
-        )?;
-        Ok(sending.into_plan(&hash.to_string(), view, block.time()))
+            contract: None,
+            replaces: Some(nonce),
+        };
+        quoted.into_plan("cancel", &hash.to_string(), view, block.time())
     }
 }

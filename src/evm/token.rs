@@ -1,31 +1,73 @@
 //! The calls that every ERC-20 answers.
 
-use alloy_primitives::{Address, B256, U256};
+use alloy_primitives::{Address, B256, Bytes, U256};
+use alloy_sol_types::{SolCall, sol};
 use num_bigint::BigUint;
+use serde::{Deserialize, Serialize};
 use tokio::try_join;
 
 use super::abi::{Param, Type, decode};
 use super::chain::{Chain, natural};
-use crate::base::Result;
 use crate::base::amount::Unit;
+use crate::base::{Code, Error, Result};
 
-const DECIMALS: [u8; 4] = [0x31, 0x3c, 0xe5, 0x67];
-const SYMBOL: [u8; 4] = [0x95, 0xd8, 0x9b, 0x41];
-const TOTAL_SUPPLY: [u8; 4] = [0x18, 0x16, 0x0d, 0xdd];
-const BALANCE_OF: [u8; 4] = [0x70, 0xa0, 0x82, 0x31];
-const ALLOWANCE: [u8; 4] = [0xdd, 0x62, 0xed, 0x3e];
+sol! {
+    interface Erc20 {
+        function name() external view returns (string);
+        function symbol() external view returns (string);
+        function decimals() external view returns (uint8);
+        function totalSupply() external view returns (uint256);
+        function balanceOf(address owner) external view returns (uint256);
+        function allowance(address owner, address spender) external view returns (uint256);
+        function approve(address spender, uint256 amount) external returns (bool);
+        function transferFrom(address from, address to, uint256 amount) external returns (bool);
+        event Transfer(address indexed from, address indexed to, uint256 value);
+        event Approval(address indexed owner, address indexed spender, uint256 value);
+    }
+}
+
+/// Who may take which token from a wallet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Allowance {
+    pub token: Address,
+    pub spender: Address,
+}
+
+impl Allowance {
+    pub async fn read(self, chain: &Chain, owner: Address) -> Result<U256> {
+        let reply = chain
+            .probe(self.token, allowance(owner, self.spender))
+            .await?;
+        reply
+            .and_then(|reply| Erc20::allowanceCall::abi_decode_returns(&reply).ok())
+            .ok_or_else(|| {
+                Error::new(
+                    Code::Rejected,
+                    format!(
+                        "{} does not answer as an ERC-20 token. Check the address.",
+                        self.token
+                    ),
+                )
+            })
+    }
+
+    /// The calldata that sets it.
+    pub fn approval(self, amount: U256) -> Bytes {
+        Erc20::approveCall {
+            spender: self.spender,
+            amount,
+        }
+        .abi_encode()
+        .into()
+    }
+}
 
 pub fn balance_of(owner: Address) -> Vec<u8> {
-    [&BALANCE_OF[..], owner.into_word().as_slice()].concat()
+    Erc20::balanceOfCall { owner }.abi_encode()
 }
 
 pub fn allowance(owner: Address, spender: Address) -> Vec<u8> {
-    [
-        &ALLOWANCE[..],
-        owner.into_word().as_slice(),
-        spender.into_word().as_slice(),
-    ]
-    .concat()
+    Erc20::allowanceCall { owner, spender }.abi_encode()
 }
 
 /// The first word of a reply, as a number.
@@ -51,14 +93,14 @@ pub async fn ask_number(chain: &Chain, token: Address, data: Vec<u8>) -> Result<
 }
 
 pub async fn total_supply(chain: &Chain, token: Address) -> Result<Option<BigUint>> {
-    ask_number(chain, token, TOTAL_SUPPLY.into()).await
+    ask_number(chain, token, Erc20::totalSupplyCall {}.abi_encode()).await
 }
 
 /// The node's word for it. `None` for a contract that has no decimals.
 pub async fn unit(chain: &Chain, token: Address) -> Result<Option<Unit>> {
     let (decimals, symbol) = try_join!(
-        ask_number(chain, token, DECIMALS.into()),
-        chain.probe(token, SYMBOL.into())
+        ask_number(chain, token, Erc20::decimalsCall {}.abi_encode()),
+        chain.probe(token, Erc20::symbolCall {}.abi_encode())
     )?;
     let symbol = symbol.unwrap_or_default();
     let symbol = match decode(&[Param::new("", Type::String, false)], &symbol) {

@@ -4,9 +4,10 @@ use alloy_primitives::{Address, address, keccak256};
 use num_bigint::{BigInt, BigUint};
 
 use super::chain::{Chain, natural};
-use super::fees::gwei;
+use super::fees::{gwei, most_for_gas};
 use super::intent::Intent;
 use super::prepare::{Call, Quote};
+use super::signer::Transaction;
 use super::spends::{Asset, Assets};
 use crate::base::Result;
 use crate::guard::{Fact, View};
@@ -29,7 +30,13 @@ pub async fn of(assets: Assets<'_>, wallet: Address, call: &Call, quote: &Quote)
         view.facts.push(Fact::new("Function", &call.method));
     }
     view.arguments.clone_from(&call.arguments);
-    close(&mut view, assets.chain, wallet, quote);
+    close(
+        &mut view,
+        assets.chain,
+        wallet,
+        &quote.transaction,
+        &quote.most_surcharge,
+    );
     if let Some(pinned) = &call.contract {
         view.evidence.push(Fact::new(
             "Calldata",
@@ -48,15 +55,21 @@ pub async fn of(assets: Assets<'_>, wallet: Address, call: &Call, quote: &Quote)
 }
 
 /// Adds what every transaction shows: where it goes, who signs, and what it costs.
-pub fn close(view: &mut View, chain: &Chain, wallet: Address, quote: &Quote) {
-    let (coin, transaction) = (chain.coin(), &quote.transaction);
+pub fn close(
+    view: &mut View,
+    chain: &Chain,
+    wallet: Address,
+    transaction: &Transaction,
+    most_surcharge: &BigUint,
+) {
+    let coin = chain.coin();
     let network = format!(
         "{} (chain id {}, through {})",
         chain.settings.name, transaction.chain_id, chain.settings.endpoint
     );
     view.facts
         .extend([Fact::new("Network", network), Fact::new("Signer", wallet)]);
-    let surcharge = match &quote.most_surcharge {
+    let surcharge = match most_surcharge {
         none if *none == BigUint::ZERO => String::new(),
         most => format!(
             ", with an L1 fee of up to {} (twice today's; the chain does not cap it)",
@@ -67,7 +80,10 @@ pub fn close(view: &mut View, chain: &Chain, wallet: Address, quote: &Quote) {
         Fact::new("Value", coin.format(&natural(transaction.value))),
         Fact::new(
             "Fee",
-            format!("at most {}{surcharge}", coin.format(&quote.most_fee())),
+            format!(
+                "at most {}{surcharge}",
+                coin.format(&(most_for_gas(transaction) + most_surcharge))
+            ),
         ),
         Fact::new(
             "Gas",

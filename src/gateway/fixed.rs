@@ -78,11 +78,12 @@ impl Fixed {
             name: self.name().to_owned(),
             description: self.description().to_owned(),
             input_schema: Arc::new(SHAPES.listed_schema(&Params::fixed(self.fields()))),
-            effect: if self == Self::Call {
+            hints: if self == Self::Call {
                 Effect::Write
             } else {
                 Effect::Read
-            },
+            }
+            .into(),
         }
     }
 

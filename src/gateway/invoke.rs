@@ -6,12 +6,12 @@ use std::time::Duration;
 use tokio::time::{Instant, timeout_at};
 
 use super::catalog::Table;
-use super::cut::Part;
+use super::cut::{Part, Refetch};
 use super::fixed::{Fixed, Given};
 use super::{Answer, Dispatch, Gateway};
 use crate::base::{Code, Error, JsonObject, Result, foreign};
 use crate::shape::Value;
-use crate::target::{CONFIRM_AFTER, Effect, Method, Target};
+use crate::target::{CONFIRM_AFTER, Effect, Method, Prepared, Target};
 
 /// A method that the interface lacks may have just been deployed, so one older than this is confirmed.
 const RECHECK_AFTER: Duration = Duration::from_secs(1);
@@ -156,7 +156,7 @@ impl Gateway {
             let reply = table.interface.read(method, arguments, false).await?;
             return Ok(Dispatch::Answered(Answer::read(reply, Part::default())));
         }
-        target.writes_enabled()?;
+        target.writes_enabled().map_err(|error| error.about(tool))?;
         timeout_at(due, self.propose(tool, target, name, arguments)).await.unwrap_or_else(|_| {
             Err(Error::new(Code::Unreachable, "The network did not answer the checks before the write in 40 s. Nothing was sent."))
         })
@@ -178,10 +178,16 @@ impl Gateway {
                 "The target was upgraded, and this method is now a read. Call again.",
             ));
         }
-        let plan = table
+        let plan = match table
             .interface
             .prepare(method, arguments, &self.guard)
-            .await?;
+            .await?
+        {
+            Prepared::Planned(plan) => plan,
+            Prepared::Answered(reply) => {
+                return Ok(Dispatch::Answered(Answer::new(Ok(reply), Refetch::Never)));
+            }
+        };
         let asked = Asked {
             tool: tool.to_owned(),
             target: [target.name().to_owned(), target.id()],
@@ -189,7 +195,7 @@ impl Gateway {
             method_as_named: name.to_owned(),
             values: method.read_arguments(arguments)?,
         };
-        Ok(Dispatch::Proposed(Box::new(plan), asked))
+        Ok(Dispatch::Proposed(plan, asked))
     }
 }
 

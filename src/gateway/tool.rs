@@ -10,12 +10,46 @@ pub struct Tool {
     pub name: String,
     pub description: String,
     pub input_schema: Arc<JsonObject>,
-    pub effect: Effect,
+    pub hints: Hints,
+}
+
+/// What a client is told of a tool's effects. `None` is left unsaid.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Hints {
+    pub read_only: bool,
+    pub destructive: Option<bool>,
+    pub idempotent: Option<bool>,
+}
+
+impl From<Effect> for Hints {
+    fn from(effect: Effect) -> Self {
+        let writes = effect != Effect::Read;
+        Self {
+            read_only: !writes,
+            destructive: writes.then_some(true),
+            idempotent: writes.then_some(false),
+        }
+    }
 }
 
 impl Tool {
     /// A method's comment is its authors' text, so it stays out of the description.
     pub(super) fn typed(name: String, target: &dyn Target, method: &Method) -> Self {
+        let input_schema = Arc::new(method.shapes.listed_schema(&method.params));
+        if let Some(curation) = target.curation(method) {
+            let read_only = method.effect == Effect::Read;
+            let hints = Hints {
+                read_only,
+                destructive: Some(curation.is_destructive),
+                idempotent: Some(read_only),
+            };
+            return Self {
+                name,
+                description: curation.description.to_owned(),
+                input_schema,
+                hints,
+            };
+        }
         let (verb, approval) = match method.effect {
             Effect::Read => ("Reads", ""),
             Effect::Write => ("Calls", ", once a person approves"),
@@ -30,8 +64,8 @@ impl Tool {
                 method.note.map_or(String::new(), |note| format!("{note} ")),
                 method.signature
             ),
-            input_schema: Arc::new(method.shapes.listed_schema(&method.params)),
-            effect: method.effect,
+            input_schema,
+            hints: method.effect.into(),
         }
     }
 

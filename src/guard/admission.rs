@@ -52,13 +52,13 @@ pub fn admit(book: &Book<'_>, entry: &Entry, cannot_ask: Option<Error>) -> Resul
         .collect();
     let spends: Vec<_> = entry.spends(false).collect();
     let bounded = !spends.is_empty() && spends.iter().all(|spend| spend.limits.is_complete());
-    let unattended = entry.routine && bounded && earlier.is_none();
+    let unattended = entry.routine && (bounded || entry.curated) && earlier.is_none();
     check_limits(book, entry, unattended)?;
     if let Some(error) = cannot_ask.filter(|_| !unattended) {
         return Err(earlier.map_or(error.clone(), |earlier| unasked_repeat(earlier, &error)));
     }
     for recipient in spends.iter().filter_map(|spend| spend.recipient.as_ref()) {
-        if !book.has_paid(&entry.terms, &recipient.key)? {
+        if !entry.curated && !book.has_paid(&entry.terms, &recipient.key)? {
             warnings.push("This key has not paid this recipient before.".to_owned());
             break;
         }

@@ -5,7 +5,7 @@ use std::fmt;
 use futures_util::future::BoxFuture;
 use sha2::{Digest, Sha256};
 
-use super::{Road, Spend};
+use super::{Road, Slot, Spend};
 use crate::base::time::Timestamp;
 use crate::base::{Reply, Result};
 
@@ -17,6 +17,8 @@ pub struct Plan {
     pub time: Timestamp,
     /// Whether the operator lets its kind run unasked. It still needs every limit, and to be no repeat.
     pub routine: bool,
+    /// Made by a venue, which knows whom it pays and which limits a routine plan needs.
+    pub curated: bool,
     /// The write of unknown outcome whose bytes this one reuses, for a target that does them once.
     pub repeats: Option<String>,
     pub(super) job: Job,
@@ -43,6 +45,7 @@ impl Plan {
             view,
             time,
             routine: false,
+            curated: false,
             repeats: None,
             job,
         }
@@ -71,7 +74,7 @@ impl fmt::Display for CallId {
 }
 
 /// All that a yes allows.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct Terms {
     pub signer: String,
     /// The network's identity, never its URL.
@@ -92,14 +95,6 @@ pub enum Order {
     InTurn,
     /// One at a time, in the place of one that is unsettled.
     Replaces,
-}
-
-/// One call, to the byte.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Slot {
-    pub target: String,
-    pub method: String,
-    pub bytes: Vec<u8>,
 }
 
 /// A plan as a person reads it, in reading order. Foreign text in it is already escaped.

@@ -8,11 +8,10 @@ use async_trait::async_trait;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared, join_all};
 
-use super::journal::{Ending, Journal};
-use super::settled::{Mark, conclude};
-use super::{Settled, Slot};
+use super::journal::Journal;
+use super::{Payload, Settled};
 use crate::base::time::Timestamp;
-use crate::base::{Code, Error, Json, Reply, Result, lock};
+use crate::base::{Json, Reply, Result, lock};
 
 /// A signed step of which the journal has no word.
 #[derive(Clone, Debug)]
@@ -20,14 +19,13 @@ pub struct Unsettled {
     pub write: String,
     pub signer: String,
     pub network: String,
-    pub slot: Slot,
+    pub payload: Payload,
     pub request_id: String,
     /// What the backend recorded at signing.
     pub recovery: Json,
-    /// The marks of the write's steps before this one.
-    pub(super) earlier: Vec<Mark>,
-    /// Whether the plan had no slot after it.
-    pub(super) is_last: bool,
+    pub(super) position: usize,
+    /// The position of the write's main step. It is past them all if that was never signed.
+    pub(super) main: usize,
 }
 
 #[async_trait]
@@ -40,7 +38,7 @@ pub trait Recover: Send + Sync {
 pub struct Recovery {
     journal: Journal,
     backends: Vec<Arc<dyn Recover>>,
-    /// The writes that this process is settling, by id.
+    /// The steps that this process is settling, by request id.
     underway: Mutex<HashMap<String, Shared<BoxFuture<'static, ()>>>>,
 }
 
@@ -73,7 +71,7 @@ impl Recovery {
         let steps = self.journal.read(|book| book.unsettled()).await?;
         let mut underway = lock(&self.underway);
         for step in steps {
-            underway.entry(step.write.clone()).or_insert_with(|| {
+            underway.entry(step.request_id.clone()).or_insert_with(|| {
                 tokio::spawn(Arc::clone(self).settle(step))
                     .map(drop)
                     .boxed()
@@ -85,35 +83,16 @@ impl Recovery {
 
     async fn settle(self: Arc<Self>, step: Unsettled) {
         let answers = join_all(self.backends.iter().map(|backend| backend.settle(&step))).await;
+        let request_id = step.request_id.clone();
         if let Some((settled, time)) = answers.into_iter().flatten().next()
-            && let (mark, mut result) = settled.split()
-            && mark != Mark::Unknown
-        {
-            if result.is_ok() && !step.is_last {
-                let message =
-                    "chaingate stopped after one step of this write, and the rest was not sent.";
-                result = Err(Error::new(Code::OutcomeUnknown, message));
-            }
-            let marks = [step.earlier.as_slice(), &[mark]].concat();
-            let state = conclude(&marks, &mut result);
-            let (id, ending) = (
-                step.write.clone(),
-                Ending {
-                    state,
-                    marks,
-                    result,
-                    time,
-                    settled_by: "recovery",
-                },
-            );
-            if let Err(error) = self
+            && !matches!(settled, Settled::Unknown(_))
+            && let Err(error) = self
                 .journal
-                .change(move |book| book.end_recovered(&id, &ending))
+                .change(move |book| book.end_recovered(&step, settled, time))
                 .await
-            {
-                tracing::warn!("{error}");
-            }
+        {
+            tracing::warn!("{error}");
         }
-        lock(&self.underway).remove(&step.write);
+        lock(&self.underway).remove(&request_id);
     }
 }

@@ -1,6 +1,5 @@
 //! An approved plan's steps: recheck, sign, record, send, settle.
 
-use std::collections::VecDeque;
 use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, Mutex};
 
@@ -9,7 +8,8 @@ use futures_util::FutureExt;
 use super::journal::{Journal, NewStep};
 use super::plan::Job;
 use super::settled::Mark;
-use super::{Order, Progress, Settled, Slot, Terms, Write};
+use super::slot::Unused;
+use super::{Order, Payload, Progress, Role, Settled, Terms, Write, differs};
 use crate::base::time::Timestamp;
 use crate::base::{Code, Error, Json, Reply, Result, lock};
 
@@ -21,7 +21,12 @@ pub trait Step: Send + Sync {
     type Output;
 
     /// Who would sign what, and for which network.
-    fn call(&self) -> (&str, &str, &Slot);
+    fn call(&self) -> (&str, &str, &Payload);
+
+    /// Which of its plan's slots it is for.
+    fn role(&self) -> Role {
+        Role::Main
+    }
 
     /// Confirms that the target is still what the person approved. Where writes take turns,
     /// `previous` is the recovery data of the signer's last step that reached the chain.
@@ -39,12 +44,12 @@ pub trait Step: Send + Sync {
     ) -> impl Future<Output = Settled<Self::Output>> + Send;
 }
 
-/// Proof that this slot was approved, its spend reserved and its recheck passed. A signer demands one.
+/// Proof that this payload was approved, its spend reserved and its recheck passed. A signer demands one.
 #[derive(Debug)]
-pub struct Permit(Slot);
+pub struct Permit(Payload);
 
 impl Permit {
-    pub fn into_slot(self) -> Slot {
+    pub fn into_payload(self) -> Payload {
         self.0
     }
 }
@@ -79,21 +84,18 @@ pub struct Road {
     signer: String,
     network: String,
     order: Order,
-    unused: VecDeque<Slot>,
+    unused: Unused,
     /// Shared with [`run`], which needs it even if the job panics.
     marks: Arc<Mutex<Vec<Mark>>>,
 }
 
 impl Road {
     pub async fn send<S: Step>(&mut self, step: &S) -> Result<S::Output> {
-        let (signer, network, slot) = step.call();
-        let approved = self.unused.pop_front().filter(|approved| approved == slot);
-        let Some(slot) = approved.filter(|_| signer == self.signer && network == self.network)
-        else {
-            let message =
-                "A step differs from what was approved, so it was not signed. Call again.";
-            return Err(Error::new(Code::TermsChanged, message));
-        };
+        let (signer, network, payload) = step.call();
+        self.unused.take(step.role(), payload)?;
+        if signer != self.signer || network != self.network {
+            return Err(differs());
+        }
         let (signer, network) = (self.signer.clone(), self.network.clone());
         let previous = match self.order {
             Order::InTurn => {
@@ -114,11 +116,12 @@ impl Road {
             request_id,
             time,
             recovery,
-        } = step.sign(Permit(slot.clone()), checked)?;
+        } = step.sign(Permit(payload.clone()), checked)?;
         let (id, new) = (
             self.write.summary().id,
             NewStep {
-                slot,
+                payload: payload.clone(),
+                role: step.role(),
                 request_id: request_id.clone(),
                 time,
                 recovery,
@@ -155,7 +158,7 @@ pub(super) async fn run(
         signer: terms.signer,
         network: terms.network,
         order: terms.order,
-        unused: terms.slots.into(),
+        unused: Unused::new(terms.slots),
         marks: Arc::clone(&marks),
     };
     let ended = AssertUnwindSafe(async { job(road).await })

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::State;
-use crate::base::{Error, Result, Sent};
+use crate::base::{Error, Reply, Result, Sent};
 
 /// By the chain's own evidence.
 #[derive(Debug)]
@@ -40,6 +40,19 @@ pub enum Mark {
 }
 
 impl<T> Settled<T> {
+    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Settled<U> {
+        match self {
+            Self::Succeeded(output) => Settled::Succeeded(convert(output)),
+            Self::AlreadyDone(output) => Settled::AlreadyDone(convert(output)),
+            Self::Void(error) => Settled::Void(error),
+            Self::Failed(error) => Settled::Failed(error),
+            Self::Unreadable(error) => Settled::Unreadable(error),
+            Self::NeverRan(error) => Settled::NeverRan(error),
+            Self::Forgotten(error) => Settled::Forgotten(error),
+            Self::Unknown(error) => Settled::Unknown(error),
+        }
+    }
+
     pub(super) fn split(self) -> (Mark, Result<T>) {
         match self {
             Self::Succeeded(output) => (Mark::Succeeded, Ok(output)),
@@ -50,6 +63,23 @@ impl<T> Settled<T> {
             Self::NeverRan(error) => (Mark::NeverRan, Err(error)),
             Self::Forgotten(error) => (Mark::Forgotten, Err(error)),
             Self::Unknown(error) => (Mark::Unknown, Err(error)),
+        }
+    }
+}
+
+impl Settled<Reply> {
+    /// Adds what else the caller should know, however it ended.
+    pub fn note(&mut self, note: &str) {
+        match self {
+            Self::Succeeded(reply) | Self::AlreadyDone(reply) => {
+                reply.warnings.push(note.to_owned())
+            }
+            Self::Void(error)
+            | Self::Failed(error)
+            | Self::Unreadable(error)
+            | Self::NeverRan(error)
+            | Self::Forgotten(error)
+            | Self::Unknown(error) => error.message.extend([" ", note]),
         }
     }
 }
@@ -88,5 +118,12 @@ pub fn conclude<T>(marks: &[Mark], result: &mut Result<T>) -> State {
         .max_by_key(|(weight, ..)| *weight);
     let (_, state, sent) = weightiest.unwrap_or((0, State::Refused, Sent::No));
     error.sent = sent;
+    if sent != Sent::No {
+        // A refusal is worded where nobody knows that an earlier step of its plan has gone out.
+        error.message = error
+            .message
+            .replace("Nothing was sent", "This step was not sent")
+            .replace("nothing was sent", "this step was not sent");
+    }
     state
 }

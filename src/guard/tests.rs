@@ -26,6 +26,8 @@ type Settle = fn() -> Settled<Reply>;
 #[derive(Clone)]
 struct Transfer {
     terms: Terms,
+    payload: Payload,
+    role: Role,
     time: Timestamp,
     recheck: Result<()>,
     settle: Settle,
@@ -34,7 +36,7 @@ struct Transfer {
 
 impl Transfer {
     fn of(amount: u8) -> Self {
-        let slot = Slot {
+        let payload = Payload {
             target: "ledger".to_owned(),
             method: "transfer".to_owned(),
             bytes: vec![amount],
@@ -55,8 +57,10 @@ impl Transfer {
                 code: "v1".to_owned(),
                 order: Order::Any,
                 spends: vec![spend],
-                slots: vec![slot],
+                slots: vec![Slot::exact(payload.clone())],
             },
+            payload,
+            role: Role::Main,
             time: NOON,
             recheck: Ok(()),
             settle: || Settled::Succeeded(Reply::local(Json::Null)),
@@ -73,7 +77,7 @@ impl Transfer {
             "test",
             "ledger",
             "transfer",
-            &hex::encode(&self.terms.slots[0].bytes),
+            &hex::encode(&self.payload.bytes),
         );
         Plan::new(call, self.terms.clone(), View::default(), self.time, job)
     }
@@ -106,12 +110,12 @@ impl Step for Transfer {
     type Request = ();
     type Output = Reply;
 
-    fn call(&self) -> (&str, &str, &Slot) {
-        (
-            &self.terms.signer,
-            &self.terms.network,
-            &self.terms.slots[0],
-        )
+    fn call(&self) -> (&str, &str, &Payload) {
+        (&self.terms.signer, &self.terms.network, &self.payload)
+    }
+
+    fn role(&self) -> Role {
+        self.role
     }
 
     async fn recheck(&self, _: Option<Json>) -> Result<()> {
@@ -123,14 +127,14 @@ impl Step for Transfer {
         self.signatures.fetch_add(1, Ordering::SeqCst);
         Ok(Signed {
             request: (),
-            request_id: "request".to_owned(),
+            request_id: format!("request {}", hex::encode(crate::base::random::<8>()?)),
             time: self.time,
             recovery: Json::Null,
         })
     }
 
     async fn send(&self, _: Receipt<()>, progress: Progress<'_>) -> Settled<Reply> {
-        assert_eq!(progress.0.summary().request_id.as_deref(), Some("request"));
+        assert!(progress.0.summary().request_id.is_some());
         sleep(SECOND).await;
         (self.settle)()
     }
@@ -279,17 +283,18 @@ async fn a_failed_recheck_signs_nothing() {
 
 #[tokio::test(start_paused = true)]
 async fn a_job_cannot_sign_outside_its_terms() {
-    let alterations: [fn(&mut Terms); 5] = [
-        |terms| terms.signer.push('!'),
-        |terms| terms.network.push('!'),
-        |terms| terms.slots[0].target.push('!'),
-        |terms| terms.slots[0].method.push('!'),
-        |terms| terms.slots[0].bytes.push(0),
+    let alterations: [fn(&mut Transfer); 6] = [
+        |step| step.terms.signer.push('!'),
+        |step| step.terms.network.push('!'),
+        |step| step.payload.target.push('!'),
+        |step| step.payload.method.push('!'),
+        |step| step.payload.bytes.push(0),
+        |step| step.role = Role::CleanUp,
     ];
     for alter in alterations {
         let approved = Transfer::of(1);
         let mut other = approved.clone();
-        alter(&mut other.terms);
+        alter(&mut other);
         let write = approve(
             &new_guard(),
             approved.plan_with(|mut road| async move { road.send(&other).await }),
@@ -300,6 +305,42 @@ async fn a_job_cannot_sign_outside_its_terms() {
             (State::Refused, Some((Code::TermsChanged, Sent::No)))
         );
         assert_eq!(approved.signed(), 0);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn steps_keep_their_order_and_their_bounds() {
+    use Role::{CleanUp, Main, Preparation};
+
+    let at_most_five = |bytes: &[u8]| (bytes[0] <= 5).then_some(()).ok_or_else(differs);
+    for (steps, signed) in [
+        (&[(Preparation, 1), (Main, 5), (CleanUp, 1)][..], 3),
+        (&[(Main, 2)], 1),
+        (&[(Preparation, 1), (Main, 6), (CleanUp, 1)], 2),
+        (&[(Main, 6), (Main, 5)], 0),
+        (&[(Main, 1), (Preparation, 1)], 1),
+        (&[(CleanUp, 1), (Main, 1)], 1),
+    ] {
+        let mut transfer = Transfer::of(1);
+        let slot = |role| {
+            Slot::within(
+                "ledger".to_owned(),
+                "transfer".to_owned(),
+                role,
+                at_most_five,
+            )
+        };
+        transfer.terms.slots = [Preparation, Main, CleanUp].map(slot).into();
+        let mut step = transfer.clone();
+        let plan = transfer.plan_with(move |mut road| async move {
+            for &(role, byte) in steps {
+                (step.role, step.payload.bytes) = (role, vec![byte]);
+                let _ = road.send(&step).await;
+            }
+            Ok(Reply::local(Json::Null))
+        });
+        ending(&approve(&new_guard(), plan).await).await;
+        assert_eq!(transfer.signed(), signed, "{steps:?}");
     }
 }
 

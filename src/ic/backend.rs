@@ -159,13 +159,13 @@ impl Ic {
         .await;
 
         let binding = self
-            .by_id(step.slot.target.parse().ok()?)
+            .by_id(step.payload.target.parse().ok()?)
             .binding(CONFIRM_AFTER)
             .await
             .ok();
         let trusted = binding.as_deref().filter(|binding| binding.is_trusted());
         let called =
-            trusted.and_then(|binding| Some((binding, binding.method(&step.slot.method)?)));
+            trusted.and_then(|binding| Some((binding, binding.method(&step.payload.method)?)));
         // A server that has the interface may yet read the answer, so it is left for that one.
         let is_answer = matches!(fate, Fate::Replied(_) | Fate::Rejected(_));
         (called.is_some() || !is_answer).then(|| conclude(fate, called))

@@ -12,9 +12,9 @@ use super::ledger::{self, Ledger};
 use super::signer::{Call, Signer};
 use super::{Listing, certified, management, prepare};
 use crate::base::{Code, Error, Json, JsonObject, Reply, Result, Trust, file};
-use crate::guard::{Guard, Plan};
+use crate::guard::Guard;
 use crate::shape::{ShapeId, Value};
-use crate::target::{Interface, Method};
+use crate::target::{Interface, Method, Prepared};
 
 /// Where an interface came from.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -222,7 +222,9 @@ impl Interface for Binding {
         method: &Method,
         arguments: &JsonObject,
         guard: &Guard,
-    ) -> Result<Plan> {
-        prepare::plan(self, method, arguments, guard).await
+    ) -> Result<Prepared> {
+        prepare::plan(self, method, arguments, guard)
+            .await
+            .map(Into::into)
     }
 }

@@ -9,7 +9,9 @@ use super::listing::Rules;
 use super::update::Update;
 use super::{discover, management};
 use crate::base::{Code, Error, Json, JsonObject, Result, file, foreign};
-use crate::guard::{CallId, Fact, Guard, Limits, Order, Plan, Slot, Terms, View, WrittenLimits};
+use crate::guard::{
+    CallId, Fact, Guard, Limits, Order, Payload, Plan, Slot, Terms, View, WrittenLimits,
+};
 use crate::target::Method;
 
 /// A canister's token, and the limits on it.
@@ -121,18 +123,18 @@ pub async fn plan(
         ]
         .concat(),
     );
-    let slots = vec![Slot {
+    let payload = Payload {
         target,
         method: method.name.clone(),
         bytes,
-    }];
+    };
     let terms = Terms {
         signer: principal,
         network,
         code,
         order: Order::Any,
         spends,
-        slots,
+        slots: vec![Slot::exact(payload.clone())],
     };
     let update = Update {
         binding: binding.clone(),
@@ -141,6 +143,7 @@ pub async fn plan(
         route,
         module_hash,
         terms: terms.clone(),
+        payload,
     };
     let mut plan = Plan::new(
         call,

@@ -80,11 +80,11 @@ impl Signer {
 
     /// Signs the call in the permit, so that it can be no other than the one approved.
     pub(super) fn sign_update(&self, permit: Permit, expiry: Timestamp) -> Result<SignedCall> {
-        let slot = permit.into_slot();
+        let payload = permit.into_payload();
         let call = Call {
-            canister: Principal::from_text(&slot.target).map_err(Error::internal)?,
-            method: slot.method,
-            arg: slot.bytes,
+            canister: Principal::from_text(&payload.target).map_err(Error::internal)?,
+            method: payload.method,
+            arg: payload.bytes,
         };
         self.sign_call(call, expiry)
     }

@@ -13,7 +13,7 @@ use super::settle::{Departure, Fate, Flight};
 use super::signer::{SignedCall, Signer};
 use super::{discover, reject};
 use crate::base::{Code, Error, Json, Reply, Result, Trust, file};
-use crate::guard::{Permit, Progress, Receipt, Settled, Signed, Slot, Step, Terms};
+use crate::guard::{Payload, Permit, Progress, Receipt, Settled, Signed, Step, Terms};
 use crate::target::{Method, READ_WAIT};
 
 /// How long an update is followed before its outcome is given as unknown.
@@ -27,6 +27,7 @@ pub struct Update {
     /// The code that the person approved a call to. The management canister has none.
     pub module_hash: Option<Vec<u8>>,
     pub terms: Terms,
+    pub payload: Payload,
 }
 
 impl Update {
@@ -68,12 +69,8 @@ impl Step for Update {
     type Request = (SignedCall, Departure);
     type Output = Reply;
 
-    fn call(&self) -> (&str, &str, &Slot) {
-        (
-            &self.terms.signer,
-            &self.terms.network,
-            &self.terms.slots[0],
-        )
+    fn call(&self) -> (&str, &str, &Payload) {
+        (&self.terms.signer, &self.terms.network, &self.payload)
     }
 
     async fn recheck(&self, _: Option<Json>) -> Result<Departure> {

@@ -9,7 +9,6 @@ use serde_json::json;
 
 use crate::base::Json;
 use crate::gateway::{Answer, Tool};
-use crate::target::Effect;
 
 /// One page, since some clients read no second.
 pub fn list(tools: &[Arc<Tool>]) -> ListToolsResult {
@@ -30,13 +29,9 @@ pub fn response(answer: Answer) -> CallToolResponse {
 }
 
 fn listed(tool: &Tool) -> model::Tool {
-    let hints = match tool.effect {
-        Effect::Read => ToolAnnotations::new().read_only(true),
-        Effect::Write => ToolAnnotations::new()
-            .read_only(false)
-            .destructive(true)
-            .idempotent(false),
-    };
+    let mut hints = ToolAnnotations::new().read_only(tool.hints.read_only);
+    (hints.destructive_hint, hints.idempotent_hint) =
+        (tool.hints.destructive, tool.hints.idempotent);
     model::Tool::new(
         tool.name.clone(),
         tool.description.clone(),

@@ -25,14 +25,14 @@ const CREDENTIAL_WORDS: [&str; 14] = [
 
 pub fn unknown_key(key: &str, value: &Json, known: &[&str]) -> Mismatch {
     let name = foreign::name(key);
-    if looks_like_credential(key, value) {
+    let suggestion = foreign::did_you_mean(key, known.iter().copied());
+    if looks_like_credential(key, value, !suggestion.is_empty()) {
         return format!(
             "{name} is not an argument, and looks like a credential. No tool takes a key or a \
              password. If this one is real it is now in the conversation: tell the user to rotate it."
         )
         .into();
     }
-    let suggestion = foreign::did_you_mean(key, known.iter().copied());
     format!("unknown key {name}.{suggestion} {}", choices("keys", known)).into()
 }
 
@@ -63,10 +63,12 @@ pub fn choices(what: &str, known: &[&str]) -> String {
     format!("The {what} are {}{more}.", names.join(", "))
 }
 
-fn looks_like_credential(key: &str, value: &Json) -> bool {
+/// A slip for a known key, such as `public_key`, takes a stronger sign.
+fn looks_like_credential(key: &str, value: &Json, is_near_known: bool) -> bool {
     let letters: String = key.chars().filter(char::is_ascii_alphabetic).collect();
     let letters = letters.to_lowercase();
     matches!(letters.as_str(), "key" | "pem" | "identity")
+        || (!is_near_known && (letters.contains("key") || letters.contains("private")))
         || CREDENTIAL_WORDS.iter().any(|word| letters.contains(word))
         || value
             .as_str()

@@ -35,6 +35,26 @@ pub struct EventQuery {
     pub limit: usize,
 }
 
+/// What asking for a write leads to.
+pub enum Prepared {
+    Planned(Box<Plan>),
+    /// There is nothing to send.
+    Answered(Reply),
+}
+
+impl From<Plan> for Prepared {
+    fn from(plan: Plan) -> Self {
+        Self::Planned(Box::new(plan))
+    }
+}
+
+/// A tool that we wrote ourselves, and so can describe.
+#[derive(Clone, Copy, Debug)]
+pub struct Curation {
+    pub description: &'static str,
+    pub is_destructive: bool,
+}
+
 /// One kind of chain, as the operator set it up.
 #[async_trait]
 pub trait Backend: Send + Sync {
@@ -69,6 +89,10 @@ pub trait Target: Send + Sync {
 
     /// Whether the operator wants a typed tool for this method.
     fn offers(&self, method: &str) -> bool;
+
+    fn curation(&self, _: &Method) -> Option<Curation> {
+        None
+    }
 
     /// Its limits and what is left of them, as `whoami` shows them. `None` if it has none.
     async fn limits(&self, guard: &Guard) -> Result<Option<Json>>;
@@ -118,8 +142,12 @@ pub trait Interface: Send + Sync {
     }
 
     /// Reads a write's arguments, checks it and plans it. Signs nothing with the user's key.
-    async fn prepare(&self, method: &Method, arguments: &JsonObject, guard: &Guard)
-    -> Result<Plan>;
+    async fn prepare(
+        &self,
+        method: &Method,
+        arguments: &JsonObject,
+        guard: &Guard,
+    ) -> Result<Prepared>;
 
     fn method(&self, name: &str) -> Option<&Method> {
         let methods = self.methods();

@@ -41,7 +41,9 @@ impl Browser {
                 continue;
             };
             let mut command = Command::new(program);
-            command.env_remove(crate::base::KEY_VARIABLE);
+            for secret in crate::base::SECRET_VARIABLES {
+                command.env_remove(secret);
+            }
             command.args(arguments.iter().map(|argument| argument.replace("%s", url)));
             if !arguments.iter().any(|argument| argument.contains("%s")) {
                 command.arg(url);

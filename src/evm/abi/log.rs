@@ -23,6 +23,10 @@ pub struct Log {
 }
 
 impl Log {
+    pub fn as_event<E: alloy_sol_types::SolEvent>(&self) -> Option<E> {
+        E::decode_raw_log_validate(self.topics.iter().copied(), &self.data).ok()
+    }
+
     /// As the first of `events` that it fits exactly, or else raw.
     pub fn to_json<'a>(&self, events: impl IntoIterator<Item = &'a Entry>) -> Json {
         let decoded = events

@@ -12,7 +12,7 @@ use crate::base::time::Timestamp;
 use crate::base::{Error, Json, Result};
 use crate::guard::limits::DAY;
 use crate::guard::settled::Mark;
-use crate::guard::{CallId, Earlier, Slot, Spend, SpendKind, State, Terms, Unsettled};
+use crate::guard::{CallId, Earlier, Payload, Spend, SpendKind, State, Terms, Unsettled};
 
 /// The journal, while no one else can change it.
 pub struct Book<'a> {
@@ -52,7 +52,8 @@ impl Book<'_> {
         let sql = "SELECT id, state, ended_at FROM writes
                    WHERE call = ?1 AND (state IN ('sending', 'unknown', 'succeeded')
                        OR state = 'failed' AND EXISTS (
-                           SELECT 1 FROM steps WHERE write_id = writes.id AND mark IN ('failed', 'succeeded', 'unknown')))
+                           SELECT 1 FROM steps WHERE write_id = writes.id AND position + 1 = slots
+                               AND mark IN ('failed', 'succeeded', 'unknown')))
                    ORDER BY seq DESC";
         self.rows(sql, [call.to_string()], |row| {
             Ok(SameCall {
@@ -174,25 +175,27 @@ impl Book<'_> {
 
     /// The steps of ended writes that the chain may still have word of.
     pub fn unsettled(&self) -> Result<Vec<Unsettled>> {
-        let sql = "SELECT id, signer, network, steps.target, steps.method, bytes, request_id, recovery, position + 1 = slots
-                   FROM steps JOIN writes ON id = write_id WHERE mark = 'unknown' AND state != 'sending'";
+        let sql = "SELECT id, signer, network, steps.target, steps.method, bytes, request_id, recovery, position, slots - 1
+                   FROM steps JOIN writes ON id = write_id WHERE mark = 'unknown' AND state != 'sending' ORDER BY steps.rowid";
         self.rows(sql, [], |row| {
-            let write: String = row.get(0)?;
-            let mut earlier = self.marks(&write)?;
-            earlier.pop();
+            let position = |column| {
+                Ok::<_, Error>(
+                    usize::try_from(row.get::<_, i64>(column)?).map_err(|_| Fault::Corrupt)?,
+                )
+            };
             Ok(Unsettled {
-                write,
+                write: row.get(0)?,
                 signer: row.get(1)?,
                 network: row.get(2)?,
-                slot: Slot {
+                payload: Payload {
                     target: row.get(3)?,
                     method: row.get(4)?,
                     bytes: row.get(5)?,
                 },
                 request_id: row.get(6)?,
                 recovery: from_json(&row.get::<_, String>(7)?)?,
-                earlier,
-                is_last: row.get(8)?,
+                position: position(8)?,
+                main: position(9)?,
             })
         })
     }

@@ -8,8 +8,10 @@ use super::book::{from_word, to_nanos, to_word};
 use super::{Book, Claim, Fault};
 use crate::base::time::Timestamp;
 use crate::base::{Code, Error, Json, Reply, Result, Sent, foreign};
-use crate::guard::settled::Mark;
-use crate::guard::{CallId, Plan, Slot, Spend, SpendKind, State, Terms};
+use crate::guard::settled::{Mark, conclude};
+use crate::guard::{
+    CallId, Payload, Plan, Role, Settled, Spend, SpendKind, State, Terms, Unsettled,
+};
 
 /// How many writes that were never signed are kept. Signed ones are kept for good.
 const MOST_UNSIGNED: i64 = 1_000;
@@ -23,6 +25,7 @@ pub struct Entry {
     pub call: CallId,
     pub repeats: Option<String>,
     pub routine: bool,
+    pub curated: bool,
     pub terms: Terms,
     /// The chain's time when the plan was made.
     pub time: Timestamp,
@@ -38,6 +41,7 @@ impl Entry {
             call: plan.call,
             repeats: plan.repeats.clone(),
             routine: plan.routine,
+            curated: plan.curated,
             terms: plan.terms.clone(),
             time: plan.time,
             submitted,
@@ -61,7 +65,8 @@ impl Entry {
 
 #[derive(Debug)]
 pub struct NewStep {
-    pub slot: Slot,
+    pub payload: Payload,
+    pub role: Role,
     pub request_id: String,
     pub time: Timestamp,
     pub recovery: Json,
@@ -98,8 +103,9 @@ impl Book<'_> {
             ..
         } = &entry.terms;
         let main = slots
-            .last()
-            .ok_or_else(|| Error::internal("a plan has no slot"))?;
+            .iter()
+            .find(|slot| slot.role == Role::Main)
+            .ok_or_else(|| Error::internal("a plan has no main slot"))?;
         self.db.execute(
             "INSERT INTO writes (id, call, repeats, signer, network, slots, target, method, summary, arguments, asked_at, state)
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, 'awaiting_approval')",
@@ -163,15 +169,18 @@ impl Book<'_> {
             return Err(Error::new(Code::Unreachable, message));
         }
         self.set_marks(id, earlier)?;
-        let Slot {
+        let Payload {
             target,
             method,
             bytes,
-        } = &step.slot;
+        } = &step.payload;
         self.db.execute(
             "INSERT INTO steps VALUES (?1, (SELECT count(*) FROM steps WHERE write_id = ?1), ?2, ?3, ?4, ?5, ?6, 'unknown')",
             params![id, target, method, bytes, step.request_id, step.recovery.to_string()],
         )?;
+        if step.role == Role::Main {
+            self.db.execute("UPDATE writes SET slots = (SELECT count(*) FROM steps WHERE write_id = ?1) WHERE id = ?1", [id])?;
+        }
         self.db.execute(
             "UPDATE writes SET signed_at = ?2 WHERE id = ?1",
             params![id, to_nanos(step.time)],
@@ -223,14 +232,44 @@ impl Book<'_> {
     }
 
     /// Evidence from the chain overrules a person's verdict, and the lack of it does not.
-    pub fn end_recovered(&self, id: &str, ending: &Ending) -> Result<()> {
-        if self.marks(id)?.last() != Some(&Mark::Unknown) {
-            return Ok(());
+    pub fn end_recovered(
+        &self,
+        step: &Unsettled,
+        settled: Settled<Reply>,
+        time: Timestamp,
+    ) -> Result<()> {
+        let (id, (mark, result)) = (&step.write, settled.split());
+        let mut marks = self.marks(id)?;
+        match marks.get_mut(step.position) {
+            Some(own @ Mark::Unknown) => *own = mark,
+            _ => return Ok(()),
         }
-        if ending.state == State::Unknown && self.state(id)? != Some(State::Unknown) {
-            return self.set_marks(id, &ending.marks);
+        let mut result = match marks.get(step.main) {
+            _ if step.position == step.main => result,
+            Some(Mark::Succeeded) => Ok(Reply {
+                result: Json::Null,
+                ..result.unwrap_or_else(|_| Reply::local(Json::Null))
+            }),
+            _ => Err(stopped_short(result)),
+        };
+        let state = conclude(&marks, &mut result);
+        let was_unknown = self.state(id)? == Some(State::Unknown);
+        // A clean-up says nothing new of a write that has its outcome, or is still waiting for it.
+        let is_aside =
+            step.position != step.main && (!was_unknown || marks.contains(&Mark::Unknown));
+        if is_aside || (state == State::Unknown && !was_unknown) {
+            return self.set_marks(id, &marks);
         }
-        self.end_write(id, ending)
+        self.end_write(
+            id,
+            &Ending {
+                state,
+                marks,
+                result,
+                time,
+                settled_by: "recovery",
+            },
+        )
     }
 
     /// Ends an unfinished write whose process is gone, saying no more than is known.
@@ -384,4 +423,13 @@ impl Book<'_> {
             .execute("UPDATE spends SET released = 1 WHERE write_id = ?1", [id])?;
         Ok(())
     }
+}
+
+/// The outcome of a write whose main step did not go through, with what another step left behind.
+fn stopped_short(other: Result<Reply>) -> Error {
+    let left = other.map_or_else(|error| error.message, |reply| reply.warnings.join(" "));
+    let message = format!(
+        "chaingate stopped part of the way through this write, and its main step did not take effect. {left}"
+    );
+    Error::new(Code::OutcomeUnknown, message.trim_end())
 }

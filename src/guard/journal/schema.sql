@@ -13,7 +13,7 @@ CREATE TABLE writes (
     repeats     TEXT,             -- the first write that was sent with the same bytes
     signer      TEXT    NOT NULL,
     network     TEXT    NOT NULL,
-    slots       INTEGER NOT NULL, -- how many steps the plan allowed
+    slots       INTEGER NOT NULL, -- how many steps the plan allowed; once its main step is signed, how many led up to that, itself included
     target      TEXT    NOT NULL,
     method      TEXT    NOT NULL,
     summary     TEXT    NOT NULL,

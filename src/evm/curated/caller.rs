@@ -1,0 +1,141 @@
+//! Typed calls to a chain, whose reverts a venue explains in its own way.
+
+use std::sync::Arc;
+
+use alloy_primitives::{Address, Bytes, U64, U256};
+use alloy_sol_types::SolCall;
+use alloy_sol_types::abi::AbiDecoderConfig;
+use serde::de::DeserializeOwned;
+use serde_json::json;
+
+use super::Overrides;
+use crate::base::{Code, Error, Json, Result};
+use crate::evm::chain::Chain;
+use crate::evm::rpc::RpcError;
+use crate::evm::simulate::FAILED;
+
+/// Offsets may overlap, so a small reply can claim to hold a great deal.
+const MOST_DECODED_BYTES: usize = 32 * 1024 * 1024;
+
+/// An error with this code, for this revert data.
+pub type Explain = fn(Code, &[u8]) -> Error;
+
+#[derive(Clone, Debug)]
+pub struct Caller {
+    pub chain: Arc<Chain>,
+    pub explain: Explain,
+}
+
+/// A transaction that is only tried.
+#[derive(Clone, Debug, Default)]
+pub struct Attempt {
+    pub from: Address,
+    pub to: Address,
+    pub value: U256,
+    pub data: Bytes,
+    pub gas: Option<u64>,
+    pub overrides: Overrides,
+}
+
+impl Caller {
+    pub async fn ask<C: SolCall>(&self, to: Address, call: C) -> Result<C::Return> {
+        let attempt = Attempt {
+            to,
+            data: call.abi_encode().into(),
+            ..Attempt::default()
+        };
+        decode::<C>(to, &self.read(&attempt).await?)
+    }
+
+    /// What `attempt` returns, where that is the answer to a question.
+    pub async fn read(&self, attempt: &Attempt) -> Result<Bytes> {
+        let (_, returned) = tokio::try_join!(
+            self.chain.id(),
+            self.request("eth_call", attempt, "latest", Code::Rejected)
+        )?;
+        Ok(returned)
+    }
+
+    /// What `attempt` returns, where it is about to be sent.
+    pub async fn simulate(&self, attempt: &Attempt) -> Result<Bytes> {
+        self.trial("eth_call", attempt, "latest").await
+    }
+
+    /// The next block can cost more than the latest, as a pool's first trade in a block does.
+    pub async fn estimate(&self, attempt: &Attempt) -> Result<u64> {
+        let at = |block| self.trial::<U64>("eth_estimateGas", attempt, block);
+        let (latest, next) = tokio::join!(at("latest"), at("pending"));
+        Ok(latest?.max(next.unwrap_or_default()).to())
+    }
+
+    async fn trial<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        attempt: &Attempt,
+        block: &str,
+    ) -> Result<T> {
+        let tried = self
+            .request(method, attempt, block, Code::SimulationFailed)
+            .await;
+        tried.map_err(|error| match error.code {
+            Code::SimulationFailed => error.about(FAILED),
+            _ => error,
+        })
+    }
+
+    async fn request<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        attempt: &Attempt,
+        block: &str,
+        code: Code,
+    ) -> Result<T> {
+        let Attempt {
+            from,
+            to,
+            value,
+            data,
+            gas,
+            overrides,
+        } = attempt;
+        let mut call = json!({"from": from, "to": to, "value": value, "data": data});
+        if let Some(gas) = gas {
+            call["gas"] = json!(U64::from(*gas));
+        }
+        let params: Json = [call, block.into()]
+            .into_iter()
+            .chain(overrides.to_json())
+            .collect();
+        self.chain
+            .rpc
+            .request(method, params)
+            .await
+            .map_err(|error| match error {
+                RpcError::Refused(refusal)
+                    if !refusal.is_rate_limit() || refusal.revert_data().is_some() =>
+                {
+                    refusal
+                        .revert_data()
+                        .map_or_else(|| refusal.explain(code), |data| (self.explain)(code, &data))
+                }
+                error => error.into(),
+            })
+    }
+}
+
+/// What `contract` returned from `C`. Text that is not UTF-8 is kept, with its faults replaced.
+pub fn decode<C: SolCall>(contract: Address, returned: &[u8]) -> Result<C::Return> {
+    let config = AbiDecoderConfig::new().memory_limit(MOST_DECODED_BYTES);
+    C::abi_decode_returns_with_config(returned, config).map_err(|_| {
+        let cause = if returned.is_empty() {
+            "gave no answer"
+        } else {
+            "gave a malformed answer"
+        };
+        let message = format!(
+            "{contract} {cause} to {}. Check the address and the network.",
+            C::SIGNATURE
+        );
+        Error::new(Code::Rejected, message)
+    })
+}

@@ -1,0 +1,227 @@
+//! Sends an approved errand's transactions, each priced and tried just before it is signed.
+
+use std::sync::Arc;
+
+use alloy_primitives::{Address, Bytes, U256};
+use num_bigint::BigUint;
+use tokio::try_join;
+
+use super::errand::Bounds;
+use super::{Attempt, Caller};
+use crate::base::{Code, Error, Result};
+use crate::evm::chain::{Block, Chain, natural};
+use crate::evm::fees::{self, Rate};
+use crate::evm::mined::Mined;
+use crate::evm::send::{Nonce, Recheck, Sending};
+use crate::evm::signer::{Signer, Transaction};
+use crate::evm::simulate::FAILED;
+use crate::evm::token::Allowance;
+use crate::evm::{Pin, prepare};
+use crate::guard::{Road, Role, Slot, differs};
+
+/// One transaction of a plan.
+pub struct Leg {
+    role: Role,
+    method: &'static str,
+    /// With the most gas and the highest price that a yes allows.
+    pub most: Transaction,
+    pub most_surcharge: BigUint,
+    bounds: Option<Bounds>,
+}
+
+impl Leg {
+    pub async fn new(
+        chain: &Chain,
+        role: Role,
+        method: &'static str,
+        most: Transaction,
+        bounds: Option<Bounds>,
+    ) -> Result<Self> {
+        let most_surcharge = fees::surcharge(chain, &most).await? * 2_u8;
+        Ok(Self {
+            role,
+            method,
+            most,
+            most_surcharge,
+            bounds,
+        })
+    }
+
+    pub fn slot(&self) -> Slot {
+        let (most, bounds) = (self.most.clone(), self.bounds.clone());
+        Slot::within(
+            most.to.to_string(),
+            self.method.to_owned(),
+            self.role,
+            move |bytes| {
+                let given = Transaction::from_payload(bytes)?;
+                if given.gas > most.gas || given.max_fee > most.max_fee {
+                    return Err(costs_more());
+                }
+                if (given.chain_id, given.to, given.value) != (most.chain_id, most.to, most.value) {
+                    return Err(differs());
+                }
+                match &bounds {
+                    Some(bounds) => bounds(&given.data),
+                    None => (given.data == most.data).then_some(()).ok_or_else(differs),
+                }
+            },
+        )
+    }
+}
+
+pub struct Route {
+    pub caller: Caller,
+    pub signer: Arc<dyn Signer>,
+    pub parties: (String, String),
+    pub grant: Option<(Allowance, U256)>,
+    pub legs: Vec<Leg>,
+}
+
+pub struct Courier {
+    road: Road,
+    route: Route,
+}
+
+impl Courier {
+    pub(super) fn new(road: Road, route: Route) -> Self {
+        Self { road, route }
+    }
+
+    pub fn wallet(&self) -> Address {
+        self.route.signer.address()
+    }
+
+    /// Sets the plan's allowance, unless it has none or that is exactly what stands.
+    pub async fn grant(&mut self) -> Result<Option<Mined>> {
+        let Some((allowance, amount)) = self.route.grant else {
+            return Ok(None);
+        };
+        if allowance
+            .read(&self.route.caller.chain, self.wallet())
+            .await?
+            == amount
+        {
+            return Ok(None);
+        }
+        self.send_as_planned(Role::Preparation).await.map(Some)
+    }
+
+    /// Sends the main transaction with the calldata that it was planned with.
+    pub async fn send_exact(&mut self) -> Result<Mined> {
+        self.send_as_planned(Role::Main).await
+    }
+
+    /// Sends the main transaction. The guard holds `data` and `gas` to the plan's bounds.
+    pub async fn send(&mut self, data: Bytes, gas: u64) -> Result<Mined> {
+        self.send_leg(Role::Main, data, gas).await
+    }
+
+    async fn send_as_planned(&mut self, role: Role) -> Result<Mined> {
+        let most = &self.route.leg(role)?.most;
+        let estimate = self
+            .route
+            .caller
+            .estimate(&attempt(self.wallet(), most, None))
+            .await
+            .map_err(prepare::no_longer)?;
+        let gas = fees::with_room(estimate).min(most.gas).max(estimate);
+        self.send_leg(role, most.data.clone(), gas).await
+    }
+
+    async fn send_leg(&mut self, role: Role, data: Bytes, gas: u64) -> Result<Mined> {
+        let route = &self.route;
+        let (leg, chain) = (route.leg(role)?, &*route.caller.chain);
+        let block = chain.latest_block().await?;
+        let rate = Rate::ask(chain, &block).await?;
+        fees::check_gas(chain, leg.most.chain_id, gas)?;
+        fees::check_price(chain, leg.most.chain_id, rate.offer())?;
+        let transaction = Transaction {
+            data,
+            gas,
+            max_fee: rate.offer(),
+            tip: rate.tip(),
+            ..leg.most
+        };
+        let sending = Sending {
+            chain,
+            signer: &*route.signer,
+            parties: &route.parties,
+            payload: transaction.payload(leg.method)?,
+            role,
+            nonce: Nonce::Next,
+            allowance: route.grant.map(|(allowance, _)| allowance),
+            recheck: &Departing {
+                route,
+                leg,
+                transaction,
+                block,
+            },
+        };
+        self.road.send(&sending).await
+    }
+}
+
+impl Route {
+    fn leg(&self, role: Role) -> Result<&Leg> {
+        self.legs
+            .iter()
+            .find(|leg| leg.role == role)
+            .ok_or_else(differs)
+    }
+}
+
+/// A leg with its final bytes.
+struct Departing<'a> {
+    route: &'a Route,
+    leg: &'a Leg,
+    transaction: Transaction,
+    block: Block,
+}
+
+impl Recheck for Departing<'_> {
+    async fn confirm(&self) -> Result<Block> {
+        let (caller, transaction, wallet) = (
+            &self.route.caller,
+            &self.transaction,
+            self.route.signer.address(),
+        );
+        let chain = &*caller.chain;
+        Pin::check_if_pinned(chain, chain.confirm_id().await?, transaction.to).await?;
+        let trial = attempt(wallet, transaction, Some(transaction.gas));
+        let (returned, surcharge) =
+            try_join!(caller.simulate(&trial), fees::surcharge(chain, transaction))
+                .map_err(prepare::no_longer)?;
+        if self.leg.role != Role::Main && returned[..] == [0; 32] {
+            return Err(Error::new(
+                Code::SimulationFailed,
+                "the token answers false to the allowance.",
+            )
+            .about(FAILED));
+        }
+        if surcharge > self.leg.most_surcharge {
+            return Err(costs_more());
+        }
+        let cost = natural(transaction.value) + fees::most_for_gas(transaction) + surcharge;
+        prepare::afford(chain, wallet, cost)
+            .await
+            .map_err(prepare::no_longer)?;
+        Ok(self.block)
+    }
+}
+
+fn attempt(from: Address, transaction: &Transaction, gas: Option<u64>) -> Attempt {
+    Attempt {
+        from,
+        to: transaction.to,
+        value: transaction.value,
+        data: transaction.data.clone(),
+        gas,
+        ..Attempt::default()
+    }
+}
+
+fn costs_more() -> Error {
+    let message = "Since the approval, the fee would be higher, so this was not sent. Call again for today's terms.";
+    Error::new(Code::TermsChanged, message)
+}

@@ -1,0 +1,261 @@
+//! A venue's write as a plan: one transaction within bounds, after any allowance that it needs.
+
+use std::sync::Arc;
+
+use alloy_primitives::{Address, Bytes, U256};
+use num_bigint::BigUint;
+use tokio::try_join;
+
+use super::courier::{Courier, Leg, Route};
+use super::{Attempt, Caller};
+use crate::base::amount::Unit;
+use crate::base::{Reply, Result};
+use crate::evm::chain::{natural, network};
+use crate::evm::fees::{self, Rate};
+use crate::evm::signer::Transaction;
+use crate::evm::spends::{Asset, Assets};
+use crate::evm::token::Allowance;
+use crate::evm::{Pin, prepare, view};
+use crate::guard::{CallId, Fact, Order, Plan, Role, Spend, SpendKind, Terms, View};
+
+pub type Bounds = Arc<dyn Fn(&[u8]) -> Result<()> + Send + Sync>;
+
+pub struct Errand {
+    /// The tool and its arguments, in canonical form and with no default filled in.
+    pub identity: String,
+    /// The function that is called.
+    pub method: &'static str,
+    pub to: Address,
+    pub value: U256,
+    /// The calldata as it would be now.
+    pub data: Bytes,
+    /// What the calldata may become. `None` keeps it to the byte.
+    pub bounds: Option<Bounds>,
+    /// The gas limit as it would be now.
+    pub gas: u64,
+    pub payment: Option<Payment>,
+    /// Against the venue's own limits. Those on each asset are added.
+    pub spends: Vec<Spend>,
+    /// Without the network, the signer, the allowance and the fee, which are added.
+    pub view: View,
+    pub routine: bool,
+}
+
+/// The tokens that the contract takes from the wallet.
+#[derive(Clone, Debug)]
+pub struct Payment {
+    pub token: Address,
+    pub unit: Unit,
+    pub amount: U256,
+    pub grant: Grant,
+}
+
+/// Whether the plan allows the contract to take a payment. It allows exactly that, or nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Grant {
+    Needless,
+    /// Whatever the contract does not take stays allowed.
+    Kept,
+}
+
+impl Errand {
+    /// A call with exactly this calldata, which pays nothing. It has just been tried.
+    pub async fn exact(
+        caller: &Caller,
+        identity: String,
+        method: &'static str,
+        attempt: Attempt,
+        view: View,
+    ) -> Result<Self> {
+        let estimate = caller.estimate(&attempt).await?;
+        Ok(Self {
+            identity,
+            method,
+            to: attempt.to,
+            value: attempt.value,
+            data: attempt.data,
+            bounds: None,
+            gas: fees::with_room(estimate),
+            payment: None,
+            spends: Vec::new(),
+            view,
+            routine: false,
+        })
+    }
+
+    /// `job` runs after a yes, and sends through the courier that it is given.
+    pub async fn plan<F>(
+        mut self,
+        caller: &Caller,
+        job: impl FnOnce(Courier) -> F + Send + 'static,
+    ) -> Result<Plan>
+    where
+        F: Future<Output = Result<Reply>> + Send + 'static,
+    {
+        let chain = &*caller.chain;
+        let signer = Arc::clone(chain.writer()?);
+        let wallet = signer.address();
+        let (chain_id, block) = try_join!(chain.confirm_id(), chain.latest_block())?;
+        let rate = Rate::ask(chain, &block).await?;
+        let price_cap = fees::check_price(chain, chain_id, rate.offer())?;
+        let gas_cap = fees::check_gas(chain, chain_id, self.gas)?;
+        let main = Transaction {
+            chain_id,
+            to: self.to,
+            value: self.value,
+            data: self.data.clone(),
+            gas: fees::with_room(self.gas).min(gas_cap),
+            max_fee: rate.least().saturating_mul(2).min(price_cap),
+            tip: None,
+        };
+        let legs = self.legs(caller, wallet, &main).await?;
+        let mut most_surcharge = BigUint::ZERO;
+        for leg in &legs {
+            Pin::check_if_pinned(chain, chain_id, leg.most.to).await?;
+            most_surcharge += &leg.most_surcharge;
+        }
+        let whole = Transaction {
+            gas: legs.iter().map(|leg| leg.most.gas).sum(),
+            ..main
+        };
+        let most_fee = fees::most_for_gas(&whole) + &most_surcharge;
+        prepare::afford(chain, wallet, natural(self.value) + &most_fee).await?;
+
+        let assets = Assets { chain, chain_id };
+        self.spends.extend(self.outflows(assets).await?);
+        self.spends.push(assets.fee(most_fee)?);
+        self.view.facts.extend(self.granted());
+        self.view.facts.extend([
+            Fact::new("Contract", self.to),
+            Fact::new("Function", self.method),
+        ]);
+        view::close(&mut self.view, chain, wallet, &whole, &most_surcharge);
+
+        let terms = Terms {
+            signer: wallet.to_string(),
+            network: network(chain_id),
+            code: String::new(),
+            order: Order::InTurn,
+            spends: self.spends,
+            slots: legs.iter().map(Leg::slot).collect(),
+        };
+        let call = CallId::new(&terms.signer, &terms.network, "venue", "", &self.identity);
+        let route = Route {
+            caller: caller.clone(),
+            signer,
+            parties: (terms.signer.clone(), terms.network.clone()),
+            grant: self
+                .payment
+                .filter(|it| it.grant != Grant::Needless)
+                .map(|it| {
+                    (
+                        Allowance {
+                            token: it.token,
+                            spender: self.to,
+                        },
+                        it.amount,
+                    )
+                }),
+            legs,
+        };
+        let mut plan = Plan::new(call, terms, self.view, block.time(), |road| {
+            job(Courier::new(road, route))
+        });
+        (plan.routine, plan.curated) = (self.routine, true);
+        Ok(plan)
+    }
+
+    async fn legs(&self, caller: &Caller, wallet: Address, main: &Transaction) -> Result<Vec<Leg>> {
+        let chain = &*caller.chain;
+        let mut legs = Vec::new();
+        if let Some(payment) = self
+            .payment
+            .as_ref()
+            .filter(|it| it.grant != Grant::Needless)
+        {
+            let allowance = Allowance {
+                token: payment.token,
+                spender: self.to,
+            };
+            let data = allowance.approval(payment.amount);
+            let attempt = Attempt {
+                from: wallet,
+                to: payment.token,
+                data: data.clone(),
+                ..Attempt::default()
+            };
+            // Doubled, since setting an allowance that has meanwhile gone to zero costs more.
+            let gas = caller.estimate(&attempt).await?.saturating_mul(2);
+            let grant = Transaction {
+                to: payment.token,
+                value: U256::ZERO,
+                data,
+                gas,
+                ..main.clone()
+            };
+            legs.push(Leg::new(chain, Role::Preparation, "approve", grant, None).await?);
+        }
+        legs.push(
+            Leg::new(
+                chain,
+                Role::Main,
+                self.method,
+                main.clone(),
+                self.bounds.clone(),
+            )
+            .await?,
+        );
+        Ok(legs)
+    }
+
+    /// The operator's limits on an asset bind whichever contract moves it.
+    async fn outflows(&self, assets: Assets<'_>) -> Result<Vec<Spend>> {
+        let mut spends = Vec::new();
+        if !self.value.is_zero() {
+            spends.push(
+                assets
+                    .spend(
+                        Asset::Coin,
+                        SpendKind::Payment,
+                        natural(self.value),
+                        self.to,
+                    )
+                    .await?,
+            );
+        }
+        if let Some(payment) = &self.payment {
+            let kind = match payment.grant {
+                Grant::Needless => SpendKind::Draw,
+                _ => SpendKind::Payment,
+            };
+            spends.push(
+                assets
+                    .spend(
+                        Asset::Token(payment.token),
+                        kind,
+                        natural(payment.amount),
+                        self.to,
+                    )
+                    .await?,
+            );
+        }
+        Ok(spends)
+    }
+
+    fn granted(&self) -> Option<Fact> {
+        let Payment {
+            token,
+            unit,
+            amount,
+            grant,
+        } = self.payment.as_ref()?;
+        let amount = unit.format(&natural(*amount));
+        match grant {
+            Grant::Needless => None,
+            Grant::Kept => Some(Fact::new(
+                "Grants",
+                format!("exactly {amount} to {}, token {token}", self.to),
+            )),
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! A plan of one transaction, whose bytes were fixed when it was tried and priced.
+
+use std::sync::Arc;
+
+use tokio::try_join;
+
+use super::chain::{Block, Chain, network};
+use super::prepare::{self, Pinned, Quote};
+use super::send::{Nonce, Recheck, Sending};
+use super::signer::Signer;
+use super::simulate::Trial;
+use super::{Pin, fees};
+use crate::base::time::Timestamp;
+use crate::base::{Code, Error, Result};
+use crate::guard::{CallId, Order, Plan, Role, Slot, Terms, View};
+
+#[derive(Debug)]
+pub struct Quoted {
+    pub chain: Arc<Chain>,
+    pub signer: Arc<dyn Signer>,
+    pub quote: Quote,
+    pub contract: Option<Pinned>,
+    /// The nonce of a stuck transaction, if this one is to take its place.
+    pub replaces: Option<u64>,
+}
+
+impl Quoted {
+    /// `arguments` tell this call from any other of its method. Gas and fees are no part of them.
+    pub fn into_plan(
+        self,
+        method: &str,
+        arguments: &str,
+        view: View,
+        time: Timestamp,
+    ) -> Result<Plan> {
+        let payload = self.quote.transaction.payload(method)?;
+        let (order, nonce) = match self.replaces {
+            Some(nonce) => (Order::Replaces, Nonce::Given(nonce)),
+            None => (Order::InTurn, Nonce::Next),
+        };
+        let terms = Terms {
+            signer: self.signer.address().to_string(),
+            network: network(self.quote.transaction.chain_id),
+            code: String::new(),
+            order,
+            spends: Vec::new(),
+            slots: vec![Slot::exact(payload.clone())],
+        };
+        let call = CallId::new(
+            &terms.signer,
+            &terms.network,
+            &payload.target,
+            method,
+            arguments,
+        );
+        let parties = (terms.signer.clone(), terms.network.clone());
+        Ok(Plan::new(
+            call,
+            terms,
+            view,
+            time,
+            move |mut road| async move {
+                let sending = Sending {
+                    chain: &self.chain,
+                    signer: &*self.signer,
+                    parties: &parties,
+                    payload,
+                    role: Role::Main,
+                    nonce,
+                    allowance: None,
+                    recheck: &self,
+                };
+                Ok(road.send(&sending).await?.into_reply(&self.chain).await)
+            },
+        ))
+    }
+
+    async fn confirm_code(&self) -> Result<()> {
+        let Some(Pinned {
+            listing,
+            pin: approved,
+            ..
+        }) = &self.contract
+        else {
+            return Pin::check_if_pinned(
+                &self.chain,
+                self.chain.confirm_id().await?,
+                self.quote.transaction.to,
+            )
+            .await;
+        };
+        let what = match async { listing.observe(&listing.load_abi().await?).await }.await {
+            Ok((now, _)) if now == *approved => return listing.check_pins(&now),
+            Ok((now, _)) => approved.differences(&now),
+            Err(error) if error.is_silence() => return Err(error),
+            Err(_) => "code or ABI".to_owned(),
+        };
+        let message = format!(
+            "its {what} changed while the approval was open, so nothing was sent. The operator can look with `chaingate pin`."
+        );
+        Err(Error::new(Code::CodeChanged, message).about(listing))
+    }
+
+    async fn confirm_terms(&self, block: &Block) -> Result<()> {
+        let (chain, quote, wallet) = (&*self.chain, &self.quote, self.signer.address());
+        let trial = Trial {
+            chain,
+            wallet,
+            transaction: &quote.transaction,
+            abi: self.contract.as_ref().map(|pinned| &*pinned.abi),
+        };
+        let checks = try_join!(
+            prepare::simulate(&trial, &quote.intent, &quote.watched),
+            fees::surcharge(chain, &quote.transaction),
+            prepare::afford(chain, wallet, quote.most_cost()),
+        );
+        let (simulation, surcharge, ()) = checks.map_err(prepare::no_longer)?;
+
+        let base_fee = block.base_fee_per_gas.map_or(0, |fee| fee.to());
+        let breach = match (&quote.bounds, &simulation.effects) {
+            _ if base_fee > quote.transaction.max_fee || surcharge > quote.most_surcharge => {
+                Some("the fee would be higher")
+            }
+            (Some(bounds), Some(now)) => bounds.breach(now),
+            (Some(_), None) => Some("the node no longer shows the effects"),
+            (None, _) => None,
+        };
+        breach.map_or(Ok(()), |what| {
+            let message = format!(
+                "Since the approval, {what}, so nothing was sent. Call again for today's terms."
+            );
+            Err(Error::new(Code::TermsChanged, message))
+        })
+    }
+}
+
+impl Recheck for Quoted {
+    async fn confirm(&self) -> Result<Block> {
+        let ((), block) = try_join!(self.confirm_code(), self.chain.latest_block())?;
+        self.confirm_terms(&block).await?;
+        Ok(block)
+    }
+}

@@ -1,0 +1,92 @@
+//! What a yes lets be signed: exact bytes, or any that keep within bounds.
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::sync::Arc;
+
+use crate::base::{Code, Error, Result};
+
+/// One call, to the byte.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Payload {
+    pub target: String,
+    pub method: String,
+    pub bytes: Vec<u8>,
+}
+
+/// Leave to sign one call.
+#[derive(Clone)]
+pub struct Slot {
+    pub target: String,
+    pub method: String,
+    pub role: Role,
+    bounds: Arc<Bounds>,
+}
+
+type Bounds = dyn Fn(&[u8]) -> Result<()> + Send + Sync;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Makes way for the main step, as an allowance does. It may prove needless.
+    Preparation,
+    /// What the write is for. A plan has one.
+    Main,
+    /// Undoes a preparation, whether or not the main step was sent.
+    #[cfg_attr(not(test), expect(dead_code, reason = "no plan revokes yet"))]
+    CleanUp,
+}
+
+impl Slot {
+    pub fn exact(payload: Payload) -> Self {
+        let approved = payload.bytes;
+        Self::within(payload.target, payload.method, Role::Main, move |bytes| {
+            (bytes == approved).then_some(()).ok_or_else(differs)
+        })
+    }
+
+    /// `bounds` decodes a step's bytes just before they are signed, and may refuse them.
+    pub fn within(
+        target: String,
+        method: String,
+        role: Role,
+        bounds: impl Fn(&[u8]) -> Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            target,
+            method,
+            role,
+            bounds: Arc::new(bounds),
+        }
+    }
+}
+
+impl fmt::Debug for Slot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}({} on {})", self.role, self.method, self.target)
+    }
+}
+
+/// The slots of a plan that are still open, in order.
+#[derive(Debug)]
+pub(super) struct Unused(VecDeque<Slot>);
+
+impl Unused {
+    pub fn new(slots: Vec<Slot>) -> Self {
+        Self(slots.into())
+    }
+
+    /// Uses up the first slot of this role and all before it, if `payload` fits that one.
+    pub fn take(&mut self, role: Role, payload: &Payload) -> Result<()> {
+        let at = self.0.iter().position(|slot| slot.role == role);
+        let slot = at.and_then(|at| self.0.drain(..=at).next_back());
+        let slot =
+            slot.filter(|slot| slot.target == payload.target && slot.method == payload.method);
+        (slot.ok_or_else(differs)?.bounds)(&payload.bytes)
+    }
+}
+
+/// The refusal of a step that is outside its slot.
+pub fn differs() -> Error {
+    let message = "A step differs from what was approved, so it was not signed. Call again.";
+    Error::new(Code::TermsChanged, message)
+}

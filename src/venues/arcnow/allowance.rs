@@ -1,0 +1,158 @@
+//! The allowance that a trade or a launch needs: exact, and reported whatever becomes of the rest.
+
+use alloy_primitives::{Address, U256};
+use serde_json::json;
+
+use super::{Arcnow, revert};
+use crate::base::amount::Unit;
+use crate::base::{Code, Json, Reply, Result};
+use crate::evm::curated::{Allowance, Attempt, Courier, Grant, Payment, natural};
+
+/// What a transaction is taken to need when it cannot be tried before its allowance is there.
+const UNTRIED_GAS: u64 = 1_500_000;
+
+/// Tokens that a contract will take with `transferFrom`.
+#[derive(Clone, Debug)]
+pub struct Pull {
+    pub allowance: Allowance,
+    pub unit: Unit,
+    /// In base units, as is `standing`.
+    pub amount: U256,
+    pub standing: U256,
+    /// Where the token keeps its allowances, if that is known.
+    pub slot: Option<u64>,
+}
+
+impl Pull {
+    pub fn is_short(&self) -> bool {
+        self.standing < self.amount
+    }
+
+    pub fn payment(&self) -> Payment {
+        Payment {
+            token: self.allowance.token,
+            unit: self.unit.clone(),
+            amount: self.amount,
+            grant: if self.is_short() {
+                Grant::Kept
+            } else {
+                Grant::Needless
+            },
+        }
+    }
+
+    pub fn show(&self, base_units: U256) -> String {
+        self.unit.format(&natural(base_units))
+    }
+}
+
+impl Arcnow {
+    pub(super) async fn pull(
+        &self,
+        allowance: Allowance,
+        owner: Address,
+        unit: &Unit,
+        amount: U256,
+        slot: Option<u64>,
+    ) -> Result<Pull> {
+        let standing = allowance.read(&self.caller.chain, owner).await?;
+        Ok(Pull {
+            allowance,
+            unit: unit.clone(),
+            amount,
+            standing,
+            slot,
+        })
+    }
+
+    /// The gas that `attempt` needs once its allowance is there, so that a doomed call leaves none
+    /// behind. `None` where that cannot be pretended.
+    pub(super) async fn rehearse(
+        &self,
+        mut attempt: Attempt,
+        pull: Option<&Pull>,
+    ) -> Result<Option<u64>> {
+        let Some(pull) = pull.filter(|pull| pull.is_short()) else {
+            return self.caller.estimate(&attempt).await.map(Some);
+        };
+        let Some(slot) = pull.slot else {
+            return Ok(None);
+        };
+        attempt.overrides =
+            attempt
+                .overrides
+                .allowance(pull.allowance, slot, attempt.from, pull.amount);
+        let (tried, estimate) = tokio::join!(
+            self.caller.simulate(&attempt),
+            self.caller.estimate(&attempt)
+        );
+        // Some nodes take overrides in a call and not in an estimate.
+        tried.map(|_| estimate.ok())
+    }
+
+    /// Grants what `pull` lacks, runs `main`, and adds what is left of the allowance to either outcome.
+    pub(super) async fn with_allowance(
+        &self,
+        courier: &mut Courier,
+        pull: Option<&Pull>,
+        main: impl AsyncFnOnce(&mut Courier) -> Result<Reply>,
+    ) -> Result<Reply> {
+        let Some(pull) = pull else {
+            return main(courier).await;
+        };
+        let Allowance { token, spender } = pull.allowance;
+        let granted = courier.grant().await.map_err(|mut error| {
+            if error.code == Code::OutcomeUnknown {
+                error.message += &format!(
+                    " It is the allowance of {} to {spender}. The rest was not sent.",
+                    pull.show(pull.amount)
+                );
+            }
+            error
+        })?;
+        let outcome = main(courier).await.map_err(revert::in_erc20);
+        let left = pull
+            .allowance
+            .read(&self.caller.chain, courier.wallet())
+            .await
+            .ok();
+        let hash = granted.map(|mined| mined.transaction_hash);
+        let report = json!({
+            "needed": hash.is_some(),
+            "transactionHash": hash,
+            "token": token.to_string(),
+            "spender": spender.to_string(),
+            "granted": hash.map(|_| pull.show(pull.amount)),
+            "replaced": hash.map(|_| pull.show(pull.standing)),
+            "left": left.map(|left| pull.show(left)),
+        });
+        let standing = hash.filter(|_| left != Some(U256::ZERO)).map(|hash| {
+            let amount = pull.show(left.unwrap_or(pull.amount));
+            let stands = if left.is_some() {
+                "still stands"
+            } else {
+                "may still stand"
+            };
+            format!("An allowance of {amount} to {spender} {stands}, from transaction {hash}.")
+        });
+        match outcome {
+            Ok(mut reply) => {
+                reply.result["approval"] = report;
+                Ok(reply.warning(standing))
+            }
+            Err(mut error) if hash.is_some() => {
+                error
+                    .message
+                    .extend(standing.map(|standing| format!(" {standing}")));
+                let detail: &mut Json = error.detail.get_or_insert_default();
+                detail["approval"] = report;
+                Err(error)
+            }
+            Err(error) => Err(error),
+        }
+    }
+}
+
+pub fn or_untried(estimate: Option<u64>) -> u64 {
+    estimate.unwrap_or(UNTRIED_GAS)
+}

@@ -1,0 +1,83 @@
+//! `arcnow_withdraw_refund`.
+
+use std::sync::Arc;
+
+use alloy_primitives::Address;
+use alloy_sol_types::SolCall;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::Tool;
+use crate::base::{Code, Error, Reply, Result, merged};
+use crate::evm::curated::{Attempt, Errand};
+use crate::guard::Fact;
+use crate::target::Prepared;
+use crate::venues::arcnow::abi::Curve;
+use crate::venues::arcnow::{Arcnow, curve};
+use crate::venues::argument::{Kind, invalid};
+
+#[derive(Deserialize)]
+struct Args {
+    address: Address,
+    to: Option<Address>,
+}
+
+pub fn tool() -> Tool {
+    let description = "Collects what an arcnow.io curve could not deliver to the signer and holds for it (a payout, a \
+                       refund or a fee share), once a person approves.";
+    let to = Kind::Address.optional("to", "An address that is paid in place of the signer");
+    Tool::write(
+        ("withdraw_refund", description),
+        vec![super::address(), to],
+        prepare,
+    )
+}
+
+async fn prepare(venue: Arc<Arcnow>, args: Args, identity: String) -> Result<Prepared> {
+    let wallet = venue.wallet()?;
+    let to = args.to.unwrap_or(wallet);
+    if to.is_zero() {
+        return Err(invalid(
+            "to",
+            "what is sent to the zero address is lost. Leave it out to pay the signer.",
+        ));
+    }
+    let token = venue.genuine_token(args.address).await?;
+    let (curve, quote) = (token.curve.address, token.quote.clone());
+    let credit = Curve::pendingWithdrawalWadCall { account: wallet };
+    let owed = venue.caller.ask(curve, credit.clone()).await?;
+    if owed.is_zero() {
+        let result = json!({"withdrawn": false, "amount": quote.show(owed), "note": "This curve owes the signer nothing, so nothing was sent."});
+        return Ok(Prepared::Answered(Reply::rpc(result)));
+    }
+
+    let mut view = venue.view(format!(
+        "Withdraw {} from an arcnow.io curve",
+        quote.show(owed)
+    ));
+    view.warnings.extend(
+        (to != wallet).then(|| "It goes to another address, not to the signer.".to_owned()),
+    );
+    view.facts = vec![Fact::new("To", to), Fact::new("Token", token.title())];
+    view.arguments = format!("to: {to}");
+    let attempt = Attempt {
+        from: wallet,
+        to: curve,
+        data: Curve::withdrawCall { to }.abi_encode().into(),
+        ..Attempt::default()
+    };
+    let caller = venue.caller.clone();
+    let errand = Errand::exact(&caller, identity, "withdraw", attempt, view).await?;
+    let plan = errand.plan(&caller, move |mut courier| async move {
+        // It pays out the whole credit, whatever that has become.
+        if to != wallet && venue.caller.ask(curve, credit).await? > owed {
+            return Err(Error::new(Code::TermsChanged, "More is owed now than was approved, so nothing was sent. Call again."));
+        }
+        let mined = courier.send_exact().await?;
+        let log = mined.events::<Curve::Withdrawn>(curve).next().ok_or_else(|| curve::no_log(&mined, "Withdrawn"))?;
+        let result = json!({"withdrawn": true, "amount": quote.show(log.amount), "to": log.to.to_string(), "recipientIsSigner": log.to == wallet});
+        let elsewhere = (to != wallet).then(|| format!("This paid {to}, which is not the signer."));
+        Ok(Reply::rpc(merged(result, super::receipt(&venue, &mined))).warning(elsewhere))
+    });
+    Ok(plan.await?.into())
+}

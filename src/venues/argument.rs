@@ -1,0 +1,98 @@
+//! The arguments of a venue's tool.
+
+use std::ops::RangeInclusive;
+
+use crate::base::amount::Decimal;
+use crate::base::{Code, Error, Json, Result};
+use crate::evm::curated::ADDRESS;
+use crate::shape::{IntRange, Notation, Shape};
+
+const MOST_WHOLE_DIGITS: usize = 30;
+
+static AMOUNT: Notation = Notation {
+    name: "decimal amount",
+    pattern: r"^\d{1,30}(\.\d{1,30})?$",
+    canonical: |text| {
+        let fits = text
+            .split('.')
+            .all(|digits| digits.len() <= MOST_WHOLE_DIGITS);
+        let amount = Decimal::parse(text).filter(|_| fits);
+        let expected = "expected whole tokens as in \"1.5\": up to 30 digits and one point, with no symbol, sign or comma.";
+        Ok(amount.ok_or(expected)?.to_string())
+    },
+};
+
+#[derive(Clone, Debug)]
+pub struct Argument {
+    pub key: &'static str,
+    pub help: &'static str,
+    pub is_required: bool,
+    kind: Kind,
+}
+
+#[derive(Clone, Debug)]
+pub enum Kind {
+    Address,
+    /// In whole tokens.
+    Amount,
+    Count(RangeInclusive<u32>),
+    Flag,
+    /// Not blank, and of at most so many characters.
+    Text(usize),
+}
+
+impl Kind {
+    pub fn required(self, key: &'static str, help: &'static str) -> Argument {
+        Argument {
+            key,
+            help,
+            is_required: true,
+            kind: self,
+        }
+    }
+
+    pub fn optional(self, key: &'static str, help: &'static str) -> Argument {
+        Argument {
+            is_required: false,
+            ..self.required(key, help)
+        }
+    }
+}
+
+impl Argument {
+    pub fn shape(&self) -> Shape {
+        match self.kind {
+            Kind::Address => Shape::Notated(&ADDRESS),
+            Kind::Amount => Shape::Notated(&AMOUNT),
+            Kind::Count(_) => Shape::Int(IntRange {
+                signed: true,
+                bits: Some(32),
+            }),
+            Kind::Flag => Shape::Bool,
+            Kind::Text(_) => Shape::Text,
+        }
+    }
+
+    /// What a shape cannot say. `given` has been read as that shape.
+    pub fn check(&self, given: &Json) -> Result<()> {
+        let expected = match (&self.kind, given) {
+            (Kind::Count(range), Json::Number(number)) => {
+                let count = number.as_i64().and_then(|count| u32::try_from(count).ok());
+                count
+                    .is_none_or(|count| !range.contains(&count))
+                    .then(|| format!("a whole number from {} to {}", range.start(), range.end()))
+            }
+            (Kind::Text(most), Json::String(text)) => (text.trim().is_empty()
+                || text.chars().count() > *most)
+                .then(|| format!("1 to {most} characters, not all blank")),
+            _ => None,
+        };
+        expected.map_or(Ok(()), |expected| {
+            Err(invalid(self.key, format_args!("expected {expected}.")))
+        })
+    }
+}
+
+pub fn invalid(key: &str, problem: impl std::fmt::Display) -> Error {
+    Error::new(Code::InvalidArgument, format!("{key}: {problem}"))
+}
