@@ -8,11 +8,11 @@ use super::order::{Order, Priced, Side};
 use super::token::Status;
 use super::{QuoteToken, shares};
 use crate::base::{Code, Error, Json, Reply, Result, merged};
-use crate::evm::curated::{Batch, Caller, Mined};
+use crate::evm::curated::{Batch, Caller, Erc20, Mined, WHOLE_BPS, mul_div};
 
 pub async fn price(caller: &Caller, order: &Order, referrer: Address) -> Result<Priced> {
     let (token, quote, curve) = (&order.token, &order.token.quote, &order.token.curve);
-    let (mut priced, fee, new_price, new_reserve) = match order.side {
+    let (out, graduates, details, fee, new_price, new_reserve) = match order.side {
         Side::Buy => {
             let buy = caller
                 .ask(
@@ -23,21 +23,20 @@ pub async fn price(caller: &Caller, order: &Order, referrer: Address) -> Result<
                 )
                 .await
                 .map_err(if_closed)?;
+            let spent = quote.charged(buy.spent);
             let details = json!({
                 "quoteIn": quote.show(order.amount),
                 "paidBy": quote.how_it_is_paid(),
                 "tokensOut": token.show(buy.tokensOut),
-                "spent": quote.show(buy.spent),
-                "refund": quote.show(buy.refund),
+                "spent": quote.show(spent),
+                "refund": quote.show(order.amount.saturating_sub(spent)),
                 "averagePrice": order.average(buy.spent, buy.tokensOut),
                 "graduates": buy.graduates,
             });
             (
-                Priced {
-                    out: buy.tokensOut,
-                    graduates: buy.graduates,
-                    details,
-                },
+                buy.tokensOut,
+                buy.graduates,
+                details,
                 buy.fee,
                 buy.newPrice,
                 buy.newVirtualReserve,
@@ -62,11 +61,9 @@ pub async fn price(caller: &Caller, order: &Order, referrer: Address) -> Result<
                 "approvalNeeded": false,
             });
             (
-                Priced {
-                    out,
-                    graduates: false,
-                    details,
-                },
+                out,
+                false,
+                details,
                 sell.fee,
                 sell.newPrice,
                 sell.newVirtualReserve,
@@ -74,8 +71,8 @@ pub async fn price(caller: &Caller, order: &Order, referrer: Address) -> Result<
         }
     };
     let unreal = curve.virtual_reserve.saturating_sub(curve.raised);
-    priced.details = merged(
-        priced.details,
+    let details = merged(
+        details,
         json!({
             "spotPrice": token.price(curve.price),
             "priceAfter": token.price(new_price),
@@ -84,7 +81,13 @@ pub async fn price(caller: &Caller, order: &Order, referrer: Address) -> Result<
             "fee": fee_with_payees(caller, order, fee, referrer).await?,
         }),
     );
-    Ok(priced)
+    Ok(Priced {
+        out,
+        graduates,
+        fee: quote.show(fee),
+        warning: None,
+        details,
+    })
 }
 
 async fn fee_with_payees(
@@ -111,6 +114,9 @@ async fn fee_with_payees(
         shares[role]["payee"] = payee.to_string().into();
         shares[role]["amount"] = quote.show(amount).into();
     }
+    if referrer.is_zero() {
+        shares["referrer"]["note"] = "With no referrer, the platform gets this too.".into();
+    }
     Ok(json!({"amount": quote.show(fee), "bps": shares::bps(curve.fee_bps), "split": shares}))
 }
 
@@ -136,12 +142,19 @@ pub fn fill(order: &Order, mined: &Mined) -> Result<Reply> {
         .find(|trade| trade.trader == order.trader)
         .ok_or_else(|| no_log(mined, "Trade"))?;
     let (graduation, stranded) = graduation(mined, curve);
+    let is_withheld = mined
+        .events::<Curve::PayoutDeferred>(curve)
+        .any(|log| log.recipient == order.trader);
     let amounts = match order.side {
         Side::Buy => {
-            let logged = mined
-                .events::<Curve::BuyRefunded>(curve)
-                .next()
-                .map(|log| log.refund);
+            let pulls = mined
+                .events::<Erc20::Transfer>(quote.address)
+                .filter(|log| (log.from, log.to) == (order.trader, curve));
+            // A capped buy can cost a fraction of a base unit, and only the transfer shows how that was rounded.
+            let pulled = pulls.map(|log| quote.wad(log.value)).next();
+            let paid = pulled
+                .unwrap_or(order.amount)
+                .saturating_sub(refund(mined, curve));
             let raised = trade.newVirtualReserve.saturating_sub(
                 token
                     .curve
@@ -149,18 +162,18 @@ pub fn fill(order: &Order, mined: &Mined) -> Result<Reply> {
                     .saturating_sub(token.curve.raised),
             );
             let bought = json!({
-                "paid": quote.show(trade.quoteAmount),
+                "paid": quote.show(paid),
                 "tokensOut": token.show(trade.tokenAmount),
-                "refund": quote.show(logged.unwrap_or(order.amount.saturating_sub(trade.quoteAmount))),
+                "refund": quote.show(order.amount.saturating_sub(paid)),
                 "averagePrice": order.average(trade.quoteAmount, trade.tokenAmount),
                 "raised": quote.show(raised),
-                "progressBps": shares::bps(crate::evm::curated::mul_div(raised, U256::from(10_000), token.curve.target)).min(10_000),
+                "progressBps": shares::bps(mul_div(raised, U256::from(WHOLE_BPS), token.curve.target)).min(WHOLE_BPS),
             });
             merged(bought, graduation)
         }
         Side::Sell => json!({
             "tokensIn": token.show(trade.tokenAmount),
-            "received": quote.show(quote.payable(trade.quoteAmount)),
+            "received": quote.show(if is_withheld { U256::ZERO } else { quote.payable(trade.quoteAmount) }),
             "averagePrice": order.average(trade.quoteAmount.saturating_add(trade.fee), trade.tokenAmount),
         }),
     };
@@ -169,6 +182,14 @@ pub fn fill(order: &Order, mined: &Mined) -> Result<Reply> {
     Ok(Reply::rpc(merged(amounts, rest))
         .warning(stranded)
         .warning(owed))
+}
+
+/// What the curve sent back of a buy that it could not use in full.
+pub fn refund(mined: &Mined, curve: Address) -> U256 {
+    mined
+        .events::<Curve::BuyRefunded>(curve)
+        .next()
+        .map_or(U256::ZERO, |log| log.refund)
 }
 
 /// The three flags, from this receipt and not from a later read, and a warning if it stranded the token.

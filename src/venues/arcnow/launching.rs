@@ -153,7 +153,9 @@ impl Launch {
             } else {
                 params.migrator
             },
-            most_usable: template.target.saturating_mul(whole).div_ceil(after_fee),
+            most_usable: self
+                .quote
+                .charged(template.target.saturating_mul(whole).div_ceil(after_fee)),
             template,
         })
     }

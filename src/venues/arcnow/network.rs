@@ -185,8 +185,10 @@ impl Network {
 
     /// The unit of a token that names itself. It may not pass for one of the operator's.
     pub fn foreign_unit(&self, symbol: &str, decimals: u8) -> Unit {
+        let claimed = symbol.to_ascii_uppercase();
+        let resembles = |quote: &QuoteToken| claimed.contains(&quote.symbol().to_ascii_uppercase());
         Unit::new(
-            if self.quote_named(symbol).is_ok() {
+            if self.quotes.iter().any(resembles) {
                 ""
             } else {
                 symbol

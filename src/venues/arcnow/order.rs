@@ -48,6 +48,9 @@ pub struct Priced {
     /// What comes out, in wads.
     pub out: U256,
     pub graduates: bool,
+    /// For a person, in a few words.
+    pub fee: String,
+    pub warning: Option<String>,
     /// What only this market has to say.
     pub details: Json,
 }
@@ -198,7 +201,7 @@ impl Order {
         let (floor, quote) = (slippage_floor(out, slippage_bps), &self.token.quote);
         match self.side {
             Side::Buy => floor,
-            Side::Sell if self.in_pool() => quote.wad(floor.div_ceil(quote.scale())),
+            Side::Sell if self.in_pool() => quote.charged(floor),
             // Down, since the curve may compare it before or after it rounds its payout.
             Side::Sell => quote.payable(floor),
         }

@@ -77,6 +77,11 @@ impl QuoteToken {
         self.wad(self.base_units(wad))
     }
 
+    /// What it takes to pay `wad`.
+    pub fn charged(&self, wad: U256) -> U256 {
+        self.wad(wad.div_ceil(self.scale()))
+    }
+
     /// "1.5 EURC"
     pub fn show(&self, wad: U256) -> String {
         Unit::new(self.symbol(), WAD_DECIMALS).format(&natural(wad))
@@ -84,7 +89,12 @@ impl QuoteToken {
 
     /// "0.5 EURC per MOON"
     pub fn price(&self, wad: U256, of: &Unit) -> String {
-        format!("{} per {}", self.show(wad), of.symbol())
+        let each = if *of == Unit::new("", of.decimals()) {
+            "token"
+        } else {
+            of.symbol()
+        };
+        format!("{} per {each}", self.show(wad))
     }
 
     pub fn describe(&self) -> Json {

@@ -32,14 +32,23 @@ impl Pool {
             gas: None,
             overrides,
         };
-        let (paid, got) = self
-            .legs(order.side, &caller.read(&attempt).await?)
-            .ok_or_else(|| {
-                Error::new(
-                    Code::Rejected,
-                    "The pool would take or give nothing for this amount. Try a larger one.",
-                )
+        let returned = caller
+            .read(&attempt)
+            .await
+            .map_err(|error| match error.code {
+                Code::Rejected => error.about(format_args!(
+                    "The swap of {} was tried from {}",
+                    order.show_in(order.amount),
+                    order.trader
+                )),
+                _ => error,
             })?;
+        let (paid, got) = self.legs(order.side, &returned).ok_or_else(|| {
+            Error::new(
+                Code::Rejected,
+                "The pool would take or give nothing for this amount. Try a larger one.",
+            )
+        })?;
 
         let (token, quote) = (&order.token, &order.token.quote);
         let (quote_wad, tokens) = match order.side {
@@ -61,6 +70,13 @@ impl Pool {
                 json!({"tokensIn": token.show(tokens), "quoteOut": quote.show(quote_wad)}),
             ),
         };
+        let is_far = self
+            .spot
+            .is_some_and(|spot| bare_price.abs_diff(spot) > spot / U256::from(10));
+        let warning = is_far.then(|| {
+            "The pool is too shallow for this: it fills over 10% from the spot price.".to_owned()
+        });
+        let fee = format!("{} and {}", quote.show(hook_fee), order.show_in(lp_fee));
         let prices = json!({
             "averagePrice": order.average(quote_wad, tokens),
             "spotPrice": self.spot.map(|spot| token.price(spot)),
@@ -71,6 +87,8 @@ impl Pool {
         Ok(Priced {
             out,
             graduates: false,
+            fee,
+            warning,
             details: merged(amounts, prices),
         })
     }

@@ -191,6 +191,7 @@ impl Approved {
             "creator": log.creator.to_string(),
             "tokensOut": launch.show(log.tokensOut),
             "floor": launch.show(self.floor),
+            "refund": launch.quote.show(curve::refund(mined, log.curve)),
             "deferred": deferred,
             "gasLimit": limit.gas,
             "gasRule": limit.why,

@@ -27,7 +27,7 @@ struct Args {
 }
 
 pub fn tool() -> Tool {
-    let description = "The newest launches on arcnow.io, each with its price, progress and market. It searches recent \
+    let description = "The newest launches on arcnow.io, each with its curve's price, progress and status. It searches recent \
                        blocks and says which: an empty list proves nothing unless `scan.complete` is true.";
     let arguments = vec![
         Kind::Count(1..=25).optional("limit", "1 to 25; 10 if left out"),

@@ -55,7 +55,7 @@ async fn prepare(venue: Arc<Arcnow>, args: Args, identity: String) -> Result<Pre
         token.unit.symbol()
     ));
     view.facts = vec![
-        Fact::new("Pays", "only the fee"),
+        Fact::new("Pays", "only gas"),
         Fact::new("Token", token.title()),
     ];
     view.arguments = "none".to_owned();

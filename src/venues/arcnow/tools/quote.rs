@@ -110,21 +110,21 @@ async fn trade(venue: Arc<Arcnow>, side: Side, args: Args) -> Result<Reply> {
 
     let mut result = merged(order.heading(), priced.details);
     result["floors"] = order.floors(priced.out);
-    if let Some(pull) = venue
-        .pull_of(&order)
-        .await
-        .transpose()
-        .filter(|_| in_pool)
-        .transpose()?
-    {
+    let pull = if trader == NOBODY {
+        None
+    } else {
+        venue.pull_of(&order).await?
+    };
+    if let Some(pull) = pull {
         result["approvalNeeded"] = pull.is_short().into();
         result["allowance"] = json!({"owner": trader.to_string(), "spender": order.contract().to_string(), "amount": pull.show(pull.standing)});
     }
-    let unused = (args.trader.is_some() && !in_pool)
+    let unused = (args.trader.is_some() && !in_pool && order.allowance().is_none())
         .then(|| format!("`{key}` was not used: a curve's price is the same for everyone."));
     let graduates = priced.graduates.then(|| gas::GRADUATION_WARNING.to_owned());
     Ok(Reply::rpc(result)
         .warning(order.token.imitation_warning())
+        .warning(priced.warning)
         .warning(graduates)
         .warning(unused))
 }

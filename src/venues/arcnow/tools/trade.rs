@@ -45,6 +45,7 @@ struct Trade {
     order: Order,
     pull: Option<Pull>,
     floor: U256,
+    graduates: bool,
     slippage_bps: u32,
     minutes: u64,
     gas_limit: Option<u64>,
@@ -166,6 +167,7 @@ async fn prepare(venue: Arc<Arcnow>, side: Side, args: Args, identity: String) -
     }
     let trade = Trade {
         floor: order.floor(priced.out, args.slippage_bps),
+        graduates: priced.graduates,
         slippage_bps: args.slippage_bps,
         minutes: args.deadline_minutes.unwrap_or(5),
         gas_limit: args.gas_limit,
@@ -287,6 +289,10 @@ impl Trade {
                 }),
                 _ => error,
             })?;
+        if priced.graduates && !self.graduates {
+            let message = "This buy would now close the curve, which takes more gas than was approved. It was not sent. Call again.";
+            return Err(Error::new(Code::TermsChanged, message));
+        }
         if priced.out >= self.floor {
             return Ok(priced);
         }
@@ -368,10 +374,12 @@ impl Trade {
                 .filter(|(applies, _)| *applies)
                 .map(|(_, warning)| warning.to_owned()),
         );
+        view.warnings.extend(priced.warning.clone());
         view.facts = vec![
             Fact::new("Pays", format!("at most {paid}")),
             Fact::new("Gets", format!("at least {least}")),
             Fact::new("Quoted", order.show_out(priced.out)),
+            Fact::new("Trade fee", format!("{}, included", priced.fee)),
             Fact::new("To", order.receiver()),
             Fact::new("Token", order.token.title()),
             Fact::new(
