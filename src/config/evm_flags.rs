@@ -42,16 +42,29 @@ pub struct Beside {
     pub has_key: bool,
 }
 
+/// The flags that win over a venue's own settings.
+#[derive(Clone, Copy, Debug)]
+pub struct Flagged<'a> {
+    /// Only if there is no chain or contract that it could be for.
+    pub rpc_url: Option<&'a str>,
+    pub key: bool,
+    pub allow_writes: bool,
+}
+
 impl EvmOptions {
     pub fn names_targets(&self) -> bool {
         !self.contracts.is_empty()
     }
 
-    /// `--rpc-url`, if it is a venue's: there is no chain or contract that it could be for.
-    pub fn spare_rpc_url(&self, file: &EvmFile) -> Option<&str> {
-        self.rpc_url
-            .as_deref()
-            .filter(|_| file.chains.is_empty() && self.contracts.is_empty())
+    pub fn flagged(&self, file: &EvmFile) -> Flagged<'_> {
+        Flagged {
+            rpc_url: self
+                .rpc_url
+                .as_deref()
+                .filter(|_| file.chains.is_empty() && self.contracts.is_empty()),
+            key: self.evm_key_file.is_some(),
+            allow_writes: self.allow_writes,
+        }
     }
 
     pub fn merge(

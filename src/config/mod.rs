@@ -198,7 +198,7 @@ impl Options {
             any: self.venues.any(&file.venues),
             has_key: self.venues.has_key(&file.venues),
         };
-        let rpc_url = self.evm.spare_rpc_url(&file.evm);
+        let flagged = self.evm.flagged(&file.evm);
         let mut evm = self.evm.merge(file.evm, read_only, beside)?;
         let mut own_venues = VenuesFile::default();
         let may_write = signer.is_some()
@@ -221,7 +221,7 @@ impl Options {
         let venues = self.venues.merge(
             file.venues,
             &own_venues,
-            &Surroundings { evm: &evm, rpc_url },
+            &Surroundings { evm: &evm, flagged },
         )?;
         let canisters = entries.iter().map(|(listing, _)| &listing.name);
         check_names(

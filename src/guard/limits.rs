@@ -47,6 +47,8 @@ pub enum SpendKind {
     Payment,
     /// An allowance for the recipient.
     Grant,
+    /// A `Grant` that its own write means to use. If that part fails, it is a `Grant` like any other.
+    Advance,
     /// What the recipient takes. As far as a `Grant` to it was counted, this is not counted again.
     Draw,
     /// A network's fee, which counts only if nobody was asked. A failure pays it too.

@@ -1,6 +1,6 @@
 //! `[venues.arcnow]`, under the `ARCNOW_*` variables, under the flags.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use alloy_primitives::Address;
@@ -36,7 +36,7 @@ pub struct File {
     max_spend: Vec<Written>,
     max_spend_per_day: Vec<Written>,
     max_slippage_bps: Option<u32>,
-    unattended: Option<Unattended>,
+    unattended_tokens: Option<BTreeSet<Address>>,
     log_chunk_blocks: Option<u64>,
     log_max_chunks: Option<u64>,
 }
@@ -83,7 +83,7 @@ impl File {
             max_spend: written(&section, "max_spend")?,
             max_spend_per_day: written(&section, "max_spend_per_day")?,
             max_slippage_bps: section.number("max_slippage_bps", 0..=WHOLE_BPS)?,
-            unattended: None,
+            unattended_tokens: None,
             log_chunk_blocks: section.number("log_chunk_blocks", 1..=MOST_CHUNK_BLOCKS)?,
             log_max_chunks: section.number("log_max_chunks", 1..=MOST_CHUNKS)?,
         };
@@ -94,9 +94,7 @@ impl File {
             ("tokens", tokens.is_some()),
         ];
         if crate::config::limits::approves_within(&section, &needs)? {
-            file.unattended = Some(Unattended {
-                tokens: tokens.into_iter().flatten().collect(),
-            });
+            file.unattended_tokens = tokens.map(BTreeSet::from_iter);
         }
         Ok(file)
     }
@@ -121,30 +119,48 @@ impl File {
                 .map_err(|cause| format!("arcnow's network file: rpcUrl: {cause}"))?,
         };
 
-        let mut caps = caps_of(
-            &network,
-            self.max_spend.iter().chain(&cap_variables()?),
-            &self.max_spend_per_day,
-        )?;
+        let (daily, variables) = (&self.max_spend_per_day, cap_variables()?);
+        let written = caps_of(&network, &self.max_spend, daily)?;
+        // Caps that were written for another network can tighten this one's, and no more.
+        let mut caps = if is_files || self.network.is_none() {
+            written.clone()
+        } else {
+            BTreeMap::new()
+        };
+        let native = network.native();
+        let cap = &mut caps.entry(native.address).or_default().per_call;
+        *cap = cap
+            .take()
+            .or_else(|| native.unit.base_units(&Decimal::parse(NATIVE_CAP)?).ok());
+        tighten(&mut caps, written);
+        for (quote, cap) in caps_of(&network, &variables, &[])? {
+            caps.entry(quote).or_default().per_call = cap.per_call;
+        }
+        let unattended = self
+            .unattended_tokens
+            .filter(|_| is_files)
+            .map(|tokens| Unattended {
+                tokens,
+                quotes: caps
+                    .iter()
+                    .filter(|(_, cap)| cap.per_day.is_some())
+                    .map(|(quote, _)| *quote)
+                    .collect(),
+            });
+
         let mut max_slippage_bps = self.max_slippage_bps;
         let mut rules: Vec<_> = self.node.rules_on(network.chain_id).into_iter().collect();
         if let Some(own) = own
             && let theirs = own.own_network()?
             && theirs.chain_id == network.chain_id
         {
-            for (quote, cap) in caps_of(&theirs, &own.max_spend, &own.max_spend_per_day)? {
-                let ours = caps.entry(quote).or_default();
-                ours.per_call = least(ours.per_call.take(), cap.per_call);
-                ours.per_day = least(ours.per_day.take(), cap.per_day);
-            }
+            tighten(
+                &mut caps,
+                caps_of(&theirs, &own.max_spend, &own.max_spend_per_day)?,
+            );
             max_slippage_bps = least(max_slippage_bps, own.max_slippage_bps);
             rules.extend(own.node.rules_on(network.chain_id));
         }
-        let native = network.native();
-        let cap = &mut caps.entry(native.address).or_default().per_call;
-        *cap = cap
-            .take()
-            .or_else(|| native.unit.base_units(&Decimal::parse(NATIVE_CAP)?).ok());
 
         let chain = ChainSettings {
             chain_id: Some(network.chain_id),
@@ -159,7 +175,7 @@ impl File {
             )
         };
         Ok(Settings {
-            chain: Chain::alone(chain, signing(around.evm, network.chain_id, rules)?),
+            chain: Chain::alone(chain, signing(around, network.chain_id, rules)?),
             network,
             caps,
             max_slippage_bps,
@@ -177,7 +193,7 @@ impl File {
             )?
             .try_into()
             .unwrap_or(usize::MAX),
-            unattended: self.unattended.filter(|_| is_files),
+            unattended,
         })
     }
 
@@ -231,7 +247,7 @@ fn network_file(path: &Path) -> Result<Network, String> {
 
 /// The venue's own key and opt-in, where it has them, and everyone's otherwise.
 fn signing(
-    evm: &evm::Settings,
+    around: &Surroundings<'_>,
     chain_id: u64,
     rules: Vec<ChainRules>,
 ) -> Result<evm::Settings, String> {
@@ -241,18 +257,21 @@ fn signing(
         })?,
         variable(KEY_FILE, |path| Ok(KeySource::File(path.into())))?,
     );
-    let mut settings = evm.clone();
+    let mut settings = around.evm.clone();
     match keys {
         (Some(_), Some(_)) => return Err(format!("both {KEY} and {KEY_FILE} are set. Keep one.")),
+        (Some(_), None) | (None, Some(_)) if around.flagged.key => tracing::warn!(
+            "arcnow signs with --evm-key-file, which wins over {KEY} and {KEY_FILE}."
+        ),
         (Some(key), None) | (None, Some(key)) => settings.signer = Some(key.load()?),
         (None, None) => {}
     }
-    settings.allow_writes |= variable(ALLOW_WRITES, |word| match word.to_lowercase().as_str() {
+    let opt_in = variable(ALLOW_WRITES, |word| match word.to_lowercase().as_str() {
         "1" | "true" | "yes" | "on" => Ok(true),
         "0" | "false" | "no" | "off" => Ok(false),
         _ => Err("expected 1 or 0.".to_owned()),
-    })?
-    .unwrap_or(false);
+    })?;
+    settings.allow_writes = around.flagged.allow_writes || opt_in.unwrap_or(settings.allow_writes);
     match (&settings.signer, settings.allow_writes) {
         (None, true) => {
             return Err(format!(
@@ -319,10 +338,10 @@ fn cap_variables() -> Result<Vec<Written>, String> {
     Ok(all)
 }
 
-/// A symbol names a cap, and from here on only the address counts. A later cap replaces an earlier one.
-fn caps_of<'a>(
+/// A symbol names a cap, and from here on only the address counts.
+fn caps_of(
     network: &Network,
-    per_call: impl IntoIterator<Item = &'a Written>,
+    per_call: &[Written],
     per_day: &[Written],
 ) -> Result<BTreeMap<Address, Cap>, String> {
     let resolve = |cap: &Written| {
@@ -341,6 +360,18 @@ fn caps_of<'a>(
         caps.entry(quote).or_default().per_day = Some(amount);
     }
     Ok(caps)
+}
+
+/// A quote token that cannot be spent stays so.
+fn tighten(caps: &mut BTreeMap<Address, Cap>, by: BTreeMap<Address, Cap>) {
+    for (quote, other) in by {
+        let cap = caps.entry(quote).or_default();
+        cap.per_call = cap
+            .per_call
+            .take()
+            .and_then(|own| least(Some(own), other.per_call));
+        cap.per_day = least(cap.per_day.take(), other.per_day);
+    }
 }
 
 fn least<T: Ord>(one: Option<T>, other: Option<T>) -> Option<T> {

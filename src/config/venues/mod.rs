@@ -6,6 +6,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use super::evm_file::{endpoint, fee_rules, rpc_url};
+use super::evm_flags::Flagged;
 use super::section::Section;
 use crate::base::http::Endpoint;
 use crate::evm::curated::Chain;
@@ -43,8 +44,7 @@ pub struct Venues {
 /// What a venue takes from the rest of the configuration.
 pub struct Surroundings<'a> {
     pub evm: &'a evm::Settings,
-    /// `--rpc-url`, if no chain has taken it.
-    pub rpc_url: Option<&'a str>,
+    pub flagged: Flagged<'a>,
 }
 
 /// The keys of a venue's table that are about its chain.
@@ -155,7 +155,8 @@ impl Node {
 
 impl Surroundings<'_> {
     fn flagged_endpoint(&self) -> Result<Option<Endpoint>, String> {
-        self.rpc_url
+        self.flagged
+            .rpc_url
             .map(|url| rpc_url(url).map_err(|cause| format!("--rpc-url: {cause}")))
             .transpose()
     }

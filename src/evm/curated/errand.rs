@@ -34,6 +34,8 @@ pub struct Errand {
     /// The gas limit as it would be now.
     pub gas: u64,
     pub payment: Option<Payment>,
+    /// Someone other than the signer who gets the proceeds, and the asset whose `recipients` bind that.
+    pub elsewhere: Option<(Asset, Address)>,
     /// Against the venue's own limits. Those on each asset are added.
     pub spends: Vec<Spend>,
     /// Without the network, the signer, the allowance and the fee, which are added.
@@ -77,6 +79,7 @@ impl Errand {
             bounds: None,
             gas: fees::with_room(estimate),
             payment: None,
+            elsewhere: None,
             spends: Vec::new(),
             view,
             routine: false,
@@ -226,7 +229,7 @@ impl Errand {
         if let Some(payment) = &self.payment {
             let kind = match payment.grant {
                 Grant::Needless => SpendKind::Draw,
-                _ => SpendKind::Payment,
+                _ => SpendKind::Advance,
             };
             spends.push(
                 assets
@@ -236,6 +239,13 @@ impl Errand {
                         natural(payment.amount),
                         self.to,
                     )
+                    .await?,
+            );
+        }
+        if let Some((asset, payee)) = self.elsewhere {
+            spends.push(
+                assets
+                    .spend(asset, SpendKind::Payment, BigUint::ZERO, payee)
                     .await?,
             );
         }

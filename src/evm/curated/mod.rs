@@ -21,4 +21,5 @@ pub use super::fees::with_room;
 pub use super::mined::Mined;
 pub use super::prepare::no_longer;
 pub use super::scan::{Scan, Scanned, Stop, block_of};
+pub use super::spends::Asset;
 pub use super::token::{Allowance, Erc20};

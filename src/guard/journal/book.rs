@@ -14,6 +14,9 @@ use crate::guard::limits::DAY;
 use crate::guard::settled::Mark;
 use crate::guard::{CallId, Earlier, Payload, Spend, SpendKind, State, Terms, Unsettled};
 
+const UNUSED_GRANT: &str = "(kind = 'grant' AND state = 'succeeded' OR kind = 'advance' AND state = 'failed' AND NOT EXISTS (
+    SELECT 1 FROM steps WHERE steps.write_id = id AND position + 1 = slots AND mark NOT IN ('void', 'never_ran')))";
+
 /// The journal, while no one else can change it.
 pub struct Book<'a> {
     pub(super) db: &'a Connection,
@@ -124,7 +127,7 @@ impl Book<'_> {
             )
         };
         let (granted, used) = (
-            sum("amount", "kind = 'grant' AND state = 'succeeded'")?,
+            sum("amount", UNUSED_GRANT)?,
             sum("covered", "kind = 'draw'")?,
         );
         Ok((&granted - used.min(granted.clone())).min(spend.amount.clone()))

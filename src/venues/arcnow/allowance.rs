@@ -3,7 +3,7 @@
 use alloy_primitives::{Address, U256};
 use serde_json::json;
 
-use super::{Arcnow, revert};
+use super::Arcnow;
 use crate::base::amount::Unit;
 use crate::base::{Code, Json, Reply, Result};
 use crate::evm::curated::{Allowance, Attempt, Courier, Grant, Payment, natural};
@@ -110,7 +110,7 @@ impl Arcnow {
             }
             error
         })?;
-        let outcome = main(courier).await.map_err(revert::in_erc20);
+        let outcome = main(courier).await;
         let left = pull
             .allowance
             .read(&self.caller.chain, courier.wallet())

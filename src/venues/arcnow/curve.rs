@@ -129,7 +129,7 @@ fn if_closed(error: Error) -> Error {
     {
         true => Error::new(
             Code::TermsChanged,
-            "The token has just left its curve, so nothing was priced or sent. Call again.",
+            "The token has just left its curve, so it has no price there, and nothing was sent. Call again.",
         ),
         false => error,
     }

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::base::amount::{Decimal, Unit};
 use crate::base::{Json, Result, foreign};
-use crate::evm::curated::{natural, word};
+use crate::evm::curated::{Asset, natural, word};
 use crate::venues::argument::invalid;
 
 /// The decimals of a *wad*, in which the curve counts everything.
@@ -106,6 +106,15 @@ impl QuoteToken {
             "native": self.is_native(),
             "configured": self.is_configured,
         })
+    }
+
+    pub fn paid_elsewhere(&self, payee: Address, signer: Address) -> Option<(Asset, Address)> {
+        let asset = if self.is_native() {
+            Asset::Coin
+        } else {
+            Asset::Token(self.address)
+        };
+        (payee != signer).then_some((asset, payee))
     }
 
     pub fn how_it_is_paid(&self) -> &'static str {

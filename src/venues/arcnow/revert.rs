@@ -6,6 +6,7 @@ use alloy_primitives::Bytes;
 use alloy_sol_types::SolError;
 use serde_json::json;
 
+use super::QuoteToken;
 use super::abi::PoolManager::{
     ERC20TransferFailed, HookCallFailed, NativeTransferFailed, WrappedError,
 };
@@ -52,12 +53,12 @@ pub fn explain(code: Code, data: &[u8]) -> Error {
     error
 }
 
-/// For a trade or launch in an ERC-20 quote, where a bare revert has one known cause.
-pub fn in_erc20(mut error: Error) -> Error {
+/// In an ERC-20 quote token, a bare revert of a trade or a launch has one known cause.
+pub fn paying_in(quote: &QuoteToken, mut error: Error) -> Error {
     if let Some(detail) = error
         .detail
         .as_mut()
-        .filter(|detail| detail["error"] == EMPTY)
+        .filter(|detail| detail["error"] == EMPTY && !quote.is_native())
     {
         detail["error"] = "QuoteTransferOutOfGas".into();
         error.message += " That is QuoteTransferOutOfGas: too little gas was left to pay a fee share. Call again, or raise gasLimit.";

@@ -32,6 +32,8 @@ pub struct Cap {
 #[derive(Clone, Debug)]
 pub struct Unattended {
     pub tokens: BTreeSet<Address>,
+    /// The quote tokens that were given a daily cap along with this leave.
+    pub quotes: BTreeSet<Address>,
 }
 
 impl Settings {

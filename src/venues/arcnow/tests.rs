@@ -123,7 +123,12 @@ fn wrapped_errors_are_peeled_to_their_cause() {
     );
     assert_eq!(explain(&[]).detail.unwrap()["error"], "EmptyRevert");
     assert_eq!(
-        revert::in_erc20(explain(&[])).detail.unwrap()["error"],
+        revert::paying_in(
+            &Network::preset("arc-testnet").unwrap().quotes[1],
+            explain(&[])
+        )
+        .detail
+        .unwrap()["error"],
         "QuoteTransferOutOfGas"
     );
 }

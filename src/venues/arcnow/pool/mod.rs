@@ -75,7 +75,7 @@ impl Arcnow {
         };
         if pair != (token.quote.address, token.address) || keccak256(key.abi_encode()) != id {
             let message = format!(
-                "The migrator {} names a pool that is not this token's. Nothing was priced or sent.",
+                "The migrator {} names a pool that is not this token's. Nothing was sent, and nothing priced.",
                 token.migrator
             );
             return Err(Error::new(UNREACHABLE, message));

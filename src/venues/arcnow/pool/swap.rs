@@ -36,7 +36,10 @@ impl Pool {
             .read(&attempt)
             .await
             .map_err(|error| match error.code {
-                Code::Rejected => error.about(format_args!(
+                Code::Rejected if matches!(order.allowance(), Some((_, None))) => error.about(
+                "The swap was tried with the real allowance, since the network's quoteAllowanceSlots lacks this quote token",
+            ),
+            Code::Rejected => error.about(format_args!(
                     "The swap of {} was tried from {}",
                     order.show_in(order.amount),
                     order.trader

@@ -133,6 +133,7 @@ async fn prepare(venue: Arc<Arcnow>, args: Args, identity: String) -> Result<Pre
         bounds: None,
         gas: approved.gas(approved.pull.as_ref()).await?.gas,
         payment: approved.pull.as_ref().map(Pull::payment),
+        elsewhere: None,
         spends: vec![spend],
         view: approved.view(),
         routine: false,
@@ -146,14 +147,16 @@ async fn prepare(venue: Arc<Arcnow>, args: Args, identity: String) -> Result<Pre
 
 impl Approved {
     async fn run(self, mut courier: Courier) -> Result<Reply> {
-        let (then, now) = (&self.cost, self.launch.cost(&self.venue).await?);
-        if (now.total, &now.template, now.migrator) != (then.total, &then.template, then.migrator)
-            || now.tokens_out < self.floor
-        {
-            let message = "The launch fee, or the platform's curve or migrator, changed while the approval was open. Nothing was sent. Quote again.";
-            return Err(Error::new(Code::TermsChanged, message));
+        self.confirm().await?;
+        let pull = self.pull.as_ref().filter(|pull| pull.is_short());
+        if pull.is_some() {
+            // A launch that can no longer be made should leave no allowance behind.
+            self.gas(pull).await.map_err(no_longer)?;
         }
         let main = async |courier: &mut Courier| {
+            if pull.is_some() {
+                self.confirm().await?;
+            }
             let limit = self.gas(None).await.map_err(no_longer)?;
             let mined = courier.send(self.attempt.data.clone(), limit.gas).await?;
             self.report(&mined, limit).await
@@ -163,15 +166,21 @@ impl Approved {
             .await
     }
 
+    /// What the calldata leaves to the platform is still what the person saw.
+    async fn confirm(&self) -> Result<()> {
+        let (then, now) = (&self.cost, self.launch.cost(&self.venue).await?);
+        if (now.total, &now.template, now.migrator) != (then.total, &then.template, then.migrator)
+            || now.tokens_out < self.floor
+        {
+            let message = "The launch fee, or the platform's curve or migrator, changed while the approval was open. Nothing was sent. Quote again.";
+            return Err(Error::new(Code::TermsChanged, message));
+        }
+        Ok(())
+    }
+
     async fn gas(&self, pull: Option<&Pull>) -> Result<gas::Limit> {
         let rehearsed = self.venue.rehearse(self.attempt.clone(), pull).await;
-        let estimate = rehearsed.map_err(|error| {
-            if self.launch.quote.is_native() {
-                error
-            } else {
-                revert::in_erc20(error)
-            }
-        })?;
+        let estimate = rehearsed.map_err(|error| revert::paying_in(&self.launch.quote, error))?;
         self.launch
             .gas_rule(&self.cost)
             .limit(estimate.unwrap_or(gas::GRADUATING))

@@ -188,14 +188,9 @@ async fn prepare(venue: Arc<Arcnow>, side: Side, args: Args, identity: String) -
 
 /// Whether the operator lets this go unasked: a listed token, for the signer, under a daily cap.
 fn is_routine(venue: &Arcnow, order: &Order, args: &Args) -> bool {
-    venue
-        .settings
-        .unattended
-        .as_ref()
-        .is_some_and(|it| it.tokens.contains(&order.token.address))
-        && venue
-            .cap(&order.token.quote)
-            .is_ok_and(|cap| cap.per_day.is_some())
+    venue.settings.unattended.as_ref().is_some_and(|it| {
+        it.tokens.contains(&order.token.address) && it.quotes.contains(&order.token.quote.address)
+    }) && venue.cap(&order.token.quote).is_ok()
         && order.receiver() == order.trader
         && args.referrer.is_none()
         && args.gas_limit.is_none()
@@ -227,6 +222,10 @@ impl Trade {
             data: attempt.data,
             gas: limit.gas,
             payment: self.pull.as_ref().map(Pull::payment).or(taken_by_curve),
+            elsewhere: order
+                .token
+                .quote
+                .paid_elsewhere(order.receiver(), order.trader),
             spends,
             view: self.view(priced),
             routine: false,
@@ -242,27 +241,35 @@ impl Trade {
 
     async fn run(self, mut courier: Courier) -> Result<Reply> {
         let (venue, order) = (&self.venue, &self.order);
-        // Before the allowance too, so that a trade which cannot be made leaves none behind.
-        let mut quoted = self.requote().await?;
-        let pull = self.pull.as_ref();
+        let now = venue
+            .caller
+            .chain
+            .latest_block()
+            .await?
+            .time()
+            .max(Timestamp::now());
+        let deadline = U256::from(now.seconds() + 60 * self.minutes);
+        let (mut quoted, pull) = (self.requote().await?, self.pull.as_ref());
+        if pull.is_some_and(Pull::is_short) {
+            // A trade that can no longer be made should leave no allowance behind.
+            self.gas(&quoted, self.attempt(self.floor, deadline), pull)
+                .await
+                .map_err(no_longer)?;
+        }
         let main = async |courier: &mut Courier| {
             if pull.is_some_and(Pull::is_short) {
                 quoted = self.requote().await?;
             }
             let floor = self.floor.max(order.floor(quoted.out, self.slippage_bps));
-            let now = venue
-                .caller
-                .chain
-                .latest_block()
-                .await?
-                .time()
-                .max(Timestamp::now());
-            let attempt = self.attempt(floor, U256::from(now.seconds() + 60 * self.minutes));
+            let attempt = self.attempt(floor, deadline);
             let limit = self
                 .gas(&quoted, attempt.clone(), None)
                 .await
                 .map_err(no_longer)?;
-            let mined = courier.send(attempt.data, limit.gas).await?;
+            let mined = courier
+                .send(attempt.data, limit.gas)
+                .await
+                .map_err(|error| revert::paying_in(&order.token.quote, error))?;
 
             let mut reply = order.fill(&mined)?;
             let terms = json!({"floor": order.show_out(floor), "gasLimit": limit.gas, "gasRule": limit.why});
@@ -318,13 +325,11 @@ impl Trade {
             given: self.gas_limit,
             ..gas::Rule::on_curve(quote, priced.graduates)
         };
-        let estimate = self.venue.rehearse(attempt, pull).await.map_err(|error| {
-            if quote.is_native() {
-                error
-            } else {
-                revert::in_erc20(error)
-            }
-        })?;
+        let estimate = self
+            .venue
+            .rehearse(attempt, pull)
+            .await
+            .map_err(|error| revert::paying_in(quote, error))?;
         let limit = rule.limit(or_untried(estimate))?;
         match estimate.filter(|estimate| *estimate > limit.gas) {
             Some(estimate) => Err(invalid(

@@ -67,7 +67,10 @@ async fn prepare(venue: Arc<Arcnow>, args: Args, identity: String) -> Result<Pre
         ..Attempt::default()
     };
     let caller = venue.caller.clone();
-    let errand = Errand::exact(&caller, identity, "withdraw", attempt, view).await?;
+    let errand = Errand {
+        elsewhere: quote.paid_elsewhere(to, wallet),
+        ..Errand::exact(&caller, identity, "withdraw", attempt, view).await?
+    };
     let plan = errand.plan(&caller, move |mut courier| async move {
         // It pays out the whole credit, whatever that has become.
         if to != wallet && venue.caller.ask(curve, credit).await? > owed {
