@@ -87,6 +87,18 @@ pub fn visible(text: &str) -> String {
     out
 }
 
+/// A JSON file as `T`. The error says what is wrong and where, and repeats no value, which could be a secret.
+pub fn parse_json<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, String> {
+    serde_json::from_str(text).map_err(|cause| {
+        let words = cause.to_string();
+        let problem = match words.rsplit_once(", expected") {
+            Some((_, expected)) if words.starts_with("invalid") => format!("expected{expected}"),
+            _ => words,
+        };
+        format!("{}.", visible(&clip(&problem, SENTENCE_CHARS)))
+    })
+}
+
 /// The first `most` characters of `text`, with an ellipsis if there were more.
 pub fn clip(text: &str, most: usize) -> String {
     match text.char_indices().nth(most) {

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -115,6 +116,42 @@ impl Client {
         *response.status_mut() = incoming.status();
         *response.headers_mut() = std::mem::take(incoming.headers_mut());
         Ok(response)
+    }
+}
+
+/// A server whose client is built on first use, since loading the platform's roots takes a while.
+#[derive(Debug)]
+pub struct Lazy {
+    endpoint: Endpoint,
+    most_reply_bytes: usize,
+    client: OnceLock<Result<Client, String>>,
+}
+
+impl Lazy {
+    pub fn new(endpoint: Endpoint, most_reply_bytes: usize) -> Self {
+        Self {
+            endpoint,
+            most_reply_bytes,
+            client: OnceLock::new(),
+        }
+    }
+
+    pub fn endpoint(&self) -> &Endpoint {
+        &self.endpoint
+    }
+
+    pub async fn send(
+        &self,
+        request: http::Request<Bytes>,
+    ) -> Result<http::Response<Bytes>, HttpError> {
+        let client = self.client.get_or_init(|| {
+            Client::new(&self.endpoint, self.most_reply_bytes).map_err(|cause| cause.to_string())
+        });
+        client
+            .as_ref()
+            .map_err(|cause| HttpError::Transport(cause.clone()))?
+            .send(request)
+            .await
     }
 }
 

@@ -19,7 +19,13 @@ pub type JsonObject = serde_json::Map<String, Json>;
 /// The variable that may hold an EVM key.
 pub const KEY_VARIABLE: &str = "CHAINGATE_EVM_KEY";
 /// No program that we start is given these.
-pub const SECRET_VARIABLES: [&str; 3] = [KEY_VARIABLE, "ARCNOW_PRIVATE_KEY", "ARCNOW_RPC_URL"];
+pub const SECRET_VARIABLES: [&str; 5] = [
+    KEY_VARIABLE,
+    "ARCNOW_PRIVATE_KEY",
+    "ARCNOW_RPC_URL",
+    "CDP_API_KEY_SECRET",
+    "CDP_WALLET_SECRET",
+];
 
 /// A setting that is read again at each use. The error gives the cause and the cure.
 #[derive(Clone)]

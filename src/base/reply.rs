@@ -26,6 +26,13 @@ impl Reply {
         }
     }
 
+    pub fn server(result: Json) -> Self {
+        Self {
+            trust: Some(Trust::Server),
+            ..Self::local(result)
+        }
+    }
+
     #[must_use]
     pub fn warning(mut self, warnings: impl IntoIterator<Item = String>) -> Self {
         self.warnings.extend(warnings);
@@ -53,4 +60,6 @@ pub enum Trust {
     NodeSigned,
     /// An EVM node's, which nothing signs.
     Rpc,
+    /// A web API's.
+    Server,
 }

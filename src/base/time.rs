@@ -25,6 +25,15 @@ impl Timestamp {
         self.0 / 1_000_000_000
     }
 
+    /// As JavaScript writes a date: RFC 3339 in UTC, with three digits of fraction.
+    pub fn to_the_millisecond(self) -> String {
+        format!(
+            "{}.{:03}Z",
+            self.to_string().trim_end_matches('Z'),
+            self.0 / 1_000_000 % 1_000
+        )
+    }
+
     /// Zero if `earlier` is not.
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_nanos(self.0.saturating_sub(earlier.0))

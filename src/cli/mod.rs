@@ -1,6 +1,7 @@
 //! The command line: one file a command, and all the wiring.
 
 mod call;
+mod cdp;
 #[cfg(feature = "sandbox")]
 mod demo;
 mod failure;
@@ -8,6 +9,7 @@ mod history;
 mod journal;
 mod output;
 mod pin;
+mod pin_mineswap;
 mod resolve;
 #[cfg(feature = "sandbox")]
 mod sandbox;
@@ -52,6 +54,7 @@ enum Command {
     History(history::Args),
     Resolve(resolve::Args),
     Journal(journal::Args),
+    Cdp(cdp::Args),
     #[cfg(feature = "sandbox")]
     Demo(demo::Args),
     #[cfg(feature = "sandbox")]
@@ -94,6 +97,7 @@ fn execute(cli: Cli) -> Result<(), Failure> {
         Some(Command::History(args)) => history::exec(args).await,
         Some(Command::Resolve(args)) => resolve::exec(args).await,
         Some(Command::Journal(args)) => journal::exec(args).await,
+        Some(Command::Cdp(args)) => cdp::exec(args).await,
         #[cfg(feature = "sandbox")]
         Some(Command::Demo(args)) => demo::exec(args).await,
         #[cfg(feature = "sandbox")]

@@ -14,7 +14,7 @@ type Facts = Vec<(&'static str, String)>;
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  chaingate pin usdc")]
 pub struct Args {
-    /// Which to pin; all of them if none is named
+    /// Which to pin; all of them if none is named. `mineswap`, alone, renews that venue's pins
     #[arg(value_name = "NAME")]
     names: Vec<String>,
     /// Replaces a pin without asking
@@ -25,6 +25,12 @@ pub struct Args {
 }
 
 pub async fn exec(args: Args) -> Result<(), Failure> {
+    if args.names.iter().any(|name| name == "mineswap") && !args.options.lists("mineswap") {
+        if args.yes || args.names.len() > 1 {
+            return Err(Failure::Usage("a person must read what MineSwap's owner changed. Run `chaingate pin mineswap` alone, without --yes.".to_owned()));
+        }
+        return super::pin_mineswap::renew(&args.options).await;
+    }
     let Pinnable {
         path,
         network,
@@ -166,7 +172,7 @@ impl Args {
 }
 
 /// A line for each line of `value`.
-fn row(label: &str, when: &str, value: &str) -> String {
+pub fn row(label: &str, when: &str, value: &str) -> String {
     let labels = std::iter::once(label).chain(std::iter::repeat(""));
     labels
         .zip(value.lines())

@@ -12,6 +12,7 @@ use crate::ic::{Ic, Network, Signer};
 use crate::target::Backend;
 use crate::venues::Venue;
 use crate::venues::arcnow::Arcnow;
+use crate::venues::mineswap::MineSwap;
 
 /// A gateway, and the embedded sandbox if that is its network.
 pub struct Wired {
@@ -63,7 +64,11 @@ fn open_venues(venues: Venues, guard: &Guard) -> Vec<Arc<dyn Backend>> {
         settings.announce();
         Arc::new(Venue::new(Arcnow::new(settings, guard.clone()))) as _
     });
-    arcnow.into_iter().collect()
+    let mineswap = venues.mineswap.map(|settings| {
+        settings.announce();
+        Arc::new(Venue::new(MineSwap::new(settings, guard.clone()))) as _
+    });
+    arcnow.into_iter().chain(mineswap).collect()
 }
 
 /// The guard of the user's journal, whether or not the options enable writes.

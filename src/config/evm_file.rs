@@ -6,11 +6,12 @@ use super::flags::{check_name, existing_file};
 use super::limits::{decimal, is_within_limits, limits, methods};
 use super::pins;
 use super::section::Section;
-use crate::base::amount::Unit;
+use crate::base::amount::{Decimal, Unit};
 use crate::base::file;
 use crate::base::http::Endpoint;
 use crate::evm::{
-    AbiSource, ChainRules, ChainSettings, ContractRules, ContractSettings, Pin, read_address,
+    AbiSource, ChainRules, ChainSettings, ContractRules, ContractSettings, KeySource, Pin, cdp,
+    read_address,
 };
 use crate::guard::WrittenLimits;
 
@@ -23,6 +24,7 @@ pub struct EvmFile {
     pub key_file: Option<PathBuf>,
     /// A keystore and its password file.
     pub keystore: Option<(PathBuf, PathBuf)>,
+    pub cdp: Option<KeySource>,
     pub allow_writes: bool,
     pub chains: Vec<(ChainSettings, ChainRules)>,
     pub contracts: Vec<Contract>,
@@ -39,9 +41,16 @@ impl EvmFile {
     pub fn read(root: &Section<'_>) -> Result<Self, String> {
         let mut file = Self::default();
         if let Some(evm) = root.section("evm")? {
-            let evm = evm.only(&["key_file", "keystore", "password_file", "allow_writes"])?;
+            let evm = evm.only(&[
+                "key_file",
+                "keystore",
+                "password_file",
+                "cdp",
+                "allow_writes",
+            ])?;
             let path = |key| evm.text(key, |path| evm.source.resolve(path));
             (file.key_file, file.allow_writes) = (path("key_file")?, evm.flag("allow_writes")?);
+            file.cdp = cdp_source(&evm)?;
             file.keystore = match (path("keystore")?, path("password_file")?) {
                 (Some(_), None) => {
                     return Err(evm.fault("keystore", "it needs a password. Add password_file."));
@@ -190,15 +199,9 @@ pub fn rpc_url_file(path: &Path) -> Result<Endpoint, String> {
 
 /// The caps on gas and fees, with no limits on the coin.
 pub fn fee_rules(section: &Section<'_>, chain_id: u64) -> Result<ChainRules, String> {
-    let wei = |value| {
-        Unit::new("gwei", 9)
-            .base_units(&decimal(value)?)?
-            .try_into()
-            .map_err(|_| "it is too large.".to_owned())
-    };
     Ok(ChainRules {
         chain_id,
-        max_fee: section.value("max_fee_gwei", wei)?,
+        max_fee: section.value("max_fee_gwei", |value| wei(&decimal(value)?))?,
         max_gas: section.number("max_gas", 1..=u64::MAX)?,
         max_fees_per_day: section.value("max_fees_per_day", decimal)?,
         limits: WrittenLimits {
@@ -206,6 +209,25 @@ pub fn fee_rules(section: &Section<'_>, chain_id: u64) -> Result<ChainRules, Str
             ..WrittenLimits::default()
         },
     })
+}
+
+pub fn wei(gwei: &Decimal) -> Result<u128, String> {
+    Unit::new("gwei", 9)
+        .base_units(gwei)?
+        .try_into()
+        .map_err(|_| "it is too large.".to_owned())
+}
+
+/// From the table `cdp`.
+pub fn cdp_source(section: &Section<'_>) -> Result<Option<KeySource>, String> {
+    let Some(table) = section.section("cdp")? else {
+        return Ok(None);
+    };
+    let table = table.only(&["account", "credentials_file"])?;
+    Ok(Some(KeySource::Cdp {
+        account: table.required("account", cdp::account_name)?,
+        credentials_file: table.text("credentials_file", |path| table.source.resolve(path))?,
+    }))
 }
 
 fn recipient(text: &str) -> Result<String, String> {

@@ -141,6 +141,7 @@ impl EvmOptions {
                     keystore,
                     password_file,
                 }),
+            file.cdp.clone(),
         ]
         .into_iter()
         .flatten();

@@ -14,6 +14,7 @@ use super::venues::VenuesFile;
 use crate::approval::Approve;
 use crate::base::{file, foreign};
 use crate::ic::{AccountId, Listing, ModulePin, Rules};
+use crate::venues::mineswap::OwnerState;
 
 const MOST_CONFIG_BYTES: usize = 1024 * 1024;
 
@@ -27,6 +28,7 @@ pub struct ConfigFile {
     pub canisters: Vec<Entry>,
     pub evm: EvmFile,
     pub venues: VenuesFile,
+    pub renewed: Option<OwnerState>,
     /// The fault of a canister that may go unattended and has no pin. `chaingate pin` overlooks it.
     pub lacks_a_pin: Option<String>,
 }
@@ -61,6 +63,7 @@ impl ConfigFile {
             "chains",
             "contracts",
             "venues",
+            "pins",
         ])?;
 
         let place = |text| {
@@ -72,6 +75,7 @@ impl ConfigFile {
             approve: root.text("approve", place)?,
             evm: EvmFile::read(&root)?,
             venues: VenuesFile::read(&root)?,
+            renewed: pins::read_renewed(&root)?,
             ..Self::default()
         };
         if let Some(ic) = root.section("ic")? {

@@ -3,6 +3,7 @@
 //! Flags win over the file, key by key. Limits and pins are the exception: those in the user's own
 //! file apply however a canister was listed.
 
+mod edit;
 mod evm_file;
 mod evm_flags;
 mod file;
@@ -18,15 +19,17 @@ use std::path::{Path, PathBuf};
 use candid::Principal;
 
 use crate::approval::Approve;
+use crate::base::Live;
 use crate::evm::{self, Pin};
 use crate::ic::{self, Listing, Network, Standing};
+use crate::venues::mineswap;
 use evm_flags::{Beside, EvmOptions};
 use file::ConfigFile;
 use venues::{Surroundings, VenueOptions, VenuesFile};
 
 pub use folders::Folders;
-pub use pins::{NewPin, record as record_pin};
-pub use venues::Venues;
+pub use pins::{NewPin, record as record_pin, record_renewal};
+pub use venues::{Venues, cents};
 
 const SANDBOX: &str = "sandbox";
 /// The id of the sandbox's play ledger, which is listed as `ledger` unless the operator lists it.
@@ -132,6 +135,43 @@ impl Options {
         })
     }
 
+    /// Whether the config file has a canister or contract of this name.
+    pub fn lists(&self, name: &str) -> bool {
+        self.pinnable().is_ok_and(|it| {
+            it.canisters.iter().any(|listing| listing.name == name)
+                || it.contracts.iter().any(|(own, _)| own == name)
+        })
+    }
+
+    /// The file that its renewed pins go in, and the venue with no key.
+    pub fn mineswap_to_pin(&self) -> Result<(PathBuf, mineswap::Settings), String> {
+        let path = self
+            .config
+            .clone()
+            .map_or_else(|| Folders::find().map(|folders| folders.config_file()), Ok)?;
+        let file = if self.config.is_some() || is_there(&path) {
+            ConfigFile::load(&path)?
+        } else {
+            ConfigFile::default()
+        };
+        let around = Surroundings {
+            evm: &evm::Settings::default(),
+            flagged: self.evm.flagged(&Default::default()),
+            renewed: self.renewed(),
+            loads_keys: false,
+        };
+        Ok((
+            path,
+            self.venues
+                .mineswap(file.venues, &VenuesFile::default(), &[], &around)?,
+        ))
+    }
+
+    fn renewed(&self) -> Live<mineswap::OwnerState> {
+        let own = Folders::find().ok().map(|folders| folders.config_file());
+        pins::renewed(self.config.iter().cloned().chain(own).collect())
+    }
+
     fn network(&self, file: &ConfigFile) -> Result<Option<Network>, String> {
         match &self.network {
             // The file's root key is its own network's.
@@ -221,7 +261,12 @@ impl Options {
         let venues = self.venues.merge(
             file.venues,
             &own_venues,
-            &Surroundings { evm: &evm, flagged },
+            &Surroundings {
+                evm: &evm,
+                flagged,
+                renewed: self.renewed(),
+                loads_keys: true,
+            },
         )?;
         let canisters = entries.iter().map(|(listing, _)| &listing.name);
         check_names(

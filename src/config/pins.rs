@@ -1,16 +1,17 @@
 //! Pins in the config file: reading them, and recording them with every comment kept.
 
-use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use alloy_primitives::B256;
-use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TableLike, Value};
+use toml_edit::{Array, InlineTable, Item, Table, TableLike, Value};
 
-use super::file::{ConfigFile, read_text};
+use super::edit::{edit, set, table_at};
+use super::file::ConfigFile;
 use super::section::Section;
 use crate::base::amount::Unit;
 use crate::base::{Live, file};
 use crate::evm::{Implementation, Pin, read_address};
+use crate::venues::mineswap::{OwnerState, is_renewable};
 
 pub enum NewPin {
     Module(Vec<u8>),
@@ -85,55 +86,91 @@ fn implementation(value: &Value) -> Option<Implementation> {
     })
 }
 
-/// Replaces the file in one step, so that a running server never reads half of it.
 pub fn record(path: &Path, name: &str, pin: &NewPin) -> Result<(), String> {
-    let failed =
-        |cause: &dyn std::fmt::Display| format!("{} was not changed: {cause}", file::shown(path));
-    let before = read_text(path)?;
-    let mut document: DocumentMut = before
-        .parse()
-        .map_err(|error: toml_edit::TomlError| failed(&error.message()))?;
-    let group = if matches!(pin, NewPin::Module(_)) {
-        "canisters"
-    } else {
-        "contracts"
-    };
-    let entry = document
-        .get_mut(group)
-        .and_then(|group| group.get_mut(name))
-        .and_then(Item::as_table_like_mut);
-    let entry = entry.ok_or_else(|| failed(&format_args!("{name} is no longer in it.")))?;
-    match pin {
-        NewPin::Module(hash) => set(entry, "module_hash", Some(hex::encode(hash).into())),
-        NewPin::Contract(pin) => {
-            if entry.get("pin").is_none() {
-                entry.insert("pin", Table::new().into());
+    edit(path, |document| {
+        let group = if matches!(pin, NewPin::Module(_)) {
+            "canisters"
+        } else {
+            "contracts"
+        };
+        let entry = document
+            .get_mut(group)
+            .and_then(|group| group.get_mut(name))
+            .and_then(Item::as_table_like_mut);
+        let entry = entry.ok_or_else(|| format!("{name} is no longer in it."))?;
+        match pin {
+            NewPin::Module(hash) => set(entry, "module_hash", Some(hex::encode(hash).into())),
+            NewPin::Contract(pin) => {
+                if entry.get("pin").is_none() {
+                    entry.insert("pin", Table::new().into());
+                }
+                fill(
+                    entry
+                        .get_mut("pin")
+                        .and_then(Item::as_table_like_mut)
+                        .ok_or("its pin is not a table.")?,
+                    pin,
+                );
             }
-            fill(
-                entry
-                    .get_mut("pin")
-                    .and_then(Item::as_table_like_mut)
-                    .ok_or_else(|| failed(&"its pin is not a table."))?,
-                pin,
-            );
         }
-    }
 
-    let mut after = document.to_string();
-    if before.contains("\r\n") {
-        after = after.replace("\r\n", "\n").replace('\n', "\r\n");
-    }
-    let replace = || {
-        let path = path.canonicalize()?;
-        let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
-        draft.write_all(after.as_bytes())?;
-        draft
-            .as_file()
-            .set_permissions(path.metadata()?.permissions())?;
-        draft.as_file().sync_all()?;
-        draft.persist(path).map(drop).map_err(|error| error.error)
+        Ok(())
+    })
+}
+
+/// What a person has accepted of MineSwap's owner state, by the first of `paths` that says.
+pub fn renewed(paths: Vec<PathBuf>) -> Live<OwnerState> {
+    Live::new(move || {
+        let mut files = paths
+            .iter()
+            .filter(|path| super::is_there(path))
+            .map(|path| ConfigFile::load(path).map(|file| file.renewed));
+        Ok(files
+            .find_map(Result::transpose)
+            .transpose()?
+            .unwrap_or_default())
+    })
+}
+
+pub fn read_renewed(root: &Section<'_>) -> Result<Option<OwnerState>, String> {
+    let pins = root
+        .section("pins")?
+        .map(|pins| pins.only(&["mineswap"]))
+        .transpose()?;
+    let Some(table) = pins
+        .map(|pins| pins.section("mineswap"))
+        .transpose()?
+        .flatten()
+    else {
+        return Ok(None);
     };
-    replace().map_err(|cause| failed(&cause))
+    let value = |name: &str| match is_renewable(name) {
+        true => Ok((
+            name.to_owned(),
+            table.required(name, |value| Ok(value.to_owned()))?,
+        )),
+        false => Err(table.fault(
+            name,
+            "only the owner's state can be renewed. Remove it, and run `chaingate pin mineswap`.",
+        )),
+    };
+    table.keys().map(value).collect::<Result<_, _>>().map(Some)
+}
+
+pub fn record_renewal(path: &Path, renewed: &OwnerState) -> Result<(), String> {
+    edit(path, |document| {
+        let table = table_at(document, &["pins", "mineswap"])?;
+        let stale: Vec<_> = table
+            .iter()
+            .map(|(name, _)| name.to_owned())
+            .filter(|name| !renewed.contains_key(name))
+            .collect();
+        stale.iter().for_each(|name| set(table, name, None));
+        renewed
+            .iter()
+            .for_each(|(name, value)| set(table, name, Some(value.into())));
+        Ok(())
+    })
 }
 
 fn fill(table: &mut dyn TableLike, pin: &Pin) {
@@ -174,16 +211,4 @@ fn fill(table: &mut dyn TableLike, pin: &Pin) {
         "implementations",
         (!implementations.is_empty()).then(|| implementations.into()),
     );
-}
-
-/// Changes a value in place, which keeps the comments above it and beside it.
-fn set(table: &mut dyn TableLike, key: &str, value: Option<Value>) {
-    match (table.get_mut(key).and_then(Item::as_value_mut), value) {
-        (Some(old), Some(mut new)) => {
-            *new.decor_mut() = old.decor().clone();
-            *old = new;
-        }
-        (None, Some(new)) => drop(table.insert(key, new.into())),
-        (_, None) => drop(table.remove(key)),
-    }
 }

@@ -10,8 +10,8 @@ use super::chain::{self, Chain, network};
 use super::contract::Contract;
 use super::native::Native;
 use super::settle::Departure;
-use super::signer::Transaction;
 use super::token::Allowance;
+use super::transaction::Transaction;
 use super::{Pin, Settings, Stuck, read_address};
 use crate::base::time::Timestamp;
 use crate::base::{Code, Error, Json, Reply, Result};
@@ -99,8 +99,12 @@ impl Evm {
             .filter(may_be_it)
             .collect();
         // Only its own signer can cancel it.
-        chains
-            .sort_by_key(|chain| chain.wallet() != Some(departure.from) || chain.writer().is_err());
+        let is_relayed = departure.relay.is_some();
+        chains.sort_by_key(|chain| {
+            !chain
+                .writer()
+                .is_ok_and(|signer| signer.may_be(departure.from, is_relayed))
+        });
         for chain in chains {
             if chain.id().await.is_ok_and(|id| network(id) == step.network) {
                 return Some(Stuck {
@@ -159,6 +163,16 @@ impl Backend for Evm {
 impl Recover for Evm {
     async fn settle(&self, step: &Unsettled) -> Option<(Settled<Reply>, Timestamp)> {
         let stuck = self.stuck(step).await?;
+        // After a verdict the same call may be made again, and would pass for this one at its nonce.
+        if step.has_verdict
+            && stuck
+                .departure
+                .relay
+                .as_ref()
+                .is_some_and(|relay| relay.hash.is_none())
+        {
+            return None;
+        }
         let mut reply = None;
         let settled = stuck
             .flight()
@@ -167,11 +181,15 @@ impl Recover for Evm {
             .ok()??
             .map(|mined| reply = Some(mined));
         let reply = match reply {
+            // A venue passes on no text from a log.
+            Some(mined) if stuck.departure.curated.is_some() => {
+                Reply::rpc(mined.summary(&stuck.chain))
+            }
             Some(mined) => mined.into_reply(&stuck.chain).await,
             None => Reply::local(Json::Null),
         };
         let mut settled = settled.map(|()| reply);
-        if let Some(allowance) = stuck.departure.allowance {
+        if let Some(allowance) = stuck.departure.curated.and_then(|it| it.allowance) {
             let left = allowance
                 .read(&stuck.chain, stuck.departure.from)
                 .await

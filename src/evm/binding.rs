@@ -134,7 +134,7 @@ impl Binding {
         let Listing { settings, chain } = &*self.listing;
         let (value, data) = self.encode_call(function, arguments)?;
         let mut call = json!({"to": settings.address, "data": data, "value": value});
-        if let Some(wallet) = chain.wallet() {
+        if let Some(wallet) = chain.wallet().await? {
             call["from"] = json!(wallet);
         }
         let answer = chain

@@ -11,8 +11,8 @@ use tokio::sync::OnceCell;
 use tokio::time::timeout;
 
 use super::rpc::{Rpc, RpcError};
-use super::signer::Signer;
-use super::{AbiSource, ChainRules, ChainSettings, ContractRules, Settings};
+use super::signer::{Account, Signer};
+use super::{AbiSource, ChainRules, ChainSettings, ContractRules, Settings, cdp};
 use crate::base::amount::Unit;
 use crate::base::time::Timestamp;
 use crate::base::{Code, Error, Json, Result};
@@ -61,12 +61,40 @@ impl Chain {
         Unit::new(&self.settings.symbol, 18)
     }
 
-    /// The signer's address, whether or not it may write.
-    pub fn wallet(&self) -> Option<Address> {
-        self.all.signer.as_ref().map(|signer| signer.address())
+    pub fn signer(&self) -> Option<&Signer> {
+        self.all.signer.as_deref()
     }
 
-    pub fn writer(&self) -> Result<&Arc<dyn Signer>> {
+    /// The signer's address, whether or not it may write.
+    pub async fn wallet(&self) -> Result<Option<Address>> {
+        match self.signer() {
+            Some(signer) => signer.address(self.writer().is_ok()).await,
+            None => Ok(None),
+        }
+    }
+
+    /// The signer of a write.
+    pub async fn account(&self) -> Result<Account> {
+        let signer = Arc::clone(self.writer()?);
+        if let Signer::Cdp(_) = *signer {
+            cdp::network_name(self.known_id().await?)?;
+        }
+        let address = signer
+            .address(true)
+            .await?
+            .ok_or_else(|| Error::internal("a signer has no address"))?;
+        Ok(Account { address, signer })
+    }
+
+    /// The chain's id, without asking the node if the operator gave it.
+    pub async fn known_id(&self) -> Result<u64> {
+        match self.settings.chain_id {
+            Some(configured) => Ok(configured),
+            None => self.id().await,
+        }
+    }
+
+    pub fn writer(&self) -> Result<&Arc<Signer>> {
         writer(&self.all)
     }
 
@@ -87,7 +115,10 @@ impl Chain {
 
     /// As `whoami` shows it. `None` if there is no key.
     pub async fn describe_signer(&self) -> Option<Json> {
-        let wallet = self.wallet()?;
+        let wallet = match self.wallet().await {
+            Ok(wallet) => wallet?,
+            Err(error) => return Some(json!({"chain": self.settings.name, "error": error})),
+        };
         let mut json = json!({"chain": self.settings.name, "address": wallet.to_string()});
         let asked = timeout(BALANCE_WAIT, async {
             tokio::try_join!(self.id(), self.balance(wallet))
@@ -216,7 +247,7 @@ impl Chain {
 }
 
 /// The signer, if the operator enabled writes.
-pub fn writer(settings: &Settings) -> Result<&Arc<dyn Signer>> {
+pub fn writer(settings: &Settings) -> Result<&Arc<Signer>> {
     let cause = match settings {
         Settings {
             read_only: true, ..

@@ -6,8 +6,8 @@ use serde_json::json;
 
 use super::chain::{Block, Chain};
 use super::rpc::RpcError;
-use super::signer::Transaction;
 use super::token::ask_number;
+use super::transaction::Transaction;
 use crate::base::amount::Unit;
 use crate::base::{Code, Error, Result};
 

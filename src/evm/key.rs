@@ -9,7 +9,8 @@ use eth_keystore::{EthKeystore, KdfparamsType, KeystoreError};
 use k256::ecdsa::SigningKey;
 use zeroize::Zeroizing;
 
-use super::signer::{LocalSigner, Signer};
+use super::cdp::{Api, Cdp, Credentials};
+use super::signer::Signer;
 use crate::base::{Json, file};
 
 const MOST_FILE_BYTES: usize = 64 * 1024;
@@ -17,6 +18,7 @@ const MOST_FILE_BYTES: usize = 64 * 1024;
 const MOST_SCRYPT_WORK: u64 = 4 * 262_144 * 8;
 const MOST_PBKDF2_ROUNDS: u32 = 10_000_000;
 
+#[derive(Clone)]
 pub enum KeySource {
     File(PathBuf),
     /// Its name, and what it holds.
@@ -25,6 +27,17 @@ pub enum KeySource {
         keystore: PathBuf,
         password_file: PathBuf,
     },
+    /// With no file, its credentials are in the environment.
+    Cdp {
+        account: String,
+        credentials_file: Option<PathBuf>,
+    },
+}
+
+impl std::fmt::Debug for KeySource {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.name())
+    }
 }
 
 impl KeySource {
@@ -34,12 +47,23 @@ impl KeySource {
             Self::File(_) => "a key file",
             Self::Variable(name, _) => name,
             Self::Keystore { .. } => "a keystore",
+            Self::Cdp { .. } => "a Coinbase CDP account",
         }
     }
 
     /// The error gives the cause and the cure.
-    pub fn load(&self) -> Result<Arc<dyn Signer>, String> {
+    pub fn load(&self) -> Result<Arc<Signer>, String> {
         let key = match self {
+            Self::Cdp {
+                account,
+                credentials_file,
+            } => {
+                let api = Api::new(Credentials::load(credentials_file.as_deref())?)?;
+                return Ok(Arc::new(Signer::Cdp(Box::new(Cdp::new(
+                    api,
+                    account.clone(),
+                )))));
+            }
             Self::Variable(name, digits) => {
                 from_hex(digits).map_err(|fault| format!("{name} {fault}"))
             }
@@ -58,7 +82,7 @@ impl KeySource {
                 decrypt(keystore, password.trim_end_matches(['\r', '\n']))
             }
         }?;
-        Ok(Arc::new(LocalSigner::new(key)))
+        Ok(Arc::new(Signer::local(key)))
     }
 }
 

@@ -57,7 +57,7 @@ impl Mined {
         Reply::rpc(summary)
     }
 
-    fn summary(&self, chain: &Chain) -> Json {
+    pub(super) fn summary(&self, chain: &Chain) -> Json {
         let cost = natural(self.cost());
         json!({
             "transaction_hash": self.transaction_hash,

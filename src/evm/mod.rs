@@ -4,6 +4,7 @@ mod abi;
 mod backend;
 mod binding;
 mod bounds;
+pub mod cdp;
 mod chain;
 mod contract;
 pub mod curated;
@@ -28,6 +29,7 @@ mod simulate;
 mod spends;
 mod stuck;
 mod token;
+mod transaction;
 mod view;
 
 pub use abi::{AbiSource, read_address};

@@ -148,7 +148,10 @@ impl Interface for Coin {
         certified: bool,
     ) -> Result<Reply> {
         refuse_certified(certified)?;
-        let whose = address(method.read_arguments(arguments)?.first()).or(self.chain.wallet());
+        let whose = match address(method.read_arguments(arguments)?.first()) {
+            Some(given) => Some(given),
+            None => self.chain.wallet().await?,
+        };
         let whose = whose.ok_or_else(|| {
             Error::new(
                 Code::InvalidArgument,

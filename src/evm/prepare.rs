@@ -14,9 +14,9 @@ use super::contract::Listing;
 use super::effects::Effects;
 use super::intent::Intent;
 use super::quoted::Quoted;
-use super::signer::Transaction;
 use super::simulate::{FAILED, Simulation, Trial};
 use super::spends::{Asset, Assets, Outlay};
+use super::transaction::Transaction;
 use super::{Pin, fees, token, view};
 use crate::base::{Code, Error, Result};
 use crate::guard::Plan;
@@ -99,8 +99,8 @@ impl Quote {
 }
 
 pub async fn plan(chain: &Arc<Chain>, call: Call) -> Result<Plan> {
-    let signer = Arc::clone(chain.writer()?);
-    let wallet = signer.address();
+    let account = chain.account().await?;
+    let wallet = account.address;
     let (chain_id, block) = try_join!(chain.confirm_id(), chain.latest_block())?;
     let assets = Assets { chain, chain_id };
     if call.contract.is_none() {
@@ -154,7 +154,7 @@ pub async fn plan(chain: &Arc<Chain>, call: Call) -> Result<Plan> {
         .unwrap_or_default();
     let quoted = Quoted {
         chain: Arc::clone(chain),
-        signer,
+        account,
         quote,
         contract: call.contract,
         replaces: None,

@@ -7,7 +7,7 @@ use tokio::try_join;
 use super::chain::{Block, Chain, network};
 use super::prepare::{self, Pinned, Quote};
 use super::send::{Nonce, Recheck, Sending};
-use super::signer::Signer;
+use super::signer::Account;
 use super::simulate::Trial;
 use super::{Pin, fees};
 use crate::base::time::Timestamp;
@@ -17,7 +17,7 @@ use crate::guard::{CallId, Order, Plan, Role, Slot, Terms, View};
 #[derive(Debug)]
 pub struct Quoted {
     pub chain: Arc<Chain>,
-    pub signer: Arc<dyn Signer>,
+    pub account: Account,
     pub quote: Quote,
     pub contract: Option<Pinned>,
     /// The nonce of a stuck transaction, if this one is to take its place.
@@ -39,7 +39,7 @@ impl Quoted {
             None => (Order::InTurn, Nonce::Next),
         };
         let terms = Terms {
-            signer: self.signer.address().to_string(),
+            signer: self.account.address.to_string(),
             network: network(self.quote.transaction.chain_id),
             code: String::new(),
             order,
@@ -62,12 +62,12 @@ impl Quoted {
             move |mut road| async move {
                 let sending = Sending {
                     chain: &self.chain,
-                    signer: &*self.signer,
+                    account: &self.account,
                     parties: &parties,
                     payload,
                     role: Role::Main,
                     nonce,
-                    allowance: None,
+                    curated: None,
                     recheck: &self,
                 };
                 Ok(road.send(&sending).await?.into_reply(&self.chain).await)
@@ -102,7 +102,7 @@ impl Quoted {
     }
 
     async fn confirm_terms(&self, block: &Block) -> Result<()> {
-        let (chain, quote, wallet) = (&*self.chain, &self.quote, self.signer.address());
+        let (chain, quote, wallet) = (&*self.chain, &self.quote, self.account.address);
         let trial = Trial {
             chain,
             wallet,

@@ -1,6 +1,5 @@
 //! JSON-RPC to one node. Its URL may hold an API key, so only the host is ever shown.
 
-use std::sync::OnceLock;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -8,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 use tokio::time::timeout;
 
-use crate::base::http::{Client, Endpoint, HttpError};
+use crate::base::http::{Endpoint, HttpError, Lazy};
 use crate::base::{Code, Error, Json, foreign};
 
 const MOST_REPLY_BYTES: usize = 16 * 1024 * 1024;
@@ -30,8 +29,7 @@ const NUMBER_KEYS: [&str; 9] = [
 
 #[derive(Debug)]
 pub struct Rpc {
-    endpoint: Endpoint,
-    client: OnceLock<Result<Client, String>>,
+    server: Lazy,
 }
 
 #[derive(Debug)]
@@ -54,8 +52,7 @@ pub struct Refusal {
 impl Rpc {
     pub fn new(endpoint: Endpoint) -> Self {
         Self {
-            endpoint,
-            client: OnceLock::new(),
+            server: Lazy::new(endpoint, MOST_REPLY_BYTES),
         }
     }
 
@@ -70,7 +67,7 @@ impl Rpc {
             Ok(Err(HttpError::TooLarge)) => {
                 let message = format!(
                     "{} sent over 16 MiB. Ask for less at a time.",
-                    self.endpoint
+                    self.server.endpoint()
                 );
                 return Err(RpcError::Failed(Error::new(Code::LimitExceeded, message)));
             }
@@ -83,7 +80,7 @@ impl Rpc {
         let mut answer: Json = serde_json::from_slice(response.body()).unwrap_or_default();
         if let Some(message) = answer["error"]["message"].as_str() {
             return Err(RpcError::Refused(Refusal {
-                host: self.endpoint.to_string(),
+                host: self.server.endpoint().to_string(),
                 code: answer["error"]["code"].as_i64().unwrap_or(0),
                 message: self.redact(message),
                 data: answer["error"]["data"].take(),
@@ -101,13 +98,7 @@ impl Rpc {
     }
 
     async fn post(&self, body: String) -> Result<http::Response<Bytes>, HttpError> {
-        let client = self.client.get_or_init(|| {
-            Client::new(&self.endpoint, MOST_REPLY_BYTES).map_err(|cause| cause.to_string())
-        });
-        let client = client
-            .as_ref()
-            .map_err(|cause| HttpError::Transport(cause.clone()))?;
-        let url = self.endpoint.url();
+        let url = self.server.endpoint().url();
         let mut request =
             http::Request::post(url.as_str()).header("content-type", "application/json");
         if let Some(password) = url.password() {
@@ -115,7 +106,7 @@ impl Rpc {
                 data_encoding::BASE64.encode(format!("{}:{password}", url.username()).as_bytes());
             request = request.header("authorization", format!("Basic {credentials}"));
         }
-        client
+        self.server
             .send(
                 request
                     .body(body.into())
@@ -126,7 +117,7 @@ impl Rpc {
 
     /// Some nodes repeat the key that they were given.
     fn redact(&self, text: &str) -> String {
-        let url = self.endpoint.url();
+        let url = self.server.endpoint().url();
         let private = [
             url.username(),
             url.password().unwrap_or_default(),
@@ -144,7 +135,7 @@ impl Rpc {
     fn unreachable(&self, cause: &str) -> RpcError {
         let message = format!(
             "{} gave no usable answer ({cause}). Check the RPC URL and the connection, then try again.",
-            self.endpoint
+            self.server.endpoint()
         );
         RpcError::Failed(Error::new(Code::Unreachable, message))
     }

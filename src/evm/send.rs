@@ -4,11 +4,11 @@ use alloy_primitives::keccak256;
 use serde_json::json;
 use tokio::try_join;
 
+use super::cdp;
 use super::chain::{Block, Chain};
 use super::mined::Mined;
-use super::settle::{Departure, Flight};
-use super::signer::Signer;
-use super::token::Allowance;
+use super::settle::{Curated, Departure, Flight};
+use super::signer::{Account, Signer};
 use crate::base::{Code, Error, Json, Result};
 use crate::guard::{Payload, Permit, Progress, Receipt, Role, Settled, Signed, Step};
 
@@ -21,31 +21,35 @@ pub trait Recheck: Sync {
 #[derive(Clone, Copy, Debug)]
 pub enum Nonce {
     Next,
+    /// Behind whatever is waiting, or in the place of a step that the node never got.
+    Last,
     Given(u64),
 }
 
 #[derive(Debug)]
 pub struct Sending<'a, R> {
     pub chain: &'a Chain,
-    pub signer: &'a dyn Signer,
+    pub account: &'a Account,
     /// The signer and the network, as the terms name them.
     pub parties: &'a (String, String),
     pub payload: Payload,
     pub role: Role,
     pub nonce: Nonce,
-    /// What the plan grants, so that recovery can say what is left of it.
-    pub allowance: Option<Allowance>,
+    pub curated: Option<Curated>,
     pub recheck: &'a R,
 }
 
 impl<R> Sending<'_, R> {
     /// A node's count can lag behind a transaction that we saw mined. A chain that was reset has lost it.
     async fn next_nonce(&self, previous: Option<Departure>) -> Result<u64> {
-        let wallet = self.signer.address();
+        let wallet = self.account.address;
         let (counted, pending) = try_join!(
             self.chain.nonce(wallet, "latest"),
             self.chain.nonce(wallet, "pending")
         )?;
+        if pending > counted && matches!(self.nonce, Nonce::Last) {
+            return Ok(pending);
+        }
         if pending > counted {
             // Behind one that is later dropped, ours would wait for good.
             let message = format!(
@@ -56,6 +60,9 @@ impl<R> Sending<'_, R> {
         let Some(previous) = previous.filter(|previous| previous.nonce >= counted) else {
             return Ok(counted);
         };
+        if previous.relay.is_some() {
+            return Ok(previous.nonce + 1);
+        }
         let receipt: Json = self
             .chain
             .rpc
@@ -89,7 +96,7 @@ impl<R: Recheck> Step for Sending<'_, R> {
         let block = self.recheck.confirm().await?;
         let nonce = match self.nonce {
             Nonce::Given(nonce) => nonce,
-            Nonce::Next => {
+            Nonce::Next | Nonce::Last => {
                 self.next_nonce(previous.and_then(|json| serde_json::from_value(json).ok()))
                     .await?
             }
@@ -98,17 +105,17 @@ impl<R: Recheck> Step for Sending<'_, R> {
     }
 
     fn sign(&self, permit: Permit, (nonce, block): (u64, Block)) -> Result<Signed<Departure>> {
-        let raw = self.signer.sign(permit, nonce)?;
-        let request_id = keccak256(&raw).to_string();
+        let (raw, relay) = self.account.seal(permit, nonce)?;
         let departure = Departure {
-            from: self.signer.address(),
+            from: self.account.address,
             nonce,
             block: block.number.to(),
             raw,
-            allowance: self.allowance,
+            relay,
+            curated: self.curated,
         };
         Ok(Signed {
-            request_id,
+            request_id: departure.name(),
             time: block.time(),
             recovery: json!(departure),
             request: departure,
@@ -116,11 +123,20 @@ impl<R: Recheck> Step for Sending<'_, R> {
     }
 
     async fn send(&self, receipt: Receipt<Departure>, progress: Progress<'_>) -> Settled<Mined> {
-        let flight = Flight {
-            chain: self.chain,
-            departure: &receipt.into_request(),
+        let (chain, departure) = (self.chain, receipt.into_request());
+        let settled = match (&*self.account.signer, departure.relay.clone()) {
+            (Signer::Cdp(cdp), Some(relay)) => {
+                cdp::relay(cdp, chain, departure, relay, &progress).await
+            }
+            _ => {
+                Flight {
+                    chain,
+                    departure: &departure,
+                }
+                .send(|activity| progress.report(activity))
+                .await
+            }
         };
-        let settled = flight.send(|activity| progress.report(activity)).await;
         if let Ok(block) = self.chain.latest_block().await {
             progress.ran_at(block.time());
         }

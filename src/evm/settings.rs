@@ -14,7 +14,7 @@ use crate::target::MethodFilter;
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
-    pub signer: Option<Arc<dyn Signer>>,
+    pub signer: Option<Arc<Signer>>,
     pub allow_writes: bool,
     pub read_only: bool,
     pub chains: Vec<ChainSettings>,

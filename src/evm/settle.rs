@@ -3,11 +3,12 @@
 
 use std::time::Duration;
 
-use alloy_primitives::{Address, B256, Bytes, U64, keccak256};
+use alloy_primitives::{Address, B256, Bytes, U64, U256, keccak256};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
+use super::cdp::Relay;
 use super::chain::Chain;
 use super::mined::Mined;
 use super::rpc::RpcError;
@@ -27,10 +28,54 @@ pub struct Departure {
     pub nonce: u64,
     /// The latest block before it was signed.
     pub block: u64,
+    /// Unsigned, if Coinbase signs it.
     pub raw: Bytes,
-    /// What its plan grants, if that has several steps.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub relay: Option<Relay>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub curated: Option<Curated>,
+}
+
+/// What recovery must know of a venue's transaction.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Curated {
+    /// What its plan grants, so that what is left of that can be reported.
     pub allowance: Option<Allowance>,
+}
+
+impl Departure {
+    fn hash(&self) -> Option<B256> {
+        self.relay
+            .as_ref()
+            .map_or_else(|| Some(keccak256(&self.raw)), |relay| relay.hash)
+    }
+
+    /// Its hash, or until that is known, the key of the request to Coinbase.
+    pub fn name(&self) -> String {
+        let key = || {
+            self.relay
+                .as_ref()
+                .map(|relay| relay.idempotency_key.clone())
+        };
+        self.hash()
+            .map(|hash| hash.to_string())
+            .or_else(key)
+            .unwrap_or_default()
+    }
+
+    /// Coinbase reads a nonce of zero as none, and chooses its own.
+    fn may_have_another_nonce(&self) -> bool {
+        self.relay.is_some() && self.nonce == 0
+    }
+
+    fn is(&self, other: &Included) -> bool {
+        let Some(relay) = &self.relay else {
+            return self.hash() == Some(other.hash);
+        };
+        other.from == self.from
+            && (other.nonce == Some(U64::from(self.nonce)) || self.may_have_another_nonce())
+            && Relay::digest(other.to, other.value, &other.input) == relay.digest
+    }
 }
 
 #[derive(Debug)]
@@ -49,17 +94,34 @@ struct Included {
     hash: B256,
     from: Address,
     nonce: Option<U64>,
+    to: Option<Address>,
+    #[serde(default)]
+    value: U256,
+    #[serde(default)]
+    input: Bytes,
+}
+
+/// What has been mined at a transaction's nonce.
+enum Occupant {
+    Unknown,
+    Itself(B256),
+    Another,
 }
 
 impl Flight<'_> {
-    pub fn hash(&self) -> B256 {
-        keccak256(&self.departure.raw)
-    }
-
     /// Broadcasts, again if there was no answer, and waits for it to be settled.
     pub async fn send(&self, report: impl Fn(String)) -> Settled<Mined> {
-        let (due, hash) = (Instant::now() + MINING_WAIT, self.hash());
-        let (mut was_heard, mut pause) = (false, FIRST_PAUSE);
+        self.fly(false, report).await
+    }
+
+    /// Waits for one that someone else has broadcast.
+    pub async fn follow(&self, report: impl Fn(String)) -> Settled<Mined> {
+        self.fly(true, report).await
+    }
+
+    async fn fly(&self, mut was_heard: bool, report: impl Fn(String)) -> Settled<Mined> {
+        let (due, hash) = (Instant::now() + MINING_WAIT, self.departure.name());
+        let mut pause = FIRST_PAUSE;
         while Instant::now() < due {
             let mut refusal = None;
             if !was_heard {
@@ -99,20 +161,52 @@ impl Flight<'_> {
 
     /// `None` while it may still be mined.
     pub async fn look_up(&self) -> Result<Option<Settled<Mined>>> {
+        if let Some(hash) = self.believed_hash().await? {
+            let receipt = self.receipt(hash).await?;
+            if receipt.is_some() || self.departure.may_have_another_nonce() {
+                return Ok(receipt);
+            }
+        }
+        Ok(match self.occupant().await? {
+            Occupant::Unknown => None,
+            Occupant::Itself(hash) => self.receipt(hash).await?,
+            Occupant::Another if self.departure.may_have_another_nonce() => {
+                let message = "Another transaction took this account's first nonce, and Coinbase may have sent this one with the next. \
+                               Do not call again before a person has checked, and recorded it with `chaingate resolve`.";
+                Some(Settled::Forgotten(Error::new(
+                    Code::OutcomeUnknown,
+                    message,
+                )))
+            }
+            Occupant::Another => {
+                let message = "Another transaction was mined with its nonce, so this one never ran and never can.";
+                Some(Settled::NeverRan(Error::new(Code::Rejected, message)))
+            }
+        })
+    }
+
+    /// A hash from Coinbase counts once the node shows that it is this very transaction.
+    async fn believed_hash(&self) -> Result<Option<B256>> {
+        let (Some(hash), Some(_)) = (self.departure.hash(), &self.departure.relay) else {
+            return Ok(self.departure.hash());
+        };
+        let named: Option<Included> = self
+            .chain
+            .rpc
+            .request("eth_getTransactionByHash", json!([hash]))
+            .await?;
+        Ok(named.filter(|named| self.departure.is(named)).map(|_| hash))
+    }
+
+    async fn receipt(&self, hash: B256) -> Result<Option<Settled<Mined>>> {
         let receipt: Option<Mined> = self
             .chain
             .rpc
-            .request("eth_getTransactionReceipt", json!([self.hash()]))
+            .request("eth_getTransactionReceipt", json!([hash]))
             .await?;
-        if let Some(receipt) = receipt.filter(|receipt| receipt.transaction_hash == self.hash()) {
-            return Ok(Some(receipt.settle(self.chain)));
-        }
-        let message =
-            "Another transaction was mined with its nonce, so this one never ran and never can.";
-        Ok(self
-            .was_displaced()
-            .await?
-            .then(|| Settled::NeverRan(Error::new(Code::Rejected, message))))
+        Ok(receipt
+            .filter(|receipt| receipt.transaction_hash == hash)
+            .map(|receipt| receipt.settle(self.chain)))
     }
 
     pub async fn nonce_is_used(&self, block: impl Serialize) -> Result<bool> {
@@ -121,9 +215,9 @@ impl Flight<'_> {
 
     /// A used nonce and no receipt is no proof: a node can be late with its receipts. So this
     /// finds the block that used the nonce, and looks at what is in it.
-    async fn was_displaced(&self) -> Result<bool> {
+    async fn occupant(&self) -> Result<Occupant> {
         if !self.nonce_is_used("latest").await? {
-            return Ok(false);
+            return Ok(Occupant::Unknown);
         }
         // Backwards from the head, since a node keeps the state of recent blocks only.
         let mut used = self.chain.latest_block().await?.number.to::<u64>();
@@ -134,7 +228,7 @@ impl Flight<'_> {
                 break earlier;
             }
             if earlier == self.departure.block {
-                return Ok(true);
+                return Ok(Occupant::Another);
             }
             (used, stride) = (earlier, stride.saturating_mul(2));
         };
@@ -152,20 +246,30 @@ impl Flight<'_> {
             .request("eth_getBlockByNumber", json!([U64::from(used), true]))
             .await?;
         let Departure { from, nonce, .. } = *self.departure;
-        Ok(block.transactions.iter().any(|other| {
-            other.from == from && other.nonce == Some(U64::from(nonce)) && other.hash != self.hash()
-        }))
+        let occupant = block
+            .transactions
+            .iter()
+            .find(|other| other.from == from && other.nonce == Some(U64::from(nonce)));
+        Ok(match occupant {
+            None => Occupant::Unknown,
+            Some(other) if self.departure.is(other) => Occupant::Itself(other.hash),
+            Some(_) => Occupant::Another,
+        })
     }
 
-    fn unknown(&self, cause: &str) -> Settled<Mined> {
+    pub fn unknown(&self, cause: &str) -> Settled<Mined> {
+        let (state, cure) = match self.departure.relay {
+            Some(_) => ("was handed to Coinbase", "settle"),
+            None => ("is signed", "rebroadcast or cancel"),
+        };
         let message = format!(
-            "Transaction {} is signed and may yet be mined. {cause} Do not call again: write_status follows it, and \
-             the operator can rebroadcast or cancel it with `chaingate resolve`.",
-            self.hash()
+            "Transaction {} {state} and may yet be mined. {cause} Do not call again: write_status follows it, and \
+             the operator can {cure} it with `chaingate resolve`.",
+            self.departure.name()
         );
         Settled::Unknown(
             Error::new(Code::OutcomeUnknown, message)
-                .with_detail(json!({"transaction_hash": self.hash()})),
+                .with_detail(json!({"transaction_hash": self.departure.hash()})),
         )
     }
 }

@@ -1,132 +1,121 @@
-//! Transactions, and what signs them.
+//! What signs: a key in this process, or one that Coinbase holds.
 
 use std::fmt;
+use std::sync::Arc;
 
-use alloy_consensus::{SignableTransaction, Signed, TxEip1559, TxEnvelope, TxLegacy};
+use alloy_consensus::{SignableTransaction, Signed, TxEnvelope};
 use alloy_eips::eip2718::Encodable2718;
-use alloy_primitives::{Address, Bytes, Signature, U64, U256};
+use alloy_primitives::{Address, B256, Bytes, Signature, eip191_hash_message};
 use k256::ecdsa::SigningKey;
-use serde::{Deserialize, Serialize};
-use serde_json::json;
 
-use crate::base::{Error, Json, Result};
-use crate::guard::{Payload, Permit};
+use super::cdp::{Cdp, Relay};
+use super::transaction::Transaction;
+use crate::base::{Error, Result};
+use crate::guard::{Permit, SignIn};
 
-/// All of a transaction but its nonce. Its JSON is the payload that the guard checks.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Transaction {
-    pub chain_id: u64,
-    pub to: Address,
-    pub value: U256,
-    pub data: Bytes,
-    pub gas: u64,
-    /// For each unit of gas.
-    pub max_fee: u128,
-    /// `None` makes it a legacy transaction, whose price is `max_fee`.
-    pub tip: Option<u128>,
+#[derive(Debug)]
+pub enum Signer {
+    Local(LocalKey),
+    Cdp(Box<Cdp>),
 }
 
-impl Transaction {
-    pub fn payload(&self, method: &str) -> Result<Payload> {
-        Ok(Payload {
-            target: self.to.to_string(),
-            method: method.to_owned(),
-            bytes: serde_json::to_vec(self).map_err(Error::internal)?,
-        })
-    }
-
-    pub fn from_payload(bytes: &[u8]) -> Result<Self> {
-        serde_json::from_slice(bytes).map_err(Error::internal)
-    }
-
-    /// As a node takes it for a trial. It has no price, so that a balance shows only its effects.
-    pub fn trial(&self, from: Address) -> Json {
-        let mut call = json!({"from": from, "to": self.to, "value": self.value, "data": self.data});
-        if self.gas > 0 {
-            call["gas"] = json!(U64::from(self.gas));
-        }
-        call
-    }
+/// A signer that may write, with its address.
+#[derive(Clone, Debug)]
+pub struct Account {
+    pub address: Address,
+    pub(super) signer: Arc<Signer>,
 }
 
-pub trait Signer: fmt::Debug + Send + Sync {
-    fn address(&self) -> Address;
-
-    /// Signs the transaction in the permit, and gives it ready to broadcast.
-    fn sign(&self, permit: Permit, nonce: u64) -> Result<Bytes>;
-}
-
-/// A key in this process.
-pub struct LocalSigner {
+pub struct LocalKey {
     key: SigningKey,
     address: Address,
 }
 
-impl LocalSigner {
-    pub fn new(key: SigningKey) -> Self {
-        Self {
+impl Signer {
+    pub fn local(key: SigningKey) -> Self {
+        Self::Local(LocalKey {
             address: Address::from_private_key(&key),
             key,
+        })
+    }
+
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Local(_) => "local",
+            Self::Cdp(_) => "cdp",
         }
+    }
+
+    /// As far as can be told without asking anyone.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Local(one), Self::Local(other)) => one.address == other.address,
+            (Self::Cdp(one), Self::Cdp(other)) => one.account == other.account,
+            _ => false,
+        }
+    }
+
+    /// Whether it could have sent a transaction from `address`, as far as can be told without asking anyone.
+    pub(super) fn may_be(&self, address: Address, is_relayed: bool) -> bool {
+        match self {
+            Self::Local(local) => local.address == address,
+            Self::Cdp(_) => is_relayed,
+        }
+    }
+
+    /// `None` for an account that Coinbase has not made yet, unless it `may_create` it now.
+    pub async fn address(&self, may_create: bool) -> Result<Option<Address>> {
+        match self {
+            Self::Local(local) => Ok(Some(local.address)),
+            Self::Cdp(cdp) => cdp.address(may_create).await,
+        }
+    }
+}
+
+impl Account {
+    /// The transaction in the permit, ready to leave: signed, or with what Coinbase needs to sign it.
+    pub(super) fn seal(&self, permit: Permit, nonce: u64) -> Result<(Bytes, Option<Relay>)> {
+        let transaction = Transaction::from_payload(&permit.into_payload().bytes)?;
+        match (&*self.signer, transaction.tip) {
+            (Signer::Local(key), Some(_)) => Ok((key.seal(transaction.eip1559(nonce))?, None)),
+            (Signer::Local(key), None) => Ok((key.seal(transaction.legacy(nonce))?, None)),
+            (Signer::Cdp(_), _) => {
+                Relay::new(&transaction, nonce).map(|(unsigned, relay)| (unsigned, Some(relay)))
+            }
+        }
+    }
+
+    /// By EIP-191.
+    pub async fn sign_in(&self, permit: SignIn) -> Result<Bytes> {
+        let signature = match &*self.signer {
+            Signer::Local(key) => key.sign(eip191_hash_message(permit.text()))?,
+            Signer::Cdp(cdp) => cdp.sign_in(self.address, permit).await?,
+        };
+        Ok(signature.as_bytes().into())
+    }
+}
+
+impl LocalKey {
+    fn sign(&self, hash: B256) -> Result<Signature> {
+        self.key
+            .sign_prehash_recoverable(hash.as_slice())
+            .map(Into::into)
+            .map_err(Error::internal)
     }
 
     fn seal<T: SignableTransaction<Signature>>(&self, unsigned: T) -> Result<Bytes>
     where
         TxEnvelope: From<Signed<T>>,
     {
-        let signature = self
-            .key
-            .sign_prehash_recoverable(unsigned.signature_hash().as_slice())
-            .map_err(Error::internal)?;
-        Ok(TxEnvelope::from(unsigned.into_signed(signature.into()))
+        let signature = self.sign(unsigned.signature_hash())?;
+        Ok(TxEnvelope::from(unsigned.into_signed(signature))
             .encoded_2718()
             .into())
     }
 }
 
-impl Signer for LocalSigner {
-    fn address(&self) -> Address {
-        self.address
-    }
-
-    fn sign(&self, permit: Permit, nonce: u64) -> Result<Bytes> {
-        let Transaction {
-            chain_id,
-            to,
-            value,
-            data: input,
-            gas: gas_limit,
-            max_fee,
-            tip,
-        } = Transaction::from_payload(&permit.into_payload().bytes)?;
-        let to = to.into();
-        match tip {
-            Some(tip) => self.seal(TxEip1559 {
-                chain_id,
-                nonce,
-                gas_limit,
-                max_fee_per_gas: max_fee,
-                max_priority_fee_per_gas: tip,
-                to,
-                value,
-                input,
-                ..TxEip1559::default()
-            }),
-            None => self.seal(TxLegacy {
-                chain_id: Some(chain_id),
-                nonce,
-                gas_price: max_fee,
-                gas_limit,
-                to,
-                value,
-                input,
-            }),
-        }
-    }
-}
-
-impl fmt::Debug for LocalSigner {
+impl fmt::Debug for LocalKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "LocalSigner({})", self.address)
+        write!(f, "LocalKey({})", self.address)
     }
 }

@@ -14,9 +14,9 @@ use super::abi::{Abi, Log};
 use super::chain::Chain;
 use super::effects::Effects;
 use super::rpc::RpcError;
-use super::signer::Transaction;
 use super::spends::Asset;
 use super::token;
+use super::transaction::Transaction;
 use crate::base::{Code, Error, Json, Result};
 
 /// More than a person could check.

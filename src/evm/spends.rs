@@ -227,10 +227,7 @@ pub async fn limits_left(
     within_limits: bool,
     guard: &Guard,
 ) -> Result<Option<Json>> {
-    let chain_id = match chain.settings.chain_id {
-        Some(configured) => configured,
-        None => chain.id().await?,
-    };
+    let chain_id = chain.known_id().await?;
     let assets = Assets { chain, chain_id };
     let written = assets.written(asset);
     if written.is_empty() {
@@ -240,7 +237,7 @@ pub async fn limits_left(
     let spent = guard
         .spent(
             assets.meter(asset),
-            chain.writer()?.address().to_string(),
+            chain.account().await?.address.to_string(),
             block.time(),
         )
         .await?;

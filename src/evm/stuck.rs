@@ -10,8 +10,8 @@ use super::intent::Intent;
 use super::prepare::{self, Quote};
 use super::quoted::Quoted;
 use super::settle::{Departure, Flight};
-use super::signer::Transaction;
 use super::simulate::Trial;
+use super::transaction::Transaction;
 use super::{Pin, fees, view};
 use crate::base::{Code, Error, Result};
 use crate::guard::{Fact, Plan, Settled, View};
@@ -33,7 +33,10 @@ impl Stuck {
 
     /// Whether it can still be mined. If not, only a person can say which transaction was.
     pub async fn is_alive(&self) -> Result<bool> {
-        Ok(!self.flight().nonce_is_used("latest").await?)
+        let flight = self.flight();
+        // What Coinbase was only asked to send is nowhere, unless the node has it.
+        let exists = self.departure.relay.is_none() || flight.nonce_is_used("pending").await?;
+        Ok(exists && !flight.nonce_is_used("latest").await?)
     }
 
     async fn refuse_if_behind_a_gap(&self) -> Result<()> {
@@ -52,6 +55,12 @@ impl Stuck {
     /// Sends the same bytes again and waits for them. An error means that it is still stuck.
     pub async fn rebroadcast(&self, report: impl Fn(String)) -> Result<()> {
         self.chain.writer()?;
+        if self.departure.relay.is_some() {
+            return Err(Error::new(
+                Code::InvalidArgument,
+                "Coinbase signed it, and asking again could send a second one. Wait for it, or cancel it.",
+            ));
+        }
         self.refuse_if_behind_a_gap().await?;
         Pin::check_if_pinned(&self.chain, self.transaction.chain_id, self.transaction.to).await?;
         match self.flight().send(report).await {
@@ -63,8 +72,8 @@ impl Stuck {
     /// A transaction that takes its nonce and does nothing. A node wants both its fees a tenth higher.
     pub async fn cancellation(&self) -> Result<Plan> {
         let (chain, wallet) = (&self.chain, self.departure.from);
-        let signer = Arc::clone(chain.writer()?);
-        if signer.address() != wallet {
+        let account = chain.account().await?;
+        if account.address != wallet {
             return Err(Error::new(
                 Code::WritesDisabled,
                 format!("Only {wallet} can cancel it. Run this with that key."),
@@ -104,11 +113,11 @@ impl Stuck {
         };
         prepare::afford(chain, wallet, quote.most_cost()).await?;
 
-        let (hash, nonce) = (self.flight().hash(), self.departure.nonce);
+        let (hash, nonce) = (self.departure.name(), self.departure.nonce);
         let mut view = View {
             headline: "Cancel a transaction, by sending nothing to yourself in its place"
                 .to_owned(),
-            facts: vec![Fact::new("Cancels", hash), Fact::new("Nonce", nonce)],
+            facts: vec![Fact::new("Cancels", &hash), Fact::new("Nonce", nonce)],
             arguments: "none".to_owned(),
             ..View::default()
         };
@@ -121,11 +130,11 @@ impl Stuck {
         );
         let quoted = Quoted {
             chain: Arc::clone(chain),
-            signer,
+            account,
             quote,
             contract: None,
             replaces: Some(nonce),
         };
-        quoted.into_plan("cancel", &hash.to_string(), view, block.time())
+        quoted.into_plan("cancel", &hash, view, block.time())
     }
 }

@@ -7,8 +7,8 @@ use super::chain::{Chain, natural};
 use super::fees::{gwei, most_for_gas};
 use super::intent::Intent;
 use super::prepare::{Call, Quote};
-use super::signer::Transaction;
 use super::spends::{Asset, Assets};
+use super::transaction::Transaction;
 use crate::base::Result;
 use crate::guard::{Fact, View};
 

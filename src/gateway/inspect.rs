@@ -151,7 +151,7 @@ fn narrow(method: &Method, path: &str) -> Result<Option<ShapeId>> {
 fn kind(method: &Method) -> &'static str {
     match method.effect {
         Effect::Read => "read",
-        Effect::Write => "write",
+        Effect::Action | Effect::Write => "write",
     }
 }
 

@@ -68,7 +68,7 @@ impl Gateway {
             .table_with(&*target, given.text("method"), most_age)
             .await?;
         let method = find_method(&*target, &table, given.text("method"))?;
-        if method.effect == Effect::Write && !table.interface.simulates_writes() {
+        if method.effect != Effect::Read && !table.interface.simulates_writes() {
             target
                 .writes_enabled()
                 .map_err(|error| error.about("That method is a write"))?;
@@ -157,6 +157,10 @@ impl Gateway {
             return Ok(Dispatch::Answered(Answer::read(reply, Part::default())));
         }
         target.writes_enabled().map_err(|error| error.about(tool))?;
+        if method.effect == Effect::Action {
+            let reply = table.interface.read(method, arguments, false).await?;
+            return Ok(Dispatch::Answered(Answer::new(Ok(reply), Refetch::Never)));
+        }
         timeout_at(due, self.propose(tool, target, name, arguments)).await.unwrap_or_else(|_| {
             Err(Error::new(Code::Unreachable, "The network did not answer the checks before the write in 40 s. Nothing was sent."))
         })

@@ -52,6 +52,7 @@ impl Tool {
         }
         let (verb, approval) = match method.effect {
             Effect::Read => ("Reads", ""),
+            Effect::Action => ("Calls", ""),
             Effect::Write => ("Calls", ", once a person approves"),
         };
         Self {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use num_bigint::BigUint;
 use tokio::time::timeout;
 
-use super::{CallId, Guard, Record, State, Unsettled, View, Write};
+use super::{CallId, Guard, Record, Spend, State, Unsettled, View, Write};
 use crate::base::time::Timestamp;
 use crate::base::{Code, Error, Result, Sent, foreign};
 
@@ -41,6 +41,14 @@ impl Guard {
         self.journal
             .read(move |book| book.spent(&meter, &signer, now, None))
             .await
+    }
+
+    /// Refuses now what a write with this spend would be refused for, before more work goes into it.
+    pub async fn check_spend(&self, spend: &Spend, signer: String, now: Timestamp) -> Result<()> {
+        spend.check(
+            &self.spent(spend.meter.clone(), signer, now).await?,
+            &spend.amount,
+        )
     }
 
     /// The latest writes, newest first.

@@ -23,6 +23,8 @@ pub struct Unsettled {
     pub request_id: String,
     /// What the backend recorded at signing.
     pub recovery: Json,
+    /// Whether a person has said what became of its write.
+    pub has_verdict: bool,
     pub(super) position: usize,
     /// The position of the write's main step. It is past them all if that was never signed.
     pub(super) main: usize,

@@ -9,7 +9,7 @@ use super::journal::{Journal, NewStep};
 use super::plan::Job;
 use super::settled::Mark;
 use super::slot::Unused;
-use super::{Order, Payload, Progress, Role, Settled, Terms, Write, differs};
+use super::{Order, Payload, Role, Settled, Spend, Terms, Write, differs};
 use crate::base::time::Timestamp;
 use crate::base::{Code, Error, Json, Reply, Result, lock};
 
@@ -76,6 +76,50 @@ impl<Request> Receipt<Request> {
     }
 }
 
+/// Lets a step say what it is waiting for, and what it has learnt.
+#[derive(Debug)]
+pub struct Progress<'a>(pub(super) &'a Write, &'a Journal);
+
+impl Progress<'_> {
+    /// A chain that makes blocks on demand can jump hours ahead with the very block that holds the step.
+    pub fn ran_at(&self, time: Timestamp) {
+        self.0.set_ran_at(time);
+    }
+
+    pub fn report(&self, activity: String) {
+        self.0.report(activity);
+    }
+
+    /// For a request that gets its name only once it has left. Recovery can do without it.
+    pub async fn identify(&self, request_id: String, recovery: Json) {
+        self.0.record(request_id.clone());
+        let id = self.0.summary().id;
+        if let Err(error) = self
+            .1
+            .change(move |book| book.identify_step(&id, &request_id, &recovery))
+            .await
+        {
+            tracing::warn!("{error}");
+        }
+    }
+}
+
+/// What a job has signed.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Trail {
+    pub marks: Vec<Mark>,
+    roles: Vec<Role>,
+}
+
+impl Trail {
+    /// Whether its main step was never signed, and what led up to that was cleaned up.
+    pub fn is_undone(&self) -> bool {
+        !self.roles.contains(&Role::Main)
+            && (self.roles.last(), self.marks.last())
+                == (Some(&Role::CleanUp), Some(&Mark::Succeeded))
+    }
+}
+
 /// What a job sends its steps along.
 #[derive(Debug)]
 pub struct Road {
@@ -86,7 +130,7 @@ pub struct Road {
     order: Order,
     unused: Unused,
     /// Shared with [`run`], which needs it even if the job panics.
-    marks: Arc<Mutex<Vec<Mark>>>,
+    trail: Arc<Mutex<Trail>>,
 }
 
 impl Road {
@@ -106,7 +150,7 @@ impl Road {
             Order::Any | Order::Replaces => None,
         };
         let checked = step.recheck(previous).await?;
-        let earlier = lock(&self.marks).clone();
+        let earlier = lock(&self.trail).marks.clone();
         if self.write.cancellation().is_cancelled() && earlier.is_empty() {
             return Err(cancelled());
         }
@@ -130,28 +174,37 @@ impl Road {
         self.journal
             .change(move |book| book.record_step(&id, &earlier, &new))
             .await?;
-        lock(&self.marks).push(Mark::Unknown);
+        lock(&self.trail).marks.push(Mark::Unknown);
+        lock(&self.trail).roles.push(step.role());
         self.write.record(request_id);
 
         let (mark, result) = step
-            .send(Receipt(request), Progress(&self.write))
+            .send(Receipt(request), Progress(&self.write, &self.journal))
             .await
             .split();
-        if let Some(last) = lock(&self.marks).last_mut() {
+        if let Some(last) = lock(&self.trail).marks.last_mut() {
             *last = mark;
         }
         result
     }
+
+    /// For a spend that is a valuation, and so can rise after it was reserved. The limits must hold the rise too.
+    pub async fn revalue(&mut self, spend: Spend, now: Timestamp) -> Result<()> {
+        let (id, signer) = (self.write.summary().id, self.signer.clone());
+        self.journal
+            .change(move |book| book.raise_spend(&id, &signer, &spend, now))
+            .await
+    }
 }
 
-/// Runs an approved job to its end. Gives its result, and the mark of each step that it signed.
+/// Runs an approved job to its end. Gives its result, and what it signed.
 pub(super) async fn run(
     write: &Write,
     journal: &Journal,
     terms: Terms,
     job: Job,
-) -> (Vec<Mark>, Result<Reply>) {
-    let marks = Arc::new(Mutex::new(Vec::new()));
+) -> (Trail, Result<Reply>) {
+    let trail = Arc::default();
     let road = Road {
         write: write.clone(),
         journal: journal.clone(),
@@ -159,13 +212,13 @@ pub(super) async fn run(
         network: terms.network,
         order: terms.order,
         unused: Unused::new(terms.slots),
-        marks: Arc::clone(&marks),
+        trail: Arc::clone(&trail),
     };
     let ended = AssertUnwindSafe(async { job(road).await })
         .catch_unwind()
         .await;
     let result = ended.unwrap_or_else(|_| Err(Error::internal("a write panicked")));
-    (lock(&marks).clone(), result)
+    (lock(&trail).clone(), result)
 }
 
 pub(super) fn cancelled() -> Error {

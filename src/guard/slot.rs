@@ -32,7 +32,6 @@ pub enum Role {
     /// What the write is for. A plan has one.
     Main,
     /// Undoes a preparation, whether or not the main step was sent.
-    #[cfg_attr(not(test), expect(dead_code, reason = "no plan revokes yet"))]
     CleanUp,
 }
 

@@ -13,6 +13,7 @@ use super::admission::{self, Admission, Admitted, LIMITS};
 use super::journal::{Ending, Entry, Journal};
 use super::plan::Job;
 use super::recovery::Recovery;
+use super::road::Trail;
 use super::settled::conclude;
 use super::{CallId, Plan, Recover, State, Write, road};
 use crate::base::{Code, Error, Reply, Result, lock, random};
@@ -271,8 +272,12 @@ impl Guard {
             None => Ok(LIMITS),
         };
         let mut turn = None;
-        let (state, marks, mut result) = match approval {
-            Err((state, why)) => (state, Vec::new(), Err(Error::new(Code::NotApproved, why))),
+        let (state, trail, mut result) = match approval {
+            Err((state, why)) => (
+                state,
+                Trail::default(),
+                Err(Error::new(Code::NotApproved, why)),
+            ),
             Ok(approver) => {
                 write.start();
                 let (reserved, seen) = (Arc::clone(&entry), admitted.seen);
@@ -284,11 +289,11 @@ impl Guard {
                         })
                         .await
                 };
-                let (marks, mut result) = match reserve.await {
+                let (trail, mut result) = match reserve.await {
                     Ok(()) => road::run(&write, &self.journal, entry.terms.clone(), job).await,
-                    Err(refusal) => (Vec::new(), Err(refusal)),
+                    Err(refusal) => (Trail::default(), Err(refusal)),
                 };
-                (conclude(&marks, &mut result), marks, result)
+                (conclude(&trail.marks, &mut result), trail, result)
             }
         };
         if let (Err(error), Some(first)) = (&mut result, &entry.repeats) {
@@ -299,7 +304,8 @@ impl Guard {
 
         let ending = Ending {
             state,
-            marks,
+            is_undone: trail.is_undone(),
+            marks: trail.marks,
             result: result.clone(),
             time: write
                 .ran_at()

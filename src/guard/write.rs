@@ -157,31 +157,22 @@ impl Write {
         });
     }
 
+    pub(super) fn report(&self, activity: String) {
+        self.0
+            .status
+            .send_modify(|status| status.activity = activity);
+    }
+
+    pub(super) fn set_ran_at(&self, time: Timestamp) {
+        self.0
+            .status
+            .send_modify(|status| status.ran_at = Some(time));
+    }
+
     pub(super) fn end(&self, state: State, result: Result<Reply>) {
         self.0.status.send_modify(|status| {
             status.summary.state = state;
             status.result = Some(result);
         });
-    }
-}
-
-/// Lets a step say what it is waiting for, and when it ran.
-#[derive(Debug)]
-pub struct Progress<'a>(pub(super) &'a Write);
-
-impl Progress<'_> {
-    /// A chain that makes blocks on demand can jump hours ahead with the very block that holds the step.
-    pub fn ran_at(&self, time: Timestamp) {
-        self.0
-            .0
-            .status
-            .send_modify(|status| status.ran_at = Some(time));
-    }
-
-    pub fn report(&self, activity: String) {
-        self.0
-            .0
-            .status
-            .send_modify(|status| status.activity = activity);
     }
 }

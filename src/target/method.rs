@@ -8,6 +8,8 @@ use crate::shape::{Params, Shape, ShapeId, Shapes, Value};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
     Read,
+    /// Changes something off any chain and moves no money. It needs writes on, and no approval.
+    Action,
     Write,
 }
 

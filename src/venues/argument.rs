@@ -39,6 +39,7 @@ pub enum Kind {
     Flag,
     /// Not blank, and of at most so many characters.
     Text(usize),
+    Choice(&'static [&'static str]),
 }
 
 impl Kind {
@@ -69,7 +70,7 @@ impl Argument {
                 bits: Some(32),
             }),
             Kind::Flag => Shape::Bool,
-            Kind::Text(_) => Shape::Text,
+            Kind::Text(_) | Kind::Choice(_) => Shape::Text,
         }
     }
 
@@ -85,6 +86,8 @@ impl Argument {
             (Kind::Text(most), Json::String(text)) => (text.trim().is_empty()
                 || text.chars().count() > *most)
                 .then(|| format!("1 to {most} characters, not all blank")),
+            (Kind::Choice(choices), Json::String(text)) => (!choices.contains(&text.as_str()))
+                .then(|| format!("one of {}", choices.join(", "))),
             _ => None,
         };
         expected.map_or(Ok(()), |expected| {

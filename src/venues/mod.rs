@@ -3,6 +3,7 @@
 
 pub mod arcnow;
 mod argument;
+pub mod mineswap;
 mod tool;
 mod venue;
 

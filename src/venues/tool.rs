@@ -34,6 +34,16 @@ impl<V: Send + Sync + 'static> Tool<V> {
         })
     }
 
+    pub fn action<A, F>(words: Words, arguments: Vec<Argument>, act: fn(Arc<V>, A) -> F) -> Self
+    where
+        A: DeserializeOwned + Send + 'static,
+        F: Future<Output = Result<Reply>> + Send + 'static,
+    {
+        let mut tool = Self::read(words, arguments, act);
+        tool.method.effect = Effect::Action;
+        tool
+    }
+
     /// `prepare` is also given what tells this call from any other.
     pub fn write<A, F>(
         words: Words,

@@ -6,7 +6,7 @@ use std::path::Path;
 use alloy_primitives::Address;
 use zeroize::Zeroizing;
 
-use super::{Node, Surroundings, count_variable, variable};
+use super::{Node, Surroundings, count_variable, least, variable};
 use crate::base::amount::Decimal;
 use crate::base::{file, foreign};
 use crate::config::evm_file::rpc_url;
@@ -372,8 +372,4 @@ fn tighten(caps: &mut BTreeMap<Address, Cap>, by: BTreeMap<Address, Cap>) {
             .and_then(|own| least(Some(own), other.per_call));
         cap.per_day = least(cap.per_day.take(), other.per_day);
     }
-}
-
-fn least<T: Ord>(one: Option<T>, other: Option<T>) -> Option<T> {
-    one.into_iter().chain(other).min()
 }

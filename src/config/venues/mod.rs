@@ -1,22 +1,34 @@
 //! Which venues are on, and what every venue's settings have in common.
 
 mod arcnow;
+mod kit;
+mod mineswap;
 
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::evm_file::{endpoint, fee_rules, rpc_url};
 use super::evm_flags::Flagged;
 use super::section::Section;
+use crate::base::Live;
 use crate::base::http::Endpoint;
 use crate::evm::curated::Chain;
 use crate::evm::{self, ChainRules};
 use crate::venues;
+use crate::venues::mineswap::OwnerState;
+use kit::Kit;
+
+pub use mineswap::cents;
+
+const KIT_VARIABLE: &str = "MINESWAP_AGENT_KIT_CONFIG";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 enum Name {
     /// arcnow.io, a token launchpad on Arc
     Arcnow,
+    /// MineSwap, a game and its exchange on Base
+    Mineswap,
 }
 
 #[derive(Debug, clap::Args)]
@@ -28,23 +40,35 @@ pub struct VenueOptions {
     /// arcnow's network: arc-testnet (the default), arc-mainnet or a network file
     #[arg(long, value_name = "NAME_OR_FILE")]
     arcnow_network: Option<String>,
+
+    /// The MineSwap agent kit's config.json, for that venue alone. Also MINESWAP_AGENT_KIT_CONFIG
+    #[arg(long, value_name = "FILE")]
+    mineswap_config: Option<PathBuf>,
+
+    /// Replaces MineSwap's pins with those of stand-ins on this machine
+    #[arg(long, value_name = "FILE")]
+    mineswap_stand_ins: Option<PathBuf>,
 }
 
 /// The config file's `[venues]`.
 #[derive(Debug, Default)]
 pub struct VenuesFile {
     arcnow: Option<arcnow::File>,
+    mineswap: Option<mineswap::File>,
 }
 
 #[derive(Debug, Default)]
 pub struct Venues {
     pub arcnow: Option<venues::arcnow::Settings>,
+    pub mineswap: Option<venues::mineswap::Settings>,
 }
 
 /// What a venue takes from the rest of the configuration.
 pub struct Surroundings<'a> {
     pub evm: &'a evm::Settings,
     pub flagged: Flagged<'a>,
+    pub renewed: Live<OwnerState>,
+    pub loads_keys: bool,
 }
 
 /// The keys of a venue's table that are about its chain.
@@ -60,11 +84,15 @@ impl VenuesFile {
         let Some(venues) = root.section("venues")? else {
             return Ok(Self::default());
         };
-        let venues = venues.only(&["arcnow"])?;
+        let venues = venues.only(&["arcnow", "mineswap"])?;
         Ok(Self {
             arcnow: venues
                 .section("arcnow")?
                 .map(arcnow::File::read)
+                .transpose()?,
+            mineswap: venues
+                .section("mineswap")?
+                .map(mineswap::File::read)
                 .transpose()?,
         })
     }
@@ -72,59 +100,113 @@ impl VenuesFile {
 
 impl VenueOptions {
     pub fn names_targets(&self) -> bool {
-        !self.venues.is_empty()
+        !self.venues.is_empty() || self.mineswap_config.is_some()
     }
 
     /// Whether any venue is on.
     pub fn any(&self, file: &VenuesFile) -> bool {
-        self.names_targets() || file.arcnow.is_some()
+        self.has_arcnow(file) || self.has_mineswap(file)
     }
 
     /// Whether a venue that is on brings a key of its own.
     pub fn has_key(&self, file: &VenuesFile) -> bool {
-        self.has_arcnow(file) && arcnow::has_key()
+        let of_mineswap = self.kit_path().is_some()
+            || file.mineswap.as_ref().is_some_and(mineswap::File::has_key);
+        (self.has_arcnow(file) && arcnow::has_key()) || (self.has_mineswap(file) && of_mineswap)
     }
 
     /// `own` is the user's own file, whose limits always bind.
     pub fn merge(
         &self,
-        file: VenuesFile,
+        mut file: VenuesFile,
         own: &VenuesFile,
         around: &Surroundings<'_>,
     ) -> Result<Venues, String> {
-        if !self.has_arcnow(&file) {
-            return match self.arcnow_network {
-                Some(_) => Err(
-                    "--arcnow-network is for a venue that is not on. Add --venue arcnow."
-                        .to_owned(),
-                ),
-                None => Ok(Venues::default()),
-            };
+        let (has_arcnow, has_mineswap) = (self.has_arcnow(&file), self.has_mineswap(&file));
+        if self.arcnow_network.is_some() && !has_arcnow {
+            return Err(
+                "--arcnow-network is for a venue that is not on. Add --venue arcnow.".to_owned(),
+            );
         }
-        let arcnow = file.arcnow.unwrap_or_default().merge(
-            self.arcnow_network.as_deref(),
-            own.arcnow.as_ref(),
+        if self.mineswap_stand_ins.is_some() && !has_mineswap {
+            return Err(
+                "--mineswap-stand-ins is for a venue that is not on. Add --venue mineswap."
+                    .to_owned(),
+            );
+        }
+        if has_arcnow && has_mineswap && around.flagged.rpc_url.is_some() {
+            return Err(
+                "--rpc-url could be for either venue. Set rpc_url for each in the config file."
+                    .to_owned(),
+            );
+        }
+        let mut venues = Venues::default();
+        if has_arcnow {
+            let arcnow = file.arcnow.take().unwrap_or_default();
+            venues.arcnow =
+                Some(arcnow.merge(self.arcnow_network.as_deref(), own.arcnow.as_ref(), around)?);
+        }
+        if has_mineswap {
+            venues.mineswap = Some(self.mineswap(file, own, &venues.chains(), around)?);
+        }
+        Ok(venues)
+    }
+
+    /// Whether or not it is on. `others` are the chains of the other venues.
+    pub fn mineswap(
+        &self,
+        file: VenuesFile,
+        own: &VenuesFile,
+        others: &[Arc<Chain>],
+        around: &Surroundings<'_>,
+    ) -> Result<venues::mineswap::Settings, String> {
+        let kit = self
+            .kit_path()
+            .map(|path| Kit::load(&path))
+            .transpose()?
+            .unwrap_or_default();
+        file.mineswap.unwrap_or_default().merge(
+            kit,
+            self.mineswap_stand_ins.as_deref(),
+            own.mineswap.as_ref(),
+            others,
             around,
-        )?;
-        Ok(Venues {
-            arcnow: Some(arcnow),
-        })
+        )
     }
 
     fn has_arcnow(&self, file: &VenuesFile) -> bool {
         self.venues.contains(&Name::Arcnow) || file.arcnow.is_some()
     }
+
+    fn has_mineswap(&self, file: &VenuesFile) -> bool {
+        self.venues.contains(&Name::Mineswap)
+            || self.mineswap_config.is_some()
+            || file.mineswap.is_some()
+    }
+
+    fn kit_path(&self) -> Option<PathBuf> {
+        let in_variable = || {
+            std::env::var_os(KIT_VARIABLE)
+                .filter(|path| !path.is_empty())
+                .map(PathBuf::from)
+        };
+        self.mineswap_config.clone().or_else(in_variable)
+    }
 }
 
 impl Venues {
     pub fn names<'a>(&self) -> impl Iterator<Item = &'a str> {
-        self.arcnow.iter().map(|_| "arcnow")
+        self.arcnow
+            .iter()
+            .map(|_| "arcnow")
+            .chain(self.mineswap.iter().map(|_| "mineswap"))
     }
 
     pub fn chains(&self) -> Vec<Arc<Chain>> {
-        self.arcnow
-            .iter()
-            .map(|arcnow| Arc::clone(&arcnow.chain))
+        let arcnow = self.arcnow.iter().map(|venue| &venue.chain);
+        arcnow
+            .chain(self.mineswap.iter().map(|venue| &venue.chain))
+            .cloned()
             .collect()
     }
 }
@@ -191,4 +273,8 @@ fn count_variable(name: &str, range: RangeInclusive<u64>) -> Result<Option<u64>,
             .filter(|count| range.contains(count))
             .ok_or(expected)
     })
+}
+
+fn least<T: Ord>(one: Option<T>, other: Option<T>) -> Option<T> {
+    one.into_iter().chain(other).min()
 }

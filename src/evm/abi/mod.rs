@@ -149,6 +149,15 @@ impl Abi {
             .filter(|entry| matches!(entry.kind, Kind::Event { .. }))
     }
 
+    pub fn error_name(&self, selector: [u8; 4]) -> Option<&str> {
+        let is_it =
+            |entry: &&Entry| entry.kind == Kind::Error && entry.hash().starts_with(&selector);
+        self.entries
+            .iter()
+            .find(is_it)
+            .map(|error| error.name.as_str())
+    }
+
     pub fn function(&self, signature: &str) -> Option<&Entry> {
         self.functions()
             .find(|function| function.signature() == signature)

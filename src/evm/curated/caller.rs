@@ -68,6 +68,21 @@ impl Caller {
         Ok(latest?.max(next.unwrap_or_default()).to())
     }
 
+    /// What `attempt` returns with its overrides, and its gas. Some nodes take overrides in a call and
+    /// not in an estimate.
+    pub async fn rehearse(&self, attempt: &Attempt) -> Result<(Bytes, Option<u64>)> {
+        let (returned, estimate) = tokio::join!(self.simulate(attempt), self.estimate(attempt));
+        let (returned, is_plain) = (returned?, attempt.overrides.to_json().is_none());
+        Ok((
+            returned,
+            if is_plain {
+                Some(estimate?)
+            } else {
+                estimate.ok()
+            },
+        ))
+    }
+
     async fn trial<T: DeserializeOwned>(
         &self,
         method: &str,

@@ -1,6 +1,6 @@
 //! Sends an approved errand's transactions, each priced and tried just before it is signed.
 
-use std::sync::Arc;
+use std::time::Duration;
 
 use alloy_primitives::{Address, Bytes, U256};
 use num_bigint::BigUint;
@@ -13,15 +13,20 @@ use crate::evm::chain::{Block, Chain, natural};
 use crate::evm::fees::{self, Rate};
 use crate::evm::mined::Mined;
 use crate::evm::send::{Nonce, Recheck, Sending};
-use crate::evm::signer::{Signer, Transaction};
+use crate::evm::settle::Curated;
+use crate::evm::signer::Account;
 use crate::evm::simulate::FAILED;
 use crate::evm::token::Allowance;
+use crate::evm::transaction::Transaction;
 use crate::evm::{Pin, prepare};
-use crate::guard::{Road, Role, Slot, differs};
+use crate::guard::{Road, Role, Slot, Spend, differs};
+
+const LAG_PAUSE: Duration = Duration::from_millis(250);
+const MOST_LAG_PAUSES: usize = 20;
 
 /// One transaction of a plan.
 pub struct Leg {
-    role: Role,
+    pub role: Role,
     method: &'static str,
     /// With the most gas and the highest price that a yes allows.
     pub most: Transaction,
@@ -72,7 +77,7 @@ impl Leg {
 
 pub struct Route {
     pub caller: Caller,
-    pub signer: Arc<dyn Signer>,
+    pub account: Account,
     pub parties: (String, String),
     pub grant: Option<(Allowance, U256)>,
     pub legs: Vec<Leg>,
@@ -89,7 +94,7 @@ impl Courier {
     }
 
     pub fn wallet(&self) -> Address {
-        self.route.signer.address()
+        self.route.account.address
     }
 
     /// Sets the plan's allowance, unless it has none or that is exactly what stands.
@@ -105,6 +110,36 @@ impl Courier {
             return Ok(None);
         }
         self.send_as_planned(Role::Preparation).await.map(Some)
+    }
+
+    pub fn allowance(&self) -> Option<Allowance> {
+        self.route.grant.map(|(allowance, _)| allowance)
+    }
+
+    /// Sets the plan's allowance to zero, unless it is seen to be. While an earlier step `is_pending`,
+    /// what is seen proves nothing.
+    pub async fn revoke(&mut self, is_pending: bool) -> Result<Option<Mined>> {
+        let Some(allowance) = self.allowance() else {
+            return Ok(None);
+        };
+        if !is_pending
+            && allowance
+                .read(&self.route.caller.chain, self.wallet())
+                .await
+                .is_ok_and(|left| left.is_zero())
+        {
+            return Ok(None);
+        }
+        let most = &self.route.leg(Role::CleanUp)?.most;
+        self.send_leg(Role::CleanUp, most.data.clone(), most.gas)
+            .await
+            .map(Some)
+    }
+
+    /// Has the guard count one of the plan's spends at its value now.
+    pub async fn revalue(&mut self, spend: Spend) -> Result<()> {
+        let now = self.route.caller.chain.latest_block().await?.time();
+        self.road.revalue(spend, now).await
     }
 
     /// Sends the main transaction with the calldata that it was planned with.
@@ -134,8 +169,10 @@ impl Courier {
         let (leg, chain) = (route.leg(role)?, &*route.caller.chain);
         let block = chain.latest_block().await?;
         let rate = Rate::ask(chain, &block).await?;
-        fees::check_gas(chain, leg.most.chain_id, gas)?;
-        fees::check_price(chain, leg.most.chain_id, rate.offer())?;
+        if role != Role::CleanUp {
+            fees::check_gas(chain, leg.most.chain_id, gas)?;
+            fees::check_price(chain, leg.most.chain_id, rate.offer())?;
+        }
         let transaction = Transaction {
             data,
             gas,
@@ -145,12 +182,18 @@ impl Courier {
         };
         let sending = Sending {
             chain,
-            signer: &*route.signer,
+            account: &route.account,
             parties: &route.parties,
             payload: transaction.payload(leg.method)?,
             role,
-            nonce: Nonce::Next,
-            allowance: route.grant.map(|(allowance, _)| allowance),
+            nonce: if role == Role::CleanUp {
+                Nonce::Last
+            } else {
+                Nonce::Next
+            },
+            curated: Some(Curated {
+                allowance: self.allowance(),
+            }),
             recheck: &Departing {
                 route,
                 leg,
@@ -158,7 +201,19 @@ impl Courier {
                 block,
             },
         };
-        self.road.send(&sending).await
+        let mined = self.road.send(&sending).await?;
+        // Behind a load balancer, the next read can reach a node that lacks this block.
+        for _ in 0..MOST_LAG_PAUSES {
+            if !chain
+                .latest_block()
+                .await
+                .is_ok_and(|block| block.number < mined.block_number)
+            {
+                break;
+            }
+            tokio::time::sleep(LAG_PAUSE).await;
+        }
+        Ok(mined)
     }
 }
 
@@ -184,10 +239,14 @@ impl Recheck for Departing<'_> {
         let (caller, transaction, wallet) = (
             &self.route.caller,
             &self.transaction,
-            self.route.signer.address(),
+            self.route.account.address,
         );
         let chain = &*caller.chain;
-        Pin::check_if_pinned(chain, chain.confirm_id().await?, transaction.to).await?;
+        let chain_id = chain.confirm_id().await?;
+        // Lowering an allowance is safe whatever has become of the token's code.
+        if self.leg.role != Role::CleanUp {
+            Pin::check_if_pinned(chain, chain_id, transaction.to).await?;
+        }
         let trial = attempt(wallet, transaction, Some(transaction.gas));
         let (returned, surcharge) =
             try_join!(caller.simulate(&trial), fees::surcharge(chain, transaction))
@@ -199,7 +258,7 @@ impl Recheck for Departing<'_> {
             )
             .about(FAILED));
         }
-        if surcharge > self.leg.most_surcharge {
+        if surcharge > self.leg.most_surcharge && self.leg.role != Role::CleanUp {
             return Err(costs_more());
         }
         let cost = natural(transaction.value) + fees::most_for_gas(transaction) + surcharge;

@@ -12,11 +12,14 @@ use crate::base::amount::Unit;
 use crate::base::{Reply, Result};
 use crate::evm::chain::{natural, network};
 use crate::evm::fees::{self, Rate};
-use crate::evm::signer::Transaction;
 use crate::evm::spends::{Asset, Assets};
 use crate::evm::token::Allowance;
+use crate::evm::transaction::Transaction;
 use crate::evm::{Pin, prepare, view};
 use crate::guard::{CallId, Fact, Order, Plan, Role, Spend, SpendKind, Terms, View};
+
+/// A revocation may pay this many times the cap on fees, so that a spike cannot leave an allowance standing.
+const REVOCATION_PRICE_FACTOR: u128 = 10;
 
 pub type Bounds = Arc<dyn Fn(&[u8]) -> Result<()> + Send + Sync>;
 
@@ -58,6 +61,8 @@ pub enum Grant {
     Needless,
     /// Whatever the contract does not take stays allowed.
     Kept,
+    /// Whatever is left is revoked, after a failure too.
+    Revoked,
 }
 
 impl Errand {
@@ -96,8 +101,8 @@ impl Errand {
         F: Future<Output = Result<Reply>> + Send + 'static,
     {
         let chain = &*caller.chain;
-        let signer = Arc::clone(chain.writer()?);
-        let wallet = signer.address();
+        let account = chain.account().await?;
+        let wallet = account.address;
         let (chain_id, block) = try_join!(chain.confirm_id(), chain.latest_block())?;
         let rate = Rate::ask(chain, &block).await?;
         let price_cap = fees::check_price(chain, chain_id, rate.offer())?;
@@ -111,7 +116,7 @@ impl Errand {
             max_fee: rate.least().saturating_mul(2).min(price_cap),
             tip: None,
         };
-        let legs = self.legs(caller, wallet, &main).await?;
+        let legs = self.legs(caller, wallet, &main, price_cap).await?;
         let mut most_surcharge = BigUint::ZERO;
         for leg in &legs {
             Pin::check_if_pinned(chain, chain_id, leg.most.to).await?;
@@ -134,6 +139,14 @@ impl Errand {
         ]);
         view::close(&mut self.view, chain, wallet, &whole, &most_surcharge);
 
+        let revocation = legs.iter().find(|leg| leg.role == Role::CleanUp);
+        self.view.evidence.extend(revocation.map(|leg| {
+            Fact::new(
+                "Revocation",
+                format!("if fees rise, at up to {}", fees::gwei(leg.most.max_fee)),
+            )
+        }));
+
         let terms = Terms {
             signer: wallet.to_string(),
             network: network(chain_id),
@@ -145,7 +158,7 @@ impl Errand {
         let call = CallId::new(&terms.signer, &terms.network, "venue", "", &self.identity);
         let route = Route {
             caller: caller.clone(),
-            signer,
+            account,
             parties: (terms.signer.clone(), terms.network.clone()),
             grant: self
                 .payment
@@ -168,9 +181,15 @@ impl Errand {
         Ok(plan)
     }
 
-    async fn legs(&self, caller: &Caller, wallet: Address, main: &Transaction) -> Result<Vec<Leg>> {
+    async fn legs(
+        &self,
+        caller: &Caller,
+        wallet: Address,
+        main: &Transaction,
+        price_cap: u128,
+    ) -> Result<Vec<Leg>> {
         let chain = &*caller.chain;
-        let mut legs = Vec::new();
+        let (mut legs, mut clean_up) = (Vec::new(), None);
         if let Some(payment) = self
             .payment
             .as_ref()
@@ -196,6 +215,20 @@ impl Errand {
                 gas,
                 ..main.clone()
             };
+            if payment.grant == Grant::Revoked {
+                let max_fee = if price_cap == u128::MAX {
+                    main.max_fee
+                } else {
+                    price_cap
+                }
+                .saturating_mul(REVOCATION_PRICE_FACTOR);
+                let revocation = Transaction {
+                    data: allowance.approval(U256::ZERO),
+                    max_fee,
+                    ..grant.clone()
+                };
+                clean_up = Some(Leg::new(chain, Role::CleanUp, "approve", revocation, None).await?);
+            }
             legs.push(Leg::new(chain, Role::Preparation, "approve", grant, None).await?);
         }
         legs.push(
@@ -208,6 +241,7 @@ impl Errand {
             )
             .await?,
         );
+        legs.extend(clean_up);
         Ok(legs)
     }
 
@@ -262,6 +296,10 @@ impl Errand {
         let amount = unit.format(&natural(*amount));
         match grant {
             Grant::Needless => None,
+            Grant::Revoked => Some(Fact::new(
+                "Grants",
+                format!("exactly {amount} to {}, revoked afterwards", self.to),
+            )),
             Grant::Kept => Some(Fact::new(
                 "Grants",
                 format!("exactly {amount} to {}, token {token}", self.to),

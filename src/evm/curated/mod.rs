@@ -23,3 +23,4 @@ pub use super::prepare::no_longer;
 pub use super::scan::{Scan, Scanned, Stop, block_of};
 pub use super::spends::Asset;
 pub use super::token::{Allowance, Erc20};
+pub use super::transaction::Transaction;

@@ -27,7 +27,13 @@ impl Overrides {
         )
     }
 
-    pub(super) fn to_json(&self) -> Option<Json> {
+    /// `slot` is where the token keeps its mapping of balances.
+    #[must_use]
+    pub fn balance(self, token: Address, slot: u64, owner: Address, amount: U256) -> Self {
+        self.storage(token, mapping_key(owner, U256::from(slot).into()), amount)
+    }
+
+    pub fn to_json(&self) -> Option<Json> {
         (!self.0.is_empty()).then(|| self.0.clone().into())
     }
 

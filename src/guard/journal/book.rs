@@ -178,7 +178,8 @@ impl Book<'_> {
 
     /// The steps of ended writes that the chain may still have word of.
     pub fn unsettled(&self) -> Result<Vec<Unsettled>> {
-        let sql = "SELECT id, signer, network, steps.target, steps.method, bytes, request_id, recovery, position, slots - 1
+        let sql = "SELECT id, signer, network, steps.target, steps.method, bytes, request_id, recovery, position, slots - 1,
+                       settled_by IS 'person'
                    FROM steps JOIN writes ON id = write_id WHERE mark = 'unknown' AND state != 'sending' ORDER BY steps.rowid";
         self.rows(sql, [], |row| {
             let position = |column| {
@@ -199,6 +200,7 @@ impl Book<'_> {
                 recovery: from_json(&row.get::<_, String>(7)?)?,
                 position: position(8)?,
                 main: position(9)?,
+                has_verdict: row.get(10)?,
             })
         })
     }
@@ -224,7 +226,7 @@ impl Book<'_> {
     }
 }
 
-fn amount(row: &Row<'_>, column: usize) -> Result<BigUint> {
+pub(super) fn amount(row: &Row<'_>, column: usize) -> Result<BigUint> {
     Ok(row
         .get::<_, String>(column)?
         .parse()

@@ -4,7 +4,7 @@ use rusqlite::params;
 use serde_json::json;
 use tokio::time::Instant;
 
-use super::book::{from_word, to_nanos, to_word};
+use super::book::{amount, from_word, to_nanos, to_word};
 use super::{Book, Claim, Fault};
 use crate::base::time::Timestamp;
 use crate::base::{Code, Error, Json, Reply, Result, Sent, foreign};
@@ -76,6 +76,8 @@ pub struct NewStep {
 pub struct Ending {
     pub state: State,
     pub marks: Vec<Mark>,
+    /// Whether all that it did was to prepare, and then clean that up.
+    pub is_undone: bool,
     pub result: Result<Reply>,
     pub time: Timestamp,
     pub settled_by: &'static str,
@@ -192,6 +194,43 @@ impl Book<'_> {
         Ok(())
     }
 
+    pub fn identify_step(&self, id: &str, request_id: &str, recovery: &Json) -> Result<()> {
+        self.db.execute(
+            "UPDATE steps SET request_id = ?2, recovery = ?3
+             WHERE write_id = ?1 AND position = (SELECT max(position) FROM steps WHERE write_id = ?1)",
+            params![id, request_id, recovery.to_string()],
+        )?;
+        Ok(())
+    }
+
+    pub fn raise_spend(&self, id: &str, signer: &str, spend: &Spend, now: Timestamp) -> Result<()> {
+        let reserved = self
+            .rows(
+                "SELECT amount FROM spends WHERE write_id = ?1 AND meter = ?2",
+                [id, &spend.meter],
+                |row| amount(row, 0),
+            )?
+            .pop();
+        let reserved =
+            reserved.ok_or_else(|| Error::internal("a spend that was not reserved was raised"))?;
+        if spend.amount > reserved {
+            spend.check(
+                &self.spent(&spend.meter, signer, now, None)?,
+                &(&spend.amount - reserved),
+            )?;
+            self.db.execute(
+                "UPDATE spends SET amount = ?3, formatted = ?4 WHERE write_id = ?1 AND meter = ?2",
+                params![
+                    id,
+                    spend.meter,
+                    spend.amount.to_string(),
+                    spend.unit.format(&spend.amount)
+                ],
+            )?;
+        }
+        Ok(())
+    }
+
     pub fn end_write(&self, id: &str, ending: &Ending) -> Result<()> {
         // A step that is recorded and has no mark met a fault before it could be sent.
         self.db.execute(
@@ -210,7 +249,7 @@ impl Book<'_> {
         )?;
         if ending.marks.iter().all(|mark| *mark == Mark::NeverRan) {
             self.release(id)?;
-        } else if ending.marks.iter().all(|mark| mark.proves_nothing_moved()) {
+        } else if ending.is_undone || ending.marks.iter().all(|mark| mark.proves_nothing_moved()) {
             self.db.execute(
                 "UPDATE spends SET released = 1 WHERE write_id = ?1 AND kind != 'unattended_fee'",
                 [id],
@@ -265,6 +304,7 @@ impl Book<'_> {
             &Ending {
                 state,
                 marks,
+                is_undone: false,
                 result,
                 time,
                 settled_by: "recovery",

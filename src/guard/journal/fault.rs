@@ -19,7 +19,7 @@ pub enum Fault {
     #[error("it has been rolled back or replaced, as its high-water mark shows. {RESET}")]
     RolledBack,
     #[error(
-        "it is not the one that the high-water mark follows, which is {0}. Give every chaingate the same XDG_STATE_HOME, or move that file here. {RESET}"
+        "it is not the one that the high-water mark follows, which the log names. Give every chaingate the same XDG_STATE_HOME, or move that file here. {RESET}"
     )]
     Elsewhere(String),
     #[error("its high-water mark is unreadable. {RESET}")]
@@ -60,6 +60,9 @@ impl From<rusqlite::Error> for Fault {
 
 impl From<Fault> for Error {
     fn from(fault: Fault) -> Self {
+        if let Fault::Elsewhere(place) = &fault {
+            tracing::warn!("The high-water mark follows the journal {place}.");
+        }
         Self::new(Code::JournalUnavailable, fault.to_string())
     }
 }

@@ -133,11 +133,12 @@ impl Journal {
         worked.map_err(|error| self.explain(error))
     }
 
-    /// Names the file in an error of the journal's own.
+    /// An error goes to a model, so only the log names the file.
     fn explain(&self, error: Error) -> Error {
         match &*self.0 {
             Store::Disk(disk) if error.code == crate::base::Code::JournalUnavailable => {
-                error.about(disk)
+                tracing::warn!("{disk}: {error}");
+                error.about("The journal")
             }
             _ => error,
         }

@@ -82,12 +82,7 @@ impl Arcnow {
             attempt
                 .overrides
                 .allowance(pull.allowance, slot, attempt.from, pull.amount);
-        let (tried, estimate) = tokio::join!(
-            self.caller.simulate(&attempt),
-            self.caller.estimate(&attempt)
-        );
-        // Some nodes take overrides in a call and not in an estimate.
-        tried.map(|_| estimate.ok())
+        Ok(self.caller.rehearse(&attempt).await?.1)
     }
 
     /// Grants what `pull` lacks, runs `main`, and adds what is left of the allowance to either outcome.

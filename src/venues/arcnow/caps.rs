@@ -93,7 +93,11 @@ impl Arcnow {
                     let now = self.caller.chain.latest_block().await?.time();
                     let spent = self
                         .guard
-                        .spent(self.meter(quote.address), self.wallet()?.to_string(), now)
+                        .spent(
+                            self.meter(quote.address),
+                            self.wallet().await?.to_string(),
+                            now,
+                        )
                         .await?;
                     Some(most - most.min(&spent))
                 }

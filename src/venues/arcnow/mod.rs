@@ -62,8 +62,8 @@ impl Arcnow {
     }
 
     /// The signer of a write.
-    fn wallet(&self) -> Result<Address> {
-        Ok(self.caller.chain.writer()?.address())
+    async fn wallet(&self) -> Result<Address> {
+        Ok(self.caller.chain.account().await?.address)
     }
 
     fn view(&self, headline: String) -> View {

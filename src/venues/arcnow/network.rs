@@ -100,20 +100,8 @@ impl Network {
     }
 
     pub fn parse(text: &str) -> Result<Self, String> {
-        let file: File = serde_json::from_str(text).map_err(|cause| {
-            // A complaint about a type quotes the value, which could be a keyed URL.
-            let words = cause.to_string();
-            let problem = match words.split_once(", expected") {
-                Some((_, expected)) if words.starts_with("invalid") => {
-                    format!("expected{expected}")
-                }
-                _ => words,
-            };
-            format!(
-                "it is not a network file: {}.",
-                foreign::visible(&foreign::clip(&problem, 200))
-            )
-        })?;
+        let file: File = foreign::parse_json(text)
+            .map_err(|cause| format!("it is not a network file: {cause}"))?;
         let all: Vec<_> = file
             .contracts
             .iter()

@@ -79,7 +79,7 @@ async fn prepare(venue: Arc<Arcnow>, args: Args, identity: String) -> Result<Pre
     caps::check_max_total_cost(&quote, cost.total, most)?;
     venue.check_slippage(args.slippage_bps)?;
 
-    let (from, to) = (venue.wallet()?, venue.network().contracts.launchpad);
+    let (from, to) = (venue.wallet().await?, venue.network().contracts.launchpad);
     let floor = slippage_floor(cost.tokens_out, args.slippage_bps);
     let params = LaunchParams {
         minTokensOut: floor,

@@ -60,7 +60,7 @@ async fn prepare(venue: Arc<Arcnow>, args: Args, identity: String) -> Result<Pre
     ];
     view.arguments = "none".to_owned();
     let attempt = Attempt {
-        from: venue.wallet()?,
+        from: venue.wallet().await?,
         to: token.curve.address,
         data: Curve::migrateCall {}.abi_encode().into(),
         ..Attempt::default()

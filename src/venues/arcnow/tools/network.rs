@@ -37,7 +37,7 @@ async fn describe(venue: Arc<Arcnow>, _: IgnoredAny) -> Result<Reply> {
         .map(|(key, address)| (key.clone(), Json::from(address.to_string())));
     let result = json!({
         "mode": if writes { "read-write" } else { "read-only" },
-        "signer": chain.wallet().map(|wallet| wallet.to_string()),
+        "signer": chain.wallet().await?.map(|wallet| wallet.to_string()),
         "network": network.name,
         "chainId": network.chain_id,
         "realMoney": network.is_real_money(),

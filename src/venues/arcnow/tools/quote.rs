@@ -88,7 +88,7 @@ async fn trade(venue: Arc<Arcnow>, side: Side, args: Args) -> Result<Reply> {
         token.status == Status::Pool,
     );
     let key = if side == Side::Buy { "buyer" } else { "holder" };
-    let trader = match args.trader.or(venue.caller.chain.wallet()) {
+    let trader = match args.trader.or(venue.caller.chain.wallet().await?) {
         Some(trader) => trader,
         None if !in_pool || (side == Side::Buy && token.quote.is_native()) => NOBODY,
         None => {

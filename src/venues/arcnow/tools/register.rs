@@ -99,7 +99,7 @@ async fn prepare(venue: Arc<Arcnow>, args: Args, identity: String) -> Result<Pre
         template,
     };
     let attempt = Attempt {
-        from: venue.wallet()?,
+        from: venue.wallet().await?,
         to: registry,
         data: call.abi_encode().into(),
         ..Attempt::default()

@@ -108,7 +108,7 @@ fn with_shared(own: impl IntoIterator<Item = Argument>) -> Vec<Argument> {
 }
 
 async fn prepare(venue: Arc<Arcnow>, side: Side, args: Args, identity: String) -> Result<Prepared> {
-    let trader = venue.wallet()?;
+    let trader = venue.wallet().await?;
     let token = venue.genuine_token(args.address).await?;
     token.refuse_if_stranded()?;
     let mut spends = Vec::new();

@@ -34,7 +34,7 @@ pub fn tool() -> Tool {
 }
 
 async fn prepare(venue: Arc<Arcnow>, args: Args, identity: String) -> Result<Prepared> {
-    let wallet = venue.wallet()?;
+    let wallet = venue.wallet().await?;
     let to = args.to.unwrap_or(wallet);
     if to.is_zero() {
         return Err(invalid(

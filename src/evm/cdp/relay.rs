@@ -1,0 +1,149 @@
+//! Sending through Coinbase, which broadcasts before we learn the hash.
+//!
+//! So the nonce is ours and is on disk first, and a lost reply is settled by what is mined at it.
+//! Asking again can itself send, so only the live write does, and only while that nonce is free.
+
+use std::time::Duration;
+
+use alloy_consensus::SignableTransaction;
+use alloy_primitives::{Address, B256, Bytes, U256, keccak256};
+use http::StatusCode;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use tokio::time::sleep;
+
+use super::{Cdp, SEND_FAILED, network_name};
+use crate::base::{Result, random};
+use crate::evm::chain::Chain;
+use crate::evm::mined::Mined;
+use crate::evm::settle::{Departure, Flight};
+use crate::evm::transaction::Transaction;
+use crate::guard::{Progress, Settled};
+
+/// After each attempt that gives no hash.
+const PAUSES: [Duration; 4] = [
+    Duration::from_millis(500),
+    Duration::from_secs(1),
+    Duration::from_secs(2),
+    Duration::from_secs(4),
+];
+
+/// What the journal keeps of a transaction that Coinbase signs.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Relay {
+    pub idempotency_key: String,
+    network: String,
+    /// Of what it does, by which it is known once it is mined.
+    pub digest: B256,
+    /// Coinbase's word, which the chain must bear out.
+    pub hash: Option<B256>,
+}
+
+impl Relay {
+    /// Also gives the unsigned payload.
+    pub fn new(transaction: &Transaction, nonce: u64) -> Result<(Bytes, Self)> {
+        let mut unsigned = transaction.eip1559(nonce);
+        // Coinbase takes a zero for "choose it yourself".
+        unsigned.max_priority_fee_per_gas = unsigned
+            .max_priority_fee_per_gas
+            .max(1)
+            .min(unsigned.max_fee_per_gas);
+        let relay = Self {
+            idempotency_key: uuid::Builder::from_random_bytes(random()?)
+                .into_uuid()
+                .to_string(),
+            network: network_name(transaction.chain_id)?.to_owned(),
+            digest: Self::digest(Some(transaction.to), transaction.value, &transaction.data),
+            hash: None,
+        };
+        Ok((unsigned.encoded_for_signing().into(), relay))
+    }
+
+    pub fn digest(to: Option<Address>, value: U256, data: &[u8]) -> B256 {
+        keccak256(
+            [
+                to.unwrap_or_default().as_slice(),
+                &value.to_be_bytes::<32>(),
+                data,
+            ]
+            .concat(),
+        )
+    }
+}
+
+pub async fn relay(
+    cdp: &Cdp,
+    chain: &Chain,
+    mut departure: Departure,
+    mut relay: Relay,
+    progress: &Progress<'_>,
+) -> Settled<Mined> {
+    let (mut may_have_gone, mut last_refusal) = (false, None);
+    for pause in PAUSES {
+        match cdp
+            .send(
+                departure.from,
+                &relay.network,
+                &departure.raw,
+                &relay.idempotency_key,
+            )
+            .await
+        {
+            Ok((_, Some(hash))) => {
+                relay.hash = Some(hash);
+                departure.relay = Some(relay);
+                progress.identify(hash.to_string(), json!(departure)).await;
+                return Flight {
+                    chain,
+                    departure: &departure,
+                }
+                .follow(|activity| progress.report(activity))
+                .await;
+            }
+            Ok((answer, None)) if is_refusal(answer.status) => {
+                last_refusal = Some(answer.failure(SEND_FAILED, "send the transaction"));
+                if answer.status != StatusCode::TOO_MANY_REQUESTS {
+                    break;
+                }
+            }
+            Ok(_) | Err(_) => may_have_gone = true,
+        }
+        progress.report("Waiting for Coinbase CDP".to_owned());
+        sleep(pause).await;
+        if !matches!(
+            Flight {
+                chain,
+                departure: &departure
+            }
+            .nonce_is_used("pending")
+            .await,
+            Ok(false)
+        ) {
+            break;
+        }
+    }
+    if let Some(refusal) = last_refusal.filter(|_| !may_have_gone) {
+        return Settled::NeverRan(refusal);
+    }
+    let flight = Flight {
+        chain,
+        departure: &departure,
+    };
+    let settled = match flight.nonce_is_used("pending").await {
+        Ok(false) => flight
+            .unknown("Coinbase CDP never said whether it sent it, and the node has not seen it."),
+        _ => flight.follow(|activity| progress.report(activity)).await,
+    };
+    if let Settled::Succeeded(mined) = &settled {
+        progress
+            .identify(mined.transaction_hash.to_string(), json!(departure))
+            .await;
+    }
+    settled
+}
+
+/// A timeout or a conflict can be about a request that is still being carried out.
+fn is_refusal(status: StatusCode) -> bool {
+    status.is_client_error()
+        && ![StatusCode::REQUEST_TIMEOUT, StatusCode::CONFLICT].contains(&status)
+}

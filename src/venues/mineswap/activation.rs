@@ -1,0 +1,120 @@
+//! Burning 0.1 BG for a Gold Mine.
+
+use std::sync::Arc;
+
+use alloy_sol_types::SolCall;
+use serde_json::json;
+
+use super::MineSwap;
+use super::abi::activateCall;
+use super::codes::{ALREADY_HAS_MINE, MINE_NOT_VISIBLE};
+use super::pins::{BURN_AMOUNT, Contract, Token};
+use super::revocation::{at_step, bracket};
+use crate::base::{Error, Reply, Result};
+use crate::evm::curated::{
+    Allowance, Attempt, Courier, Errand, Grant, Overrides, Payment, with_room,
+};
+use crate::guard::{Fact, Plan, View};
+
+/// For a node that cannot estimate with a pretended allowance.
+const UNESTIMATED_GAS: u64 = 500_000;
+
+pub async fn plan(venue: Arc<MineSwap>, identity: String) -> Result<Plan> {
+    let wallet = venue.caller.chain.account().await?.address;
+    venue.require_pins().await?;
+    venue.settings.confirm_owner_state().await?;
+    if venue.has_mine(wallet).await? {
+        return Err(Error::new(
+            ALREADY_HAS_MINE,
+            "This wallet has a Gold Mine already, and can have only one. Nothing was sent. Call mineswap_login.",
+        ));
+    }
+    venue
+        .require_balance(Token::Bg, wallet, BURN_AMOUNT)
+        .await?;
+
+    let (bg, entry) = (
+        venue.pins().address(Contract::Bg),
+        venue.pins().address(Contract::MineBurnEntry),
+    );
+    let attempt = Attempt {
+        from: wallet,
+        to: entry,
+        data: activateCall {}.abi_encode().into(),
+        ..Attempt::default()
+    };
+    let overrides = Overrides::default().allowance(
+        Allowance {
+            token: bg,
+            spender: entry,
+        },
+        Token::Bg.slots().1,
+        wallet,
+        BURN_AMOUNT,
+    );
+    let (_, estimate) = venue
+        .caller
+        .rehearse(&Attempt {
+            overrides,
+            ..attempt.clone()
+        })
+        .await?;
+    let cost = Token::Bg.show(BURN_AMOUNT);
+    let errand = Errand {
+        identity,
+        method: "activate",
+        to: entry,
+        value: attempt.value,
+        data: attempt.data.clone(),
+        bounds: None,
+        gas: estimate.map_or(UNESTIMATED_GAS, with_room),
+        payment: Some(Payment {
+            token: bg,
+            unit: Token::Bg.unit(),
+            amount: BURN_AMOUNT,
+            grant: Grant::Revoked,
+        }),
+        elsewhere: None,
+        spends: Vec::new(),
+        view: View {
+            headline: format!("Burn {cost} for a MineSwap Gold Mine"),
+            facts: vec![
+                Fact::new("Pays", format!("exactly {cost}")),
+                Fact::new("Gets", "one Gold Mine, an NFT"),
+            ],
+            arguments: "none".to_owned(),
+            ..View::default()
+        },
+        routine: venue.settings.within_limits,
+    };
+    let caller = venue.caller.clone();
+    errand
+        .plan(&caller, |courier| run(venue, attempt, courier))
+        .await
+}
+
+async fn run(venue: Arc<MineSwap>, attempt: Attempt, mut courier: Courier) -> Result<Reply> {
+    venue.settings.confirm_owner_state().await?;
+    let activate = async |courier: &mut Courier| {
+        let gas = with_room(venue.caller.estimate(&attempt).await?);
+        let hash = courier
+            .send(attempt.data.clone(), gas)
+            .await
+            .map_err(at_step("activate"))?
+            .transaction_hash;
+        let id = venue.mine_id(attempt.from).await.ok().flatten().ok_or_else(|| {
+            let message = format!("Activation {hash} was mined, and the wallet shows no mine. Check with mineswap_wallet_status before activating again.");
+            Error::new(MINE_NOT_VISIBLE, message).with_detail(json!({"step": "activate", "activateHash": hash}))
+        })?;
+        Ok((id, hash))
+    };
+    let done = bracket(&mut courier, activate).await?;
+    let result = json!({
+        "mineId": done.output.0,
+        "approveHash": done.approval,
+        "activateHash": done.output.1,
+        "entry": attempt.to.to_string(),
+        "nft": venue.pins().address(Contract::GoldMineNft).to_string(),
+    });
+    Ok(Reply::rpc(result).warning(done.warning.map(|error| error.message)))
+}

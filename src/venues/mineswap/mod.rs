@@ -1,0 +1,91 @@
+//! MineSwap on Base: an agent buys BG, burns it for a Gold Mine, logs in to the game and plays.
+//!
+//! No tool argument, quote or server text is trusted. A quote's calldata is decoded and held to what
+//! was asked for, its price to one that we read from the chain ourselves, and only typed fields that
+//! we pick reach the agent.
+
+mod abi;
+mod activation;
+mod calldata;
+mod codes;
+mod game;
+mod owner;
+mod pins;
+pub mod policy;
+mod price;
+mod quote;
+mod revert;
+mod revocation;
+mod rules;
+mod settings;
+mod swap;
+#[cfg(test)]
+mod tests;
+mod tools;
+mod usd;
+mod verify;
+mod wallet;
+mod web;
+
+use std::sync::Arc;
+
+use tokio::sync::OnceCell;
+
+use super::tool::Tool;
+use super::venue::Curated;
+use crate::base::{Json, Result};
+use crate::evm::curated::{Caller, Chain};
+use crate::guard::Guard;
+use game::Game;
+use web::Web;
+
+pub use owner::{OwnerState, is_renewable};
+pub use pins::{CHAIN_ID, Pins};
+pub use settings::{Limits, Settings};
+
+pub struct MineSwap {
+    settings: Settings,
+    caller: Caller,
+    guard: Guard,
+    quotes: Web,
+    game: Game,
+    /// Set once every pin has held.
+    verified: OnceCell<verify::Report>,
+}
+
+impl MineSwap {
+    pub fn new(settings: Settings, guard: Guard) -> Self {
+        Self {
+            caller: settings.caller(),
+            quotes: Web::new("The quote server", settings.pins.quote_origin.clone()),
+            game: Game::new(settings.pins.game_origin.clone()),
+            verified: OnceCell::new(),
+            settings,
+            guard,
+        }
+    }
+
+    fn pins(&self) -> &Arc<Pins> {
+        &self.settings.pins
+    }
+}
+
+impl Curated for MineSwap {
+    const NAME: &'static str = "mineswap";
+
+    fn tools() -> Vec<Tool<Self>> {
+        tools::all()
+    }
+
+    fn chain(&self) -> &Chain {
+        &self.caller.chain
+    }
+
+    fn writes_enabled(&self) -> Result<()> {
+        self.caller.chain.writer().map(drop)
+    }
+
+    async fn limits(&self) -> Result<Json> {
+        self.usd_left().await
+    }
+}
