@@ -28,7 +28,8 @@ export const secondsFromNow = (seconds) => Math.floor(Date.now() / 1000) + secon
 /** Matches requests to a server's endpoint by its last segment, such as "war-auth" or "mine". */
 export const endpoint = (name) => ({ path }) => path.endsWith(`/${name}`);
 
-const ABI = Object.values(ARTIFACTS).flatMap(({ abi }) => abi);
+/** A token comes first, since the NFT has an `approve` with the same selector and other names. */
+const ABI = [ARTIFACTS.Usdc, ...Object.values(ARTIFACTS)].flatMap(({ abi }) => abi);
 const SPENDERS = ["routerV1", "routerV2", "mineBurnEntry"];
 const ERC20S = ["USDC", "BG", "WETH"];
 const POCKET_MONEY = { ETH: units("1", "ETH"), USDC: units("100", "USDC") };
