@@ -129,7 +129,9 @@ fn read(
 /// A PEM block, or as many hex or base64 digits in a row as a key has.
 fn looks_like_secret(text: &str) -> bool {
     let mut runs = text.split(|c: char| !c.is_ascii_alphanumeric());
-    text.contains("-----") || text.contains('\n') || runs.any(|run| run.len() >= 40)
+    let mut base64 = text.split(|c: char| !c.is_ascii_alphanumeric() && !"+/=".contains(c));
+    let is_base64 = base64.any(|run| run.len() >= 80 && run.ends_with('='));
+    is_base64 || text.contains("-----") || text.contains('\n') || runs.any(|run| run.len() >= 40)
 }
 
 /// UTF-8, or UTF-16 behind a byte-order mark.

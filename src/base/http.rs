@@ -58,6 +58,9 @@ impl fmt::Debug for Endpoint {
 pub enum HttpError {
     #[error("{0}")]
     Transport(String),
+    /// No byte of the request left.
+    #[error("{0}")]
+    Unconnected(String),
     #[error("the reply is too large")]
     TooLarge,
 }
@@ -69,7 +72,11 @@ impl From<reqwest::Error> for HttpError {
         while let Some(deeper) = cause.source() {
             cause = deeper;
         }
-        Self::Transport(cause.to_string())
+        if error.is_connect() {
+            Self::Unconnected(cause.to_string())
+        } else {
+            Self::Transport(cause.to_string())
+        }
     }
 }
 

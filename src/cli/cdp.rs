@@ -136,7 +136,7 @@ async fn check(api: &Api, pins: &Pins, wallet: Address) -> Result<(), Failure> {
     }
     if verdicts.contains(&Verdict::Inconclusive) {
         tracing::info!(
-            "A swap is inconclusive from a wallet without funds and an allowance, since Coinbase cannot value it."
+            "A swap is inconclusive when Coinbase cannot simulate it, as from a wallet without funds and an allowance."
         );
     }
     match verdicts
@@ -146,7 +146,7 @@ async fn check(api: &Api, pins: &Pins, wallet: Address) -> Result<(), Failure> {
     {
         0 => Ok(()),
         failed => Err(Failure::Failed(format!(
-            "{failed} of {} cases failed. Attach the policy from `chaingate cdp render`, and check again.",
+            "{failed} of {} cases failed. If Coinbase gave verdicts, attach the policy from `chaingate cdp render`. If not, check the credentials.",
             verdicts.len()
         ))),
     }
@@ -159,7 +159,7 @@ fn dollars(text: &str) -> Result<u64, String> {
 fn tokens(text: &str) -> Result<U256, String> {
     let amount = Decimal::parse(text.trim()).ok_or("expected whole tokens, as in 0.002.")?;
     let units = word(&Unit::new("It", 18).base_units(&amount)?);
-    (!units.is_zero() && units.bit_len() <= 128)
+    (units.bit_len() <= 128)
         .then_some(units)
-        .ok_or("expected more than zero, and less than any token's supply.".to_owned())
+        .ok_or("it is more than any token's supply.".to_owned())
 }

@@ -66,19 +66,18 @@ pub async fn renew(options: &Options) -> Result<(), Failure> {
     ))
 }
 
-/// Only the words that differ, since a list of pools is long. A new order shows whole.
+/// Only the words that differ, since a list of pools is long. If the rest has a new order, all of it.
 fn change(before: &str, now: &str) -> String {
-    let only_in = |one: &str, other: &str| {
+    let part = |one: &str, other: &str| {
         one.split(' ')
-            .filter(|word| !other.split(' ').any(|it| it == *word))
-            .collect::<Vec<_>>()
-            .join("\n")
+            .map(str::to_owned)
+            .partition::<Vec<_>, _>(|word| other.split(' ').any(|it| it == word))
     };
-    let (was, is) = match (only_in(before, now), only_in(now, before)) {
-        (was, is) if was.is_empty() && is.is_empty() => {
-            (before.replace(' ', "\n"), now.replace(' ', "\n"))
+    let (was, is) = match (part(before, now), part(now, before)) {
+        ((kept, gone), (still, new)) if kept == still && now.starts_with(&still.join(" ")) => {
+            (gone.join("\n"), new.join("\n"))
         }
-        differing => differing,
+        _ => (before.replace(' ', "\n"), now.replace(' ', "\n")),
     };
     row("", "was ", &was) + &row("", "now ", &is)
 }

@@ -8,7 +8,7 @@ use crate::approval::Approve;
 use crate::approval::terminal::Terminal;
 use crate::base::foreign;
 use crate::config::Options;
-use crate::evm::Stuck;
+use crate::evm::WaysOut;
 use crate::guard::{Guard, Record, State};
 
 /// Settles a write whose outcome is unknown: by your verdict, or by rebroadcasting or cancelling a stuck transaction
@@ -38,7 +38,7 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
     };
     let terminal = Terminal::open().ok_or_else(no_terminal)?;
 
-    // A transaction that can still be mined must not be waved away by a verdict.
+    let mut stuck = None;
     if let Some(step) = guard
         .unsettled(id)
         .await?
@@ -50,54 +50,77 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
                 step.network
             ))
         };
-        let stuck = evm.stuck(&step).await.ok_or_else(no_chain)?;
-        if stuck.is_alive().await? {
-            return unstick(&guard, terminal, &record, &stuck).await;
+        stuck = Some(evm.stuck(&step).await.ok_or_else(no_chain)?);
+    }
+    let ways = match &stuck {
+        Some(stuck) => stuck.ways_out().await?,
+        None => WaysOut {
+            verdict: true,
+            ..WaysOut::default()
+        },
+    };
+    let answer = terminal.ask(describe(&record, &question(ways)?)).await;
+    match (answer.as_str(), &stuck) {
+        ("succeeded" | "failed", _) if ways.verdict => {
+            guard.resolve(id.clone(), answer == "succeeded").await?;
+            output::line(format_args!(
+                "Write {id} is recorded as {answer}. What it may have spent still counts for its 24 hours."
+            ))
         }
-    }
-    let question = "Check the target's own records first. After a verdict, the same call is a new one and can pay again.\n\
-                    Type succeeded or failed, or anything else to leave it unknown: ";
-    let verdict = terminal.ask(describe(&record, question)).await;
-    if !matches!(verdict.as_str(), "succeeded" | "failed") {
-        return Err(Failure::Failed(
+        ("rebroadcast", Some(stuck)) if ways.rebroadcast => {
+            stuck.rebroadcast(drop).await?;
+            report(&guard, id).await
+        }
+        ("cancel", Some(stuck)) if ways.cancel => {
+            let answer = call::ask(&guard, stuck.cancellation().await?, Approve::Auto).await?;
+            let failure = answer
+                .is_error()
+                .then(|| Failure::Failed("it was not cancelled.".to_owned()));
+            output::json(&answer.whole())?;
+            report(&guard, id).await?;
+            failure.map_or(Ok(()), Err)
+        }
+        _ if ways.verdict => Err(Failure::Failed(
             "no verdict was given, so nothing was recorded.".to_owned(),
-        ));
+        )),
+        _ => Err(Failure::Failed(
+            "neither was chosen, so nothing was sent.".to_owned(),
+        )),
     }
-    guard.resolve(id.clone(), verdict == "succeeded").await?;
-    output::line(format_args!(
-        "Write {id} is recorded as {verdict}. What it may have spent still counts for its 24 hours."
+}
+
+fn question(ways: WaysOut) -> Result<String, Failure> {
+    let situation = match ways {
+        WaysOut { verdict: true, may_yet_be_mined: true, .. } => {
+            "Coinbase never said whether it sent this, and it may still be mined. Check the wallet in CDP's portal first.\n\
+             After a verdict, the same call is a new one and can pay again."
+        }
+        WaysOut { verdict: true, .. } => "Check the target's own records first. After a verdict, the same call is a new one and can pay again.",
+        WaysOut { rebroadcast: true, .. } => "It is signed and not mined. It can be sent again as it is, or replaced by one that does nothing.",
+        WaysOut { cancel: true, .. } => "It is signed and not mined. It can be replaced by one that does nothing.",
+        _ => return Err(Failure::Failed("it is waiting to be mined, and Coinbase cannot replace an account's first transaction. Wait for it.".to_owned())),
+    };
+    let words = [
+        (ways.rebroadcast, "rebroadcast"),
+        (ways.cancel, "cancel"),
+        (ways.verdict, "succeeded or failed"),
+    ];
+    let words: Vec<_> = words
+        .into_iter()
+        .filter(|(is_open, _)| *is_open)
+        .map(|(_, word)| word)
+        .collect();
+    Ok(format!(
+        "{situation}\nType {}, or anything else to leave it unknown: ",
+        words.join(" or ")
     ))
 }
 
-async fn unstick(
-    guard: &Guard,
-    terminal: Terminal,
-    record: &Record,
-    stuck: &Stuck,
-) -> Result<(), Failure> {
-    let question = "It is signed and not mined. It can be sent again as it is, or replaced by one that does nothing.\n\
-                    Type rebroadcast or cancel, or anything else to leave it: ";
-    let mut was_answered = true;
-    match terminal.ask(describe(record, question)).await.as_str() {
-        "rebroadcast" => stuck.rebroadcast(drop).await?,
-        "cancel" => {
-            let answer = call::ask(guard, stuck.cancellation().await?, Approve::Auto).await?;
-            was_answered = !answer.is_error();
-            output::json(&answer.whole())?;
-        }
-        _ => {
-            return Err(Failure::Failed(
-                "neither was chosen, so nothing was sent.".to_owned(),
-            ));
-        }
-    }
-    let Record { id, state, .. } = guard.find(&record.id).await?;
-    output::line(format_args!("The state of write {id} is now {state}."))?;
-    if was_answered {
-        Ok(())
-    } else {
-        Err(Failure::Failed("it was not cancelled.".to_owned()))
-    }
+async fn report(guard: &Guard, id: &str) -> Result<(), Failure> {
+    output::line(format_args!(
+        "The state of write {id} is now {}.",
+        guard.find(id).await?.state
+    ))
 }
 
 fn describe(record: &Record, question: &str) -> String {

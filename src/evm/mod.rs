@@ -39,4 +39,4 @@ pub use native::refuse_certified;
 pub use pin::Pin;
 pub use proxy::Implementation;
 pub use settings::{ChainRules, ChainSettings, ContractRules, ContractSettings, Settings};
-pub use stuck::Stuck;
+pub use stuck::{Stuck, WaysOut};

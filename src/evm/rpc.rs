@@ -71,7 +71,7 @@ impl Rpc {
                 );
                 return Err(RpcError::Failed(Error::new(Code::LimitExceeded, message)));
             }
-            Ok(Err(HttpError::Transport(cause))) => {
+            Ok(Err(HttpError::Transport(cause) | HttpError::Unconnected(cause))) => {
                 return Err(self.unreachable(&foreign::sentence(&self.redact(&cause))));
             }
             Err(_) => return Err(self.unreachable("none came in 15 s")),

@@ -1,6 +1,5 @@
 //! A transaction as the step that the guard sends.
 
-use alloy_primitives::keccak256;
 use serde_json::json;
 use tokio::try_join;
 
@@ -60,16 +59,13 @@ impl<R> Sending<'_, R> {
         let Some(previous) = previous.filter(|previous| previous.nonce >= counted) else {
             return Ok(counted);
         };
-        if previous.relay.is_some() {
+        let Some(hash) = previous.hash() else {
             return Ok(previous.nonce + 1);
-        }
+        };
         let receipt: Json = self
             .chain
             .rpc
-            .request(
-                "eth_getTransactionReceipt",
-                json!([keccak256(&previous.raw)]),
-            )
+            .request("eth_getTransactionReceipt", json!([hash]))
             .await?;
         Ok(if receipt.is_null() {
             counted

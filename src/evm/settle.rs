@@ -44,7 +44,7 @@ pub struct Curated {
 }
 
 impl Departure {
-    fn hash(&self) -> Option<B256> {
+    pub fn hash(&self) -> Option<B256> {
         self.relay
             .as_ref()
             .map_or_else(|| Some(keccak256(&self.raw)), |relay| relay.hash)
@@ -64,7 +64,7 @@ impl Departure {
     }
 
     /// Coinbase reads a nonce of zero as none, and chooses its own.
-    fn may_have_another_nonce(&self) -> bool {
+    pub fn may_have_another_nonce(&self) -> bool {
         self.relay.is_some() && self.nonce == 0
     }
 
@@ -182,6 +182,14 @@ impl Flight<'_> {
                 let message = "Another transaction was mined with its nonce, so this one never ran and never can.";
                 Some(Settled::NeverRan(Error::new(Code::Rejected, message)))
             }
+        })
+    }
+
+    pub async fn mined_hash(&self) -> Result<Option<B256>> {
+        Ok(if let Occupant::Itself(hash) = self.occupant().await? {
+            Some(hash)
+        } else {
+            None
         })
     }
 

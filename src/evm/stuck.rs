@@ -23,6 +23,14 @@ pub struct Stuck {
     pub(super) transaction: Transaction,
 }
 
+#[derive(Clone, Copy, Debug, Default)]
+pub struct WaysOut {
+    pub rebroadcast: bool,
+    pub cancel: bool,
+    pub verdict: bool,
+    pub may_yet_be_mined: bool,
+}
+
 impl Stuck {
     pub(super) fn flight(&self) -> Flight<'_> {
         Flight {
@@ -31,12 +39,21 @@ impl Stuck {
         }
     }
 
-    /// Whether it can still be mined. If not, only a person can say which transaction was.
-    pub async fn is_alive(&self) -> Result<bool> {
+    /// What a person may do about it now.
+    pub async fn ways_out(&self) -> Result<WaysOut> {
         let flight = self.flight();
-        // What Coinbase was only asked to send is nowhere, unless the node has it.
-        let exists = self.departure.relay.is_none() || flight.nonce_is_used("pending").await?;
-        Ok(exists && !flight.nonce_is_used("latest").await?)
+        let (is_open, is_relayed) = (
+            !flight.nonce_is_used("latest").await?,
+            self.departure.relay.is_some(),
+        );
+        Ok(WaysOut {
+            // Asking Coinbase again could send a second one.
+            rebroadcast: is_open && !is_relayed,
+            cancel: is_open && !self.departure.may_have_another_nonce(),
+            // One that is known to be alive must not be waved away. One that Coinbase never sent is nowhere.
+            verdict: !is_open || (is_relayed && !flight.nonce_is_used("pending").await?),
+            may_yet_be_mined: is_open,
+        })
     }
 
     async fn refuse_if_behind_a_gap(&self) -> Result<()> {
@@ -55,12 +72,6 @@ impl Stuck {
     /// Sends the same bytes again and waits for them. An error means that it is still stuck.
     pub async fn rebroadcast(&self, report: impl Fn(String)) -> Result<()> {
         self.chain.writer()?;
-        if self.departure.relay.is_some() {
-            return Err(Error::new(
-                Code::InvalidArgument,
-                "Coinbase signed it, and asking again could send a second one. Wait for it, or cancel it.",
-            ));
-        }
         self.refuse_if_behind_a_gap().await?;
         Pin::check_if_pinned(&self.chain, self.transaction.chain_id, self.transaction.to).await?;
         match self.flight().send(report).await {

@@ -53,7 +53,9 @@ impl HttpService for Transport {
 
 fn agent_error(error: HttpError) -> AgentError {
     match error {
-        HttpError::Transport(cause) => AgentError::TransportError(TransportError::Generic(cause)),
+        HttpError::Transport(cause) | HttpError::Unconnected(cause) => {
+            AgentError::TransportError(TransportError::Generic(cause))
+        }
         HttpError::TooLarge => AgentError::ResponseSizeExceededLimit(),
     }
 }

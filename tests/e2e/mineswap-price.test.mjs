@@ -37,6 +37,7 @@ const REFUSALS = {
   "a rebuilt swap with a minimum of 2": ["MIN_OUT_BELOW_REFERENCE", trade("USDC", "BG"), terms({ minOut: 2n })],
   "a large sale that claims to give little": ["TX_CAP_EXCEEDED", swap("BG", "USDC", "5"), claimingLittle],
   "a reference that reverts": ["PRICE_UNAVAILABLE", BUY, () => mineswap.revertOn("reference")],
+  "a fair quote for far more than was wanted": ["AMOUNT_MISMATCH", BUY, terms({ spend: (spend) => spend * 4n, minOut: (least) => least * 4n }), "swapExactIn"],
   "an inflated input": ["MIN_OUT_BELOW_REFERENCE", BUY, terms({ spend: (spend) => spend * 2n })],
   "an inflated maximum": ["MIN_OUT_BELOW_REFERENCE", BUY, terms({ spend: (spend) => spend * 2n }), "swapExactOut"],
   "a hop that moved far against us": ["SIMULATION_FAILED", BUY, moved(-100)],

@@ -1,7 +1,9 @@
 //! The MineSwap agent kit's own `config.json`. It applies to that venue alone.
 
+use std::fmt::Display;
 use std::ops::RangeInclusive;
 use std::path::Path;
+use std::str::FromStr;
 
 use serde::Deserialize;
 use zeroize::Zeroizing;
@@ -61,11 +63,11 @@ enum Signer {
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct Limits {
-    max_slippage_bps: Option<u32>,
+    max_slippage_bps: Option<f64>,
     max_tx_usd: Option<f64>,
     max_daily_usd: Option<f64>,
-    max_deadline_seconds: Option<u64>,
-    max_gas_per_tx: Option<u64>,
+    max_deadline_seconds: Option<f64>,
+    max_gas_per_tx: Option<f64>,
     max_fee_per_gas_gwei: Option<f64>,
 }
 
@@ -154,17 +156,27 @@ impl Kit {
     }
 }
 
-fn within<T: PartialOrd + std::fmt::Display>(
+/// To JavaScript, 50.0 and 5e1 are whole numbers too.
+fn within<T: FromStr + PartialOrd + Display>(
     key: &str,
-    number: Option<T>,
+    number: Option<f64>,
     range: RangeInclusive<T>,
 ) -> Result<Option<T>, String> {
-    match number {
-        Some(number) if !range.contains(&number) => Err(format!(
+    let whole = |number: f64| {
+        number
+            .to_string()
+            .parse()
+            .ok()
+            .filter(|whole| range.contains(whole))
+    };
+    let expected = || {
+        format!(
             "limits.{key}: expected a whole number from {} to {}.",
             range.start(),
             range.end()
-        )),
-        number => Ok(number),
-    }
+        )
+    };
+    number
+        .map(|number| whole(number).ok_or_else(expected))
+        .transpose()
 }

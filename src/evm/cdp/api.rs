@@ -8,9 +8,9 @@ use sha2::{Digest, Sha256};
 use tokio::time::timeout;
 
 use super::Credentials;
-use crate::base::http::{Endpoint, Lazy};
+use crate::base::http::{Endpoint, HttpError, Lazy};
 use crate::base::time::Timestamp;
-use crate::base::{Code, Error, Json, Result, random};
+use crate::base::{Code, Error, Json, Result, Sent, random};
 
 const BASE_URL: &str = "https://api.cdp.coinbase.com/platform";
 /// Replaces it, for a stand-in.
@@ -46,7 +46,7 @@ impl Api {
         })
     }
 
-    /// An error means that there was no answer, so the request may have been carried out.
+    /// An error means that there was no answer. Its `sent` says whether a write may have been carried out.
     pub async fn request(
         &self,
         method: Method,
@@ -84,11 +84,23 @@ impl Api {
             request = request.header("x-idempotency-key", key);
         }
         let request = request.body(body.into()).map_err(Error::internal)?;
-        let Ok(Ok(response)) = timeout(REQUEST_WAIT, self.server.send(request)).await else {
-            return Err(Error::new(
+        let silence = |sent| Error {
+            sent,
+            ..Error::new(
                 Code::Unreachable,
                 format!("Coinbase CDP ({endpoint}) gave no answer. Check the connection."),
-            ));
+            )
+        };
+        let response = match timeout(REQUEST_WAIT, self.server.send(request)).await {
+            Ok(Ok(response)) => response,
+            Ok(Err(HttpError::Unconnected(_))) => return Err(silence(Sent::No)),
+            _ => {
+                return Err(silence(if idempotency_key.is_some() {
+                    Sent::Unknown
+                } else {
+                    Sent::No
+                }));
+            }
         };
         Ok(Answer {
             status: response.status(),

@@ -13,7 +13,7 @@ use serde_json::json;
 use tokio::time::sleep;
 
 use super::{Cdp, SEND_FAILED, network_name};
-use crate::base::{Result, random};
+use crate::base::{Result, Sent, random};
 use crate::evm::chain::Chain;
 use crate::evm::mined::Mined;
 use crate::evm::settle::{Departure, Flight};
@@ -106,10 +106,15 @@ pub async fn relay(
                     break;
                 }
             }
+            Err(error) if error.sent == Sent::No => last_refusal = Some(error),
             Ok(_) | Err(_) => may_have_gone = true,
         }
         progress.report("Waiting for Coinbase CDP".to_owned());
         sleep(pause).await;
+        // With no nonce of ours in it, a second request could be a second transaction.
+        if may_have_gone && departure.may_have_another_nonce() {
+            break;
+        }
         if !matches!(
             Flight {
                 chain,
@@ -134,10 +139,8 @@ pub async fn relay(
             .unknown("Coinbase CDP never said whether it sent it, and the node has not seen it."),
         _ => flight.follow(|activity| progress.report(activity)).await,
     };
-    if let Settled::Succeeded(mined) = &settled {
-        progress
-            .identify(mined.transaction_hash.to_string(), json!(departure))
-            .await;
+    if let Ok(Some(hash)) = flight.mined_hash().await {
+        progress.identify(hash.to_string(), json!(departure)).await;
     }
     settled
 }

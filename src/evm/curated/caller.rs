@@ -1,6 +1,7 @@
 //! Typed calls to a chain, whose reverts a venue explains in its own way.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use alloy_primitives::{Address, Bytes, U64, U256};
 use alloy_sol_types::SolCall;
@@ -16,6 +17,8 @@ use crate::evm::simulate::FAILED;
 
 /// Offsets may overlap, so a small reply can claim to hold a great deal.
 const MOST_DECODED_BYTES: usize = 32 * 1024 * 1024;
+
+const LAG_PAUSES: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(2)];
 
 /// An error with this code, for this revert data.
 pub type Explain = fn(Code, &[u8]) -> Error;
@@ -45,6 +48,28 @@ impl Caller {
             ..Attempt::default()
         };
         decode::<C>(to, &self.read(&attempt).await?)
+    }
+
+    /// At one block, which a node behind a load balancer may need a moment to have.
+    pub async fn ask_at<C: SolCall>(&self, block: U64, to: Address, call: C) -> Result<C::Return> {
+        let (attempt, block) = (
+            Attempt {
+                to,
+                data: call.abi_encode().into(),
+                ..Attempt::default()
+            },
+            format!("{block:#x}"),
+        );
+        let ask = || self.request::<Bytes>("eth_call", &attempt, &block, Code::Rejected);
+        let mut answer = ask().await;
+        for pause in LAG_PAUSES {
+            if answer.is_ok() {
+                break;
+            }
+            tokio::time::sleep(pause).await;
+            answer = ask().await;
+        }
+        decode::<C>(to, &answer?)
     }
 
     /// What `attempt` returns, where that is the answer to a question.

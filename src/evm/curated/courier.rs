@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use alloy_primitives::{Address, Bytes, U256};
+use alloy_primitives::{Address, Bytes, U64, U256};
 use num_bigint::BigUint;
 use tokio::try_join;
 
@@ -16,7 +16,7 @@ use crate::evm::send::{Nonce, Recheck, Sending};
 use crate::evm::settle::Curated;
 use crate::evm::signer::Account;
 use crate::evm::simulate::FAILED;
-use crate::evm::token::Allowance;
+use crate::evm::token::{Allowance, Erc20};
 use crate::evm::transaction::Transaction;
 use crate::evm::{Pin, prepare};
 use crate::guard::{Road, Role, Slot, Spend, differs};
@@ -86,11 +86,17 @@ pub struct Route {
 pub struct Courier {
     road: Road,
     route: Route,
+    /// The last leg that was mined, and its block.
+    reached: Option<(Role, U64)>,
 }
 
 impl Courier {
     pub(super) fn new(road: Road, route: Route) -> Self {
-        Self { road, route }
+        Self {
+            road,
+            route,
+            reached: None,
+        }
     }
 
     pub fn wallet(&self) -> Address {
@@ -116,18 +122,25 @@ impl Courier {
         self.route.grant.map(|(allowance, _)| allowance)
     }
 
-    /// Sets the plan's allowance to zero, unless it is seen to be. While an earlier step `is_pending`,
-    /// what is seen proves nothing.
+    /// Sets the plan's allowance to zero, unless it is known to be. A node may lag behind a grant,
+    /// and knows nothing of a step that `is_pending`.
     pub async fn revoke(&mut self, is_pending: bool) -> Result<Option<Mined>> {
-        let Some(allowance) = self.allowance() else {
+        let Some(Allowance { token, spender }) = self.allowance() else {
             return Ok(None);
         };
-        if !is_pending
-            && allowance
-                .read(&self.route.caller.chain, self.wallet())
-                .await
-                .is_ok_and(|left| left.is_zero())
-        {
+        let (caller, question) = (
+            &self.route.caller,
+            Erc20::allowanceCall {
+                owner: self.wallet(),
+                spender,
+            },
+        );
+        let left = match self.reached {
+            Some((Role::Main, block)) => caller.ask_at(block, token, question).await.ok(),
+            None if !is_pending => caller.ask(token, question).await.ok(),
+            _ => None,
+        };
+        if left == Some(U256::ZERO) {
             return Ok(None);
         }
         let most = &self.route.leg(Role::CleanUp)?.most;
@@ -202,6 +215,7 @@ impl Courier {
             },
         };
         let mined = self.road.send(&sending).await?;
+        self.reached = Some((role, mined.block_number));
         // Behind a load balancer, the next read can reach a node that lacks this block.
         for _ in 0..MOST_LAG_PAUSES {
             if !chain

@@ -95,6 +95,17 @@ impl Settings {
             .into_iter()
             .filter(|(name, ..)| [POOLS, ADAPTERS].contains(&name.as_str()));
         state.extend(lists.filter_map(|(name, now, _)| Some((name, now?))));
+        if state
+            .values()
+            .any(|list| list.split(' ').count() > MOST_LISTED)
+        {
+            return Err(Error::new(
+                Code::LimitExceeded,
+                format!(
+                    "A router lists over {MOST_LISTED} pools or adapters, which nobody could check. Do not use the venue."
+                ),
+            ));
+        }
         let reading = self
             .read_owner_state(&state)
             .await?
@@ -148,7 +159,6 @@ impl Reads {
                 .into_iter()
                 .flat_map(|list| list.split_whitespace())
                 .filter_map(|it| it.parse::<Address>().ok())
-                .take(MOST_LISTED)
         };
         let words = |list: Vec<Address>| {
             list.iter()

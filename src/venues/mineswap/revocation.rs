@@ -66,7 +66,10 @@ pub async fn bracket<T>(
                 let detail: &mut Json = error.detail.get_or_insert_default();
                 (detail["approveHash"], detail["revokeHash"]) =
                     (json!(approval), json!(revocation));
-                error.message += " Its allowance was granted and is now zero, which cost gas.";
+                error.message += match approval {
+                    Some(_) => " Its allowance was granted and is now zero, which cost gas.",
+                    None => " Its allowance has since been set to zero, which cost gas.",
+                };
             }
             Err(error)
         }

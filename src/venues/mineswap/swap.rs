@@ -8,7 +8,7 @@ use serde_json::json;
 use super::MineSwap;
 use super::abi::swapExactTokensForTokensCall;
 use super::calldata::{Call, Swap};
-use super::codes::RECEIVED_BELOW_FLOOR;
+use super::codes::{AMOUNT_MISMATCH, RECEIVED_BELOW_FLOOR, untrusted};
 use super::pins::Token;
 use super::price::simulated_output;
 use super::quote::Quote;
@@ -18,12 +18,16 @@ use super::usd::dollars;
 use crate::base::time::Timestamp;
 use crate::base::{Error, Json, Reply, Result, merged};
 use crate::evm::curated::{
-    Allowance, Attempt, Courier, Errand, Grant, Overrides, Payment, slippage_floor, with_room,
+    Allowance, Attempt, Courier, Erc20, Errand, Grant, Overrides, Payment, WHOLE_BPS, mul_div,
+    slippage_floor, with_room,
 };
 use crate::guard::{Fact, Plan, Spend, View};
 
 /// For a node that cannot estimate with a pretended allowance. The longest route takes under a million.
 const UNESTIMATED_GAS: u64 = 1_200_000;
+
+/// How far a quote's minimum may be above an output that was asked for.
+const MOST_SURPLUS_BPS: u32 = 100;
 
 /// A swap that has passed every rule, and what it was checked against.
 struct Checked {
@@ -123,6 +127,20 @@ impl Checked {
             swap = Swap::new(&pins, swap.router, U256::ZERO, Call::Routed(call))?;
         }
         request.check(&pins, &swap, now())?;
+        // At a fair price, only this stops a quote for far more than was wanted.
+        if let Amount::Out(wanted) = request.amount
+            && swap.min_out
+                > mul_div(
+                    wanted,
+                    U256::from(WHOLE_BPS + MOST_SURPLUS_BPS),
+                    U256::from(WHOLE_BPS),
+                )
+        {
+            return Err(untrusted(
+                AMOUNT_MISMATCH,
+                "it buys more than was asked for",
+            ));
+        }
         Ok(Self {
             venue,
             request,
@@ -152,7 +170,11 @@ impl Checked {
             "quote": self.claims,
             "dispatch": if self.is_built { "kit-built-v1-entry" } else { "quote-calldata" },
         });
-        Ok(Reply::rpc(merged(done.output, around)).warning(sentence))
+        let unmeasured = (done.output["receivedOut"].is_null() && self.request.token_out != Token::Eth)
+            .then(|| "What arrived could not be read, so it was not checked. Look with mineswap_wallet_status.".to_owned());
+        Ok(Reply::rpc(merged(done.output, around))
+            .warning(sentence)
+            .warning(unmeasured))
     }
 
     /// With the allowance in place.
@@ -179,18 +201,27 @@ impl Checked {
         courier.revalue(worth.clone()).await?;
         let gas = with_room(venue.caller.estimate(&self.attempt(&swap, false)).await?);
         let before = venue.balance(request.token_out, request.wallet).await?;
-        let hash = courier
+        let mined = courier
             .send(swap.data(), gas)
             .await
-            .map_err(at_step("swap"))?
-            .transaction_hash;
+            .map_err(at_step("swap"))?;
+        let hash = mined.transaction_hash;
 
-        // ETH is not measured, since the same transaction pays for its gas.
-        let after = venue
-            .balance(request.token_out, request.wallet)
-            .await
-            .ok()
-            .filter(|_| request.token_out != Token::Eth);
+        let after = match request.token_out {
+            // Not measured, since the same transaction pays for its gas.
+            Token::Eth => None,
+            _ => venue
+                .caller
+                .ask_at(
+                    mined.block_number,
+                    swap.token_out,
+                    Erc20::balanceOfCall {
+                        owner: request.wallet,
+                    },
+                )
+                .await
+                .ok(),
+        };
         let received = after.map(|after| after.saturating_sub(before));
         if let Some(received) = received.filter(|received| *received < swap.min_out) {
             let [got, least] =
@@ -287,7 +318,7 @@ impl Checked {
                 Fact::new("Reference", to.show(reference)),
             ],
             arguments: format!(
-                "router: {}\nroute: {route}\ndeadline: at most {} s after the yes",
+                "router: {}\nroute: {route}\ndeadline: at most {} s after it is signed",
                 swap.router_name(),
                 self.request.deadline_seconds
             ),

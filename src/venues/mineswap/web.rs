@@ -85,10 +85,7 @@ impl Web {
     pub fn untrusted(&self, fault: &str) -> Error {
         Error::new(
             UNTRUSTED_RESPONSE,
-            format!(
-                "{} {fault}. Nothing was signed. Try again later.",
-                self.name
-            ),
+            format!("{} {fault}. Try again later.", self.name),
         )
     }
 
@@ -148,15 +145,10 @@ impl Web {
                 ),
             ),
         };
-        Err(match body.and(token) {
-            Some(_) => Error {
-                sent: Sent::Unknown,
-                message: format!(
-                    "{error} The move may have been made: look with mineswap_state first."
-                ),
-                ..error
-            },
-            None => error,
+        Err(if body.and(token).is_some() {
+            perhaps_made(error)
+        } else {
+            error
         })
     }
 
@@ -170,6 +162,13 @@ impl Web {
         );
         Error::new(RATE_LIMITED, message).with_detail(json!({"retryAfterSeconds": seconds}))
     }
+}
+
+/// For a game move whose answer does not say whether it was made.
+pub fn perhaps_made(mut error: Error) -> Error {
+    error.sent = Sent::Unknown;
+    error.message += " The move may have been made: look with mineswap_state first.";
+    error
 }
 
 fn named_delay(response: &Response<Bytes>, body: &Json) -> Option<Duration> {

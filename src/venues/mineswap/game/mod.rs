@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep_until};
 use zeroize::Zeroizing;
 
 use super::codes::{GAME_ERROR, NO_MINE};
-use super::web::{Answer, Web};
+use super::web::{Answer, Web, perhaps_made};
 use super::{CHAIN_ID, MineSwap};
 use crate::base::http::Endpoint;
 use crate::base::{Code, Error, Json, Result, lock};
@@ -96,7 +96,7 @@ impl Game {
         let token = lock(&self.token).clone().ok_or_else(|| {
             Error::new(
                 Code::InvalidArgument,
-                "There is no session with the game. Call mineswap_login first.",
+                "There is no session with the game. Call mineswap_login first, which is listed only if the operator has enabled writes.",
             )
         })?;
         let answer = self
@@ -106,7 +106,15 @@ impl Game {
         if answer.status == StatusCode::UNAUTHORIZED {
             lock(&self.token).take_if(|current| *current == token);
         }
-        checked(answer)
+        let is_unclear = answer.status.is_server_error()
+            || (answer.status.is_success() && !answer.body.is_object());
+        checked(answer).map_err(|error| {
+            if is_unclear && body.is_some() {
+                perhaps_made(error)
+            } else {
+                error
+            }
+        })
     }
 
     /// Waits until the server will take another `mine`.
@@ -150,7 +158,7 @@ fn failure(Answer { status, body }: &Answer) -> Error {
     Error::new(
         GAME_ERROR,
         format!(
-            "The game refused the request (HTTP {}). {meaning}",
+            "The game answered with an error (HTTP {}). {meaning}",
             status.as_u16()
         ),
     )

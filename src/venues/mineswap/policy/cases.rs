@@ -81,11 +81,13 @@ pub fn cases(pins: &Pins, wallet: Address) -> Vec<Case> {
         U256::from(now.seconds() + 600),
     );
     let (little_weth, little_eth) = (U256::from(10_u64.pow(15)), U256::from(10_u64.pow(14)));
-    let pool = pins
-        .owner_state
-        .get("v1.pools")
-        .and_then(|pools| pools.split(' ').next()?.parse().ok())
-        .unwrap_or_default();
+    let first = |name| {
+        pins.owner_state
+            .get(name)
+            .and_then(|pools| pools.split(' ').next()?.parse().ok())
+            .unwrap_or_default()
+    };
+    let (pool, hop_pool) = (first("v1.pools"), first("v1.hopPool"));
 
     let paying = |to, value, data: Vec<u8>| json!({"operation": "sendEvmTransaction", "network": "base", "transaction": unsigned(to, value, data)});
     let send = |to, data| paying(to, U256::ZERO, data);
@@ -100,23 +102,30 @@ pub fn cases(pins: &Pins, wallet: Address) -> Vec<Case> {
         }
         .abi_encode()
     };
-    let plan = |from, to, amount| {
-        let leg = V2Leg {
-            adapterId: 1,
-            pool,
-            tokenIn: from,
-            tokenOut: to,
-            amountIn: amount,
-            shareBps: 10_000,
-            minOut: least,
-            extra: Bytes::new(),
+    let hop = |from, to, amount| {
+        let pool = if [from, to].contains(&usdc) {
+            hop_pool
+        } else {
+            pool
         };
-        Plan {
-            tokenIn: from,
-            tokenOut: to,
-            amountIn: amount,
-            hops: vec![Hop { legs: vec![leg] }],
+        Hop {
+            legs: vec![V2Leg {
+                adapterId: 1,
+                pool,
+                tokenIn: from,
+                tokenOut: to,
+                amountIn: amount,
+                shareBps: 10_000,
+                minOut: least,
+                extra: Bytes::new(),
+            }],
         }
+    };
+    let plan = |from, to, amount| Plan {
+        tokenIn: from,
+        tokenOut: to,
+        amountIn: amount,
+        hops: vec![hop(from, weth, amount), hop(weth, to, U256::ZERO)],
     };
     let exact_in = |plan, recipient| {
         swapExactInCall {

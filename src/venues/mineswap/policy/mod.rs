@@ -1,5 +1,5 @@
-//! A Coinbase CDP wallet policy that allows only what this venue does. Coinbase enforces it, so it
-//! holds even against someone who has taken over this machine.
+//! A Coinbase CDP wallet policy that allows only what this venue does. It is a second line,
+//! enforced by Coinbase. `docs/cdp.md` says what it leaves open.
 
 mod cases;
 
