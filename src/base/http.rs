@@ -8,15 +8,40 @@ use std::time::Duration;
 use bytes::Bytes;
 use url::{Host, Url};
 
+const LEAST_SECRET_CHARS: usize = 6;
 const CONNECT_WAIT: Duration = Duration::from_secs(10);
 
 /// A server's address. A path or a user name may hold a secret, so only the host is ever shown.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Endpoint(Url);
 
 impl Endpoint {
     pub fn url(&self) -> &Url {
         &self.0
+    }
+
+    /// Whether nobody on the way could read or alter its answers.
+    pub fn is_secure(&self) -> bool {
+        self.0.scheme() == "https" || self.is_loopback()
+    }
+
+    pub fn may_hold_a_secret(&self) -> bool {
+        self.secrets().next().is_some() || self.0.password().is_some()
+    }
+
+    /// The parts of it that are long enough to be a key.
+    pub fn secrets(&self) -> impl Iterator<Item = &str> {
+        let url = &self.0;
+        let private = [
+            url.username(),
+            url.password().unwrap_or_default(),
+            url.path(),
+            url.query().unwrap_or_default(),
+        ];
+        private
+            .into_iter()
+            .flat_map(|part| part.split(['/', '&', '=']))
+            .filter(|part| part.len() >= LEAST_SECRET_CHARS)
     }
 
     pub fn is_loopback(&self) -> bool {

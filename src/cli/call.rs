@@ -46,10 +46,14 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
         Approve::Page => "A person approves on a page that opens in their browser.",
         Approve::None => "Nobody is asked, so a write that needs a yes is refused.",
     };
-    let answer = match wired
-        .gateway
-        .call(&args.tool, &arguments, approval, &Default::default())
-        .await
+    let report = Default::default();
+    let answer = match output::waiting(
+        "Waiting for the network",
+        wired
+            .gateway
+            .call(&args.tool, &arguments, approval, &report),
+    )
+    .await
     {
         Dispatch::Answered(answer) => answer,
         Dispatch::Proposed(plan, _) => ask(wired.gateway.guard(), *plan, wired.approve)

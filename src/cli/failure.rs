@@ -12,6 +12,14 @@ pub enum Failure {
 }
 
 impl Failure {
+    #[must_use]
+    pub fn reworded(self, reword: impl FnOnce(&str) -> String) -> Self {
+        match self {
+            Self::Usage(message) => Self::Usage(reword(&message)),
+            Self::Failed(message) => Self::Failed(reword(&message)),
+        }
+    }
+
     pub fn exit_status(&self) -> u8 {
         match self {
             Self::Usage(_) => 2,

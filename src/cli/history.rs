@@ -5,7 +5,7 @@ use serde_json::json;
 use super::failure::Failure;
 use super::output;
 use super::wiring::journal_guard;
-use crate::base::foreign;
+
 use crate::config::Options;
 use crate::guard::Record;
 
@@ -23,21 +23,21 @@ pub struct Args {
 }
 
 pub async fn exec(args: Args) -> Result<(), Failure> {
-    let writes = journal_guard(&args.options)?.0.latest(usize::MAX).await?;
+    let (guard, _) = journal_guard(&args.options)?;
+    let writes = output::waiting("Settling unfinished writes", guard.latest(usize::MAX)).await?;
     if args.json {
         return output::json(&json!({"writes": writes}));
     }
     if writes.is_empty() {
         return output::line("No writes yet.");
     }
-    output::line(format_args!(
-        "{:16}  {:20}  {:17}  {:11}  WRITE",
-        "ID", "TIME", "STATE", "APPROVED BY"
-    ))?;
-    writes.iter().try_for_each(|write| output::line(row(write)))
+    output::table(
+        Some(["ID", "TIME", "STATE", "APPROVED BY", "WRITE"]),
+        &writes.iter().map(row).collect::<Vec<_>>(),
+    )
 }
 
-fn row(write: &Record) -> String {
+fn row(write: &Record) -> [String; 5] {
     let Record {
         id,
         time,
@@ -56,8 +56,11 @@ fn row(write: &Record) -> String {
         .repeats
         .as_ref()
         .map_or(String::new(), |first| format!(", a repeat of {first}"));
-    foreign::visible(&format!(
-        "{id:16}  {time:20}  {:17}  {approver:11}  {summary}{recipient} ({target}{repeat})",
-        state.to_string()
-    ))
+    [
+        id.clone(),
+        time.clone(),
+        state.to_string(),
+        approver.to_owned(),
+        format!("{summary}{recipient} ({target}{repeat})"),
+    ]
 }

@@ -8,6 +8,7 @@ use crate::base::file;
 
 /// Looks after the journal of writes
 #[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  chaingate journal reset")]
 pub struct Args {
     #[command(subcommand)]
     action: Action,
@@ -16,6 +17,7 @@ pub struct Args {
 #[derive(Debug, clap::Subcommand)]
 enum Action {
     /// Archives the journal and starts a new one, after asking at the terminal
+    #[command(after_help = "Example:\n  chaingate journal reset")]
     Reset,
 }
 

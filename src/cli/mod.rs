@@ -1,12 +1,18 @@
 //! The command line: one file a command, and all the wiring.
 
+mod add;
+mod banner;
 mod call;
 mod cdp;
+mod completions;
 #[cfg(feature = "sandbox")]
 mod demo;
+mod doctor;
 mod failure;
 mod history;
+mod install;
 mod journal;
+mod log;
 mod output;
 mod pin;
 mod pin_mineswap;
@@ -14,16 +20,14 @@ mod resolve;
 #[cfg(feature = "sandbox")]
 mod sandbox;
 mod serve;
+mod signals;
 mod tools;
 mod wiring;
 
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
-use tracing::Level;
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::prelude::*;
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::config::Options;
 use crate::shape::STACK_BYTES;
@@ -37,17 +41,22 @@ use failure::Failure;
 #[derive(Debug, Parser)]
 #[command(version, args_conflicts_with_subcommands = true)]
 #[command(
-    after_help = "Example:\n  chaingate --canister ledger=ryjl3-tyaaa-aaaaa-aaaba-cai --identity key.pem"
+    after_help = "Examples:\n  chaingate install claude-code --network sandbox\n  chaingate --canister icp --identity key.pem"
 )]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
     #[command(flatten)]
     options: Options,
+    #[command(flatten)]
+    http: serve::HttpOptions,
 }
 
 #[derive(Debug, Subcommand)]
 enum Command {
+    Add(add::Args),
+    Install(install::Args),
+    Doctor(doctor::Args),
     Tools(tools::Args),
     Call(call::Args),
     Pin(pin::Args),
@@ -55,6 +64,7 @@ enum Command {
     Resolve(resolve::Args),
     Journal(journal::Args),
     Cdp(cdp::Args),
+    Completions(completions::Args),
     #[cfg(feature = "sandbox")]
     Demo(demo::Args),
     #[cfg(feature = "sandbox")]
@@ -63,18 +73,10 @@ enum Command {
 
 /// Runs the command line with the process's own arguments.
 pub fn run() -> ExitCode {
-    let cli = Cli::parse();
-    // Other crates' logs can quote whole requests, so only ours are shown.
-    let log = tracing_subscriber::fmt::layer()
-        .with_writer(std::io::stderr)
-        .without_time()
-        .with_target(false);
-    tracing_subscriber::registry()
-        .with(log)
-        .with(Targets::new().with_target("chaingate", Level::INFO))
-        .init();
-
-    match execute(cli) {
+    let given = Cli::command().get_matches();
+    let cli = Cli::from_arg_matches(&given).unwrap_or_else(|error| error.exit());
+    log::start();
+    match execute(cli, given) {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => {
             let _ = writeln!(std::io::stderr(), "error: {failure}");
@@ -83,14 +85,20 @@ pub fn run() -> ExitCode {
     }
 }
 
-fn execute(cli: Cli) -> Result<(), Failure> {
+fn execute(cli: Cli, given: ArgMatches) -> Result<(), Failure> {
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .thread_stack_size(STACK_BYTES)
         .enable_all()
         .build()
         .map_err(|cause| Failure::Failed(format!("cannot start: {cause}")))?;
-    let command = async || match cli.command {
-        None => serve::exec(cli.options).await,
+    let command = async move || match cli.command {
+        None => serve::exec(cli.options, cli.http).await,
+        Some(Command::Add(args)) => add::exec(args).await,
+        Some(Command::Install(args)) => {
+            install::exec(&args, given.subcommand().map_or(&given, |(_, own)| own))
+        }
+        Some(Command::Doctor(args)) => doctor::exec(args).await,
+        Some(Command::Completions(args)) => completions::exec(&args, Cli::command()),
         Some(Command::Tools(args)) => tools::exec(args).await,
         Some(Command::Call(args)) => call::exec(args).await,
         Some(Command::Pin(args)) => pin::exec(args).await,

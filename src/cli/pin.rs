@@ -31,23 +31,40 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
         }
         return super::pin_mineswap::renew(&args.options).await;
     }
+    pin(
+        &args.options,
+        &args.names,
+        if args.yes {
+            Replace::Always
+        } else {
+            Replace::IfConfirmed
+        },
+    )
+    .await
+}
+
+/// What is done with a pin that no longer holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Replace {
+    Always,
+    IfConfirmed,
+}
+
+/// No `names` means all.
+pub async fn pin(options: &Options, names: &[String], replace: Replace) -> Result<(), Failure> {
     let Pinnable {
         path,
         network,
         canisters,
         evm,
         contracts,
-    } = args.options.pinnable().map_err(Failure::Usage)?;
+    } = options.pinnable().map_err(Failure::Usage)?;
     let known: Vec<_> = canisters
         .iter()
         .map(|listing| listing.name.as_str())
         .chain(contracts.iter().map(|(name, _)| name.as_str()))
         .collect();
-    if let Some(unknown) = args
-        .names
-        .iter()
-        .find(|name| !known.contains(&name.as_str()))
-    {
+    if let Some(unknown) = names.iter().find(|name| !known.contains(&name.as_str())) {
         let suggestion = foreign::did_you_mean(unknown, known.iter().copied());
         return Err(Failure::Usage(format!(
             "{} has no canister or contract {}.{suggestion}",
@@ -61,7 +78,7 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
             file::shown(&path)
         )));
     }
-    let is_wanted = |name: &String| args.names.is_empty() || args.names.contains(name);
+    let is_wanted = |name: &String| names.is_empty() || names.contains(name);
 
     let mut outcomes = Vec::new();
     let ic = network.map(|network| Ic::new(network, Default::default()));
@@ -74,39 +91,43 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
                         .to_owned(),
                 )
             })?;
-            let Some(hash) = ic.module_hash(listing.id).await? else {
+            let Some(hash) =
+                output::waiting("Reading the code", ic.module_hash(listing.id)).await?
+            else {
                 return output::line(format_args!(
                     "{}: the management canister has no code to pin.",
                     listing.name
                 ));
             };
             let before = listing.rules.module_hash().map(|hash| facts(&hash));
-            args.settle(
-                &path,
-                &listing.name,
-                before,
-                facts(&hash),
-                &NewPin::Module(hash.clone()),
-            )
-            .await
+            replace
+                .settle(
+                    &path,
+                    &listing.name,
+                    before,
+                    facts(&hash),
+                    &NewPin::Module(hash.clone()),
+                )
+                .await
         };
         outcomes.push((&listing.name, pin.await));
     }
     let evm = Evm::new(evm);
     for (name, before) in contracts.iter().filter(|(name, _)| is_wanted(name)) {
         let pin = async {
-            let (now, caveat) = evm.observe(name).await?;
+            let (now, caveat) = output::waiting("Reading the code", evm.observe(name)).await?;
             caveat
                 .map(|caveat| output::line(format_args!("{name}: WARNING: {caveat}")))
                 .transpose()?;
-            args.settle(
-                &path,
-                name,
-                before.as_ref().map(|pin| pin.facts()),
-                now.facts(),
-                &NewPin::Contract(now),
-            )
-            .await
+            replace
+                .settle(
+                    &path,
+                    name,
+                    before.as_ref().map(|pin| pin.facts()),
+                    now.facts(),
+                    &NewPin::Contract(now),
+                )
+                .await
         };
         outcomes.push((name, pin.await));
     }
@@ -122,10 +143,10 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
     }
 }
 
-impl Args {
+impl Replace {
     /// Shows what is new, and records it. Replacing a pin takes a yes.
     async fn settle(
-        &self,
+        self,
         path: &std::path::Path,
         name: &str,
         before: Option<Facts>,
@@ -150,7 +171,7 @@ impl Args {
             "{name} has changed since it was pinned:{}",
             changes.collect::<String>()
         )))?;
-        if !self.yes {
+        if self == Self::IfConfirmed {
             let no_terminal = || {
                 Failure::Failed("replacing a pin takes a yes, and there is no terminal to ask at. Run this in one, or add --yes.".to_owned())
             };

@@ -1,7 +1,5 @@
 //! `chaingate sandbox`: the embedded replica on its own.
 
-use std::io::{self, Write};
-
 use candid::Principal;
 use serde_json::{Map, json};
 
@@ -30,9 +28,7 @@ pub struct Args {
 
 pub async fn exec(args: Args) -> Result<(), Failure> {
     let setup = args.into_setup()?;
-    // Listen first, so that a signal sent on seeing the line below is never missed.
-    let interrupted = interruption()
-        .map_err(|error| Failure::Failed(format!("cannot listen for signals: {error}")))?;
+    let interrupted = super::signals::interruption()?;
     let sandbox = Sandbox::start(setup).await.map_err(|error| match error {
         StartError::DuplicateName(_) | StartError::Install { .. } => {
             Failure::Usage(error.to_string())
@@ -50,8 +46,7 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
         "root_key": hex::encode(sandbox.root_key()),
         "canisters": canisters,
     });
-    writeln!(io::stdout(), "{ready}")
-        .map_err(|error| Failure::Failed(format!("cannot write to standard output: {error}")))?;
+    super::output::line(ready)?;
 
     interrupted.await;
     Ok(())
@@ -98,28 +93,4 @@ fn named_bytes(text: &str) -> Result<(String, Vec<u8>), String> {
     let (name, digits) = named(text)?;
     let bytes = hex::decode(digits).map_err(|error| format!("the value is not hex: {error}"))?;
     Ok((name, bytes))
-}
-
-/// Resolves on Ctrl-C or SIGTERM.
-#[cfg(unix)]
-fn interruption() -> io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    })
-}
-
-/// Resolves on Ctrl-C.
-#[cfg(windows)]
-fn interruption() -> io::Result<impl Future<Output = ()>> {
-    let mut interrupt = tokio::signal::windows::ctrl_c()?;
-    Ok(async move {
-        interrupt.recv().await;
-    })
 }

@@ -1,15 +1,49 @@
-//! `chaingate`, with no command: MCP on standard input and output.
+//! `chaingate`, with no command: MCP on standard input and output, or over HTTP.
 
 use std::io::IsTerminal;
+use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::sync::Arc;
 
+use zeroize::Zeroizing;
+
 use super::failure::Failure;
-use super::wiring::wire;
-use crate::config::Options;
+use super::wiring::assemble;
+use super::{banner, signals};
+use crate::base::file;
+use crate::config::{Config, Options};
 use crate::mcp;
 
-pub async fn exec(options: Options) -> Result<(), Failure> {
-    let wired = wire(&options).await?;
+const MOST_TOKEN_BYTES: usize = 4 * 1024;
+const LEAST_TOKEN_CHARS: usize = 16;
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Sharing reads over HTTP")]
+pub struct HttpOptions {
+    /// Serves stateless Streamable HTTP at /mcp, read-only and with no key, and /health
+    #[arg(long, value_name = "ADDRESS", value_parser = address)]
+    http: Option<SocketAddr>,
+
+    /// A file with the bearer token that callers must give. Needed off loopback
+    #[arg(long, value_name = "FILE", requires = "http")]
+    http_token_file: Option<PathBuf>,
+
+    /// A name that callers reach it by, beside loopback's. Needed off loopback
+    #[arg(long, value_name = "NAME", requires = "http")]
+    http_host: Vec<String>,
+
+    /// A web origin that may call it, as in https://app.example:443. None may by default
+    #[arg(long, value_name = "ORIGIN", requires = "http", value_parser = origin)]
+    http_origin: Vec<String>,
+}
+
+pub async fn exec(options: Options, http: HttpOptions) -> Result<(), Failure> {
+    let config = options.check().map_err(Failure::Usage)?;
+    if let Some(address) = http.http {
+        return share(config, http.settings(address).map_err(Failure::Usage)?).await;
+    }
+    banner::show(&config);
+    let wired = assemble(config).await?;
     if std::io::stdin().is_terminal() {
         tracing::info!(
             "Waiting for an MCP client on standard input. To look around instead, try `chaingate --help`."
@@ -18,4 +52,83 @@ pub async fn exec(options: Options) -> Result<(), Failure> {
     mcp::serve_stdio(Arc::clone(&wired.gateway), wired.approve)
         .await
         .map_err(Failure::Failed)
+}
+
+async fn share(mut config: Config, settings: mcp::HttpSettings) -> Result<(), Failure> {
+    if config.ic.signer.is_some()
+        || config.evm.signer.is_some()
+        || config
+            .venues
+            .chains()
+            .iter()
+            .any(|chain| chain.signer().is_some())
+    {
+        let message = "--http is shared, so it takes no key: any caller could sign with it. Remove the key from the options, the config file and the environment.";
+        return Err(Failure::Usage(message.to_owned()));
+    }
+    (config.ic.read_only, config.evm.read_only, config.is_shared) = (true, true, true);
+    banner::show(&config);
+    let interrupted = signals::interruption()?;
+    let wired = assemble(config).await?;
+    mcp::serve_http(Arc::clone(&wired.gateway), settings, interrupted)
+        .await
+        .map_err(Failure::Failed)
+}
+
+impl HttpOptions {
+    fn settings(self, address: SocketAddr) -> Result<mcp::HttpSettings, String> {
+        let read = |path: &PathBuf| {
+            let text = file::read_private(path, MOST_TOKEN_BYTES)
+                .map_err(|error| format!("the token file {error}"))?;
+            let token = Some(text.trim()).filter(|token| {
+                token.len() >= LEAST_TOKEN_CHARS
+                    && token.bytes().all(|byte| byte.is_ascii_graphic())
+            });
+            token.map(|token| Zeroizing::new(token.to_owned())).ok_or(format!(
+                "the token file {} must hold one word of {LEAST_TOKEN_CHARS} characters or more. Run: (umask 077; openssl rand -hex 32 > token)",
+                file::shown(path)
+            ))
+        };
+        let token = self.http_token_file.as_ref().map(read).transpose()?;
+        if !address.ip().is_loopback() && token.is_none() {
+            return Err(format!(
+                "other machines can reach {address}, so it needs a bearer token. Give --http-token-file FILE."
+            ));
+        }
+        if !address.ip().is_loopback() && self.http_host.is_empty() {
+            return Err(format!(
+                "the Host of each request is checked. Give the name that callers reach {address} by, with --http-host NAME."
+            ));
+        }
+        Ok(mcp::HttpSettings {
+            address,
+            token,
+            hosts: self.http_host,
+            origins: self.http_origin,
+        })
+    }
+}
+
+fn address(text: &str) -> Result<SocketAddr, &'static str> {
+    let text = text.trim().replace("localhost:", "127.0.0.1:");
+    text.parse()
+        .or_else(|_| format!("127.0.0.1:{text}").parse())
+        .map_err(|_| "expected IP:PORT, as in 127.0.0.1:8080, or a port on loopback.")
+}
+
+/// With its port, since one without would stand for any.
+fn origin(text: &str) -> Result<String, &'static str> {
+    let whole = |url: url::Url| {
+        Some(format!(
+            "{}://{}:{}",
+            url.scheme(),
+            url.host_str()?,
+            url.port_or_known_default()?
+        ))
+    };
+    text.trim()
+        .parse()
+        .ok()
+        .and_then(whole)
+        .ok_or("expected an origin, as in https://app.example.")
 }

@@ -1,10 +1,13 @@
 //! `chaingate tools`.
 
+use std::sync::Arc;
+
 use super::failure::Failure;
 use super::output;
 use super::wiring::wire;
 use crate::base::foreign;
 use crate::config::Options;
+use crate::gateway::Tool;
 use crate::mcp;
 
 const DESCRIPTION_CHARS: usize = 110;
@@ -22,23 +25,23 @@ pub struct Args {
 
 pub async fn exec(args: Args) -> Result<(), Failure> {
     let wired = wire(&args.options).await?;
-    let tools = wired.gateway.tools().await;
+    let tools = output::waiting("Reading the interfaces", wired.gateway.tools()).await;
     if args.json {
         output::json(&mcp::tool_list(&tools))?;
     } else {
-        let width = tools.iter().map(|tool| tool.name.len()).max().unwrap_or(0);
-        for tool in &tools {
+        let row = |tool: &Arc<Tool>| {
             let effect = if tool.hints.read_only {
-                "read "
+                "read"
             } else {
                 "write"
             };
-            let description = foreign::clip(&tool.description, DESCRIPTION_CHARS);
-            output::line(format_args!(
-                "{:width$}  {effect}  {description}",
-                tool.name
-            ))?;
-        }
+            [
+                tool.name.clone(),
+                effect.to_owned(),
+                foreign::clip(&tool.description, DESCRIPTION_CHARS),
+            ]
+        };
+        output::table(None, &tools.iter().map(row).collect::<Vec<_>>())?;
     }
     match wired.gateway.missing_tools().as_slice() {
         [] => Ok(()),

@@ -18,22 +18,29 @@ use crate::venues::mineswap::MineSwap;
 pub struct Wired {
     pub gateway: Arc<Gateway>,
     pub approve: Approve,
+    pub keeps_a_journal: bool,
     _sandbox: Option<Embedded>,
 }
 
 pub async fn wire(options: &Options) -> Result<Wired, Failure> {
+    assemble(options.check().map_err(Failure::Usage)?).await
+}
+
+pub async fn assemble(config: Config) -> Result<Wired, Failure> {
     let Config {
         network,
         ic: mut settings,
         evm,
         venues,
         approve,
-    } = options.check().map_err(Failure::Usage)?;
+        is_shared,
+        ..
+    } = config;
     let (network, sandbox) = match network {
         Some(network) => (network, None),
         None => {
             let (network, signer, sandbox) = embed(settings.signer.take()).await?;
-            settings.signer = Some(signer);
+            settings.signer = Some(signer).filter(|_| !is_shared);
             (network, Some(sandbox))
         }
     };
@@ -55,6 +62,7 @@ pub async fn wire(options: &Options) -> Result<Wired, Failure> {
     Ok(Wired {
         gateway: Arc::new(Gateway::new(backends, guard)),
         approve,
+        keeps_a_journal: lasting_writes,
         _sandbox: sandbox,
     })
 }

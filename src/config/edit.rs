@@ -5,7 +5,7 @@ use std::path::Path;
 use toml_edit::{DocumentMut, Item, Table, TableLike, Value};
 
 use super::file::read_text;
-use crate::base::file;
+use crate::base::{file, foreign};
 
 /// A file that is not there starts empty.
 pub fn edit(
@@ -19,15 +19,25 @@ pub fn edit(
     } else {
         String::new()
     };
-    let mut document: DocumentMut = before
-        .parse()
-        .map_err(|error: toml_edit::TomlError| failed(&error.message()))?;
-    change(&mut document).map_err(|cause| failed(&cause))?;
-    let mut after = document.to_string();
-    if before.contains("\r\n") {
-        after = after.replace("\r\n", "\n").replace('\n', "\r\n");
-    }
+    let after = changed(&before, change).map_err(|cause| failed(&cause))?;
     file::replace(path, &after).map_err(|cause| failed(&cause))
+}
+
+pub fn changed(
+    before: &str,
+    change: impl FnOnce(&mut DocumentMut) -> Result<(), String>,
+) -> Result<String, String> {
+    let not_toml = |error: toml_edit::TomlError| {
+        format!("it is not TOML ({}).", foreign::visible(error.message()))
+    };
+    let mut document: DocumentMut = before.parse().map_err(not_toml)?;
+    change(&mut document)?;
+    let after = document.to_string();
+    Ok(if before.contains("\r\n") {
+        after.replace("\r\n", "\n").replace('\n', "\r\n")
+    } else {
+        after
+    })
 }
 
 /// The table at the end of `keys`, made if it is not there.

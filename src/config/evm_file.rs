@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::chains::Known;
 use super::flags::{check_name, existing_file};
 use super::limits::{decimal, is_within_limits, limits, methods};
 use super::pins;
@@ -68,12 +69,34 @@ impl EvmFile {
             file.chains.push(read_chain(name, chain)?);
         }
         for (name, contract) in root.named_sections("contracts", check_name)? {
-            file.contracts.push(file.read_contract(name, contract)?);
+            let contract = file.read_contract(name, contract)?;
+            file.contracts.push(contract);
         }
         Ok(file)
     }
 
-    fn read_contract(&self, name: &str, section: Section<'_>) -> Result<Contract, String> {
+    /// Its place in `chains`. A known one that has no table is added.
+    fn chain_named(&mut self, name: &str) -> Result<usize, String> {
+        let position = |name: &str| {
+            self.chains
+                .iter()
+                .position(|(settings, _)| settings.name == name)
+        };
+        if let Some(at) = position(name).or_else(|| position(&Known::named(name)?.name())) {
+            return Ok(at);
+        }
+        let known = Known::find(name)?;
+        self.chains.push((
+            known.settings(None)?,
+            ChainRules {
+                chain_id: known.id(),
+                ..ChainRules::default()
+            },
+        ));
+        Ok(self.chains.len() - 1)
+    }
+
+    fn read_contract(&mut self, name: &str, section: Section<'_>) -> Result<Contract, String> {
         let section = section.only(&[
             "chain",
             "address",
@@ -84,16 +107,8 @@ impl EvmFile {
             "allow_unlimited",
             "pin",
         ])?;
-        let chain = section.required("chain", |chain| {
-            let found = self
-                .chains
-                .iter()
-                .find(|(settings, _)| settings.name == chain);
-            found.ok_or(format!(
-                "there is no [chains.{}] in this file. Add it.",
-                crate::base::foreign::visible(chain)
-            ))
-        })?;
+        let at = section.required("chain", |chain| self.chain_named(chain))?;
+        let chain = &self.chains[at];
         let (chain_id, address) = (chain.1.chain_id, section.required("address", read_address)?);
         let limits = limits(&section, recipient)?;
         let settings = ContractSettings {
@@ -141,8 +156,12 @@ fn read_chain(name: &str, section: Section<'_>) -> Result<(ChainSettings, ChainR
         "approval",
     ];
     let section = section.only(&keys)?;
-    let endpoint = endpoint(&section)?.ok_or_else(|| section.fault("rpc_url", EITHER_URL))?;
     let chain_id = section.number("chain_id", 1..=u64::MAX)?;
+    let known = Known::named(name).filter(|known| chain_id.is_none_or(|id| id == known.id()));
+    let endpoint = endpoint(&section)?
+        .or_else(|| known?.node())
+        .ok_or_else(|| section.fault("rpc_url", EITHER_URL))?;
+    let chain_id = chain_id.or(known.map(Known::id));
     let chain_id = chain_id.ok_or_else(|| {
         section.fault(
             "chain_id",
@@ -164,6 +183,7 @@ fn read_chain(name: &str, section: Section<'_>) -> Result<(ChainSettings, ChainR
         chain_id: Some(chain_id),
         symbol: section
             .text("symbol", symbol)?
+            .or(Known::with_id(chain_id).map(|known| known.symbol().to_owned()))
             .unwrap_or(defaults.symbol.clone()),
         tolerance_bps: section
             .number("tolerance_bps", 0..=MOST_TOLERANCE_BPS)?
@@ -239,7 +259,7 @@ pub fn rpc_url(text: &str) -> Result<Endpoint, String> {
     let endpoint: Endpoint = text.trim().parse().map_err(|cause| {
         format!("it is not a URL ({cause}). One looks like https://node.example.")
     })?;
-    match endpoint.url().scheme() == "https" || endpoint.is_loopback() {
+    match endpoint.is_secure() {
         true => Ok(endpoint),
         false => Err(format!(
             "{endpoint} is not on this machine, so anyone on the way could alter its answers. Use https."

@@ -2,25 +2,32 @@
 
 use std::path::PathBuf;
 
+use alloy_primitives::Address;
 use zeroize::Zeroizing;
 
+use super::chains::Known;
 use super::evm_file::{EvmFile, abi_source, rpc_url};
 use super::flags::check_name;
 use crate::base::{KEY_VARIABLE, foreign};
 use crate::evm::{self, ChainSettings, ContractSettings, KeySource, read_address};
 
 /// The name of a chain that only `--rpc-url` gives.
-const FLAG_CHAIN: &str = "evm";
+pub const FLAG_CHAIN: &str = "evm";
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Default, clap::Args)]
+#[command(next_help_heading = "EVM")]
 pub struct EvmOptions {
     /// Gives an EVM contract typed tools. Writes need a pin, and so a config file
     #[arg(long = "contract", value_name = "NAME=ADDRESS")]
-    contracts: Vec<String>,
+    pub(super) contracts: Vec<String>,
 
     /// A contract's ABI: a file, or erc20, erc721, erc1155 or erc4626
     #[arg(long = "abi", value_name = "NAME=PATH_OR_BUILT_IN")]
-    abis: Vec<String>,
+    pub(super) abis: Vec<String>,
+
+    /// The contracts' chain: one in the config file, or a known one such as base, arbitrum or ethereum
+    #[arg(long, value_name = "NAME")]
+    chain: Option<String>,
 
     /// An EVM node, on https or on this machine
     #[arg(long, value_name = "URL")]
@@ -28,11 +35,11 @@ pub struct EvmOptions {
 
     /// A file with the EVM key in hex. Only you may be able to read it
     #[arg(long, value_name = "PATH")]
-    evm_key_file: Option<PathBuf>,
+    pub(super) evm_key_file: Option<PathBuf>,
 
     /// Turns EVM writes on. Needs a key
     #[arg(long)]
-    allow_writes: bool,
+    pub(super) allow_writes: bool,
 }
 
 /// The venues that are on beside the contracts.
@@ -53,7 +60,7 @@ pub struct Flagged<'a> {
 
 impl EvmOptions {
     pub fn names_targets(&self) -> bool {
-        !self.contracts.is_empty()
+        !self.contracts.is_empty() || self.chain.is_some()
     }
 
     pub fn flagged(&self, file: &EvmFile) -> Flagged<'_> {
@@ -61,7 +68,7 @@ impl EvmOptions {
             rpc_url: self
                 .rpc_url
                 .as_deref()
-                .filter(|_| file.chains.is_empty() && self.contracts.is_empty()),
+                .filter(|_| file.chains.is_empty() && !self.names_targets()),
             key: self.evm_key_file.is_some(),
             allow_writes: self.allow_writes,
         }
@@ -79,7 +86,7 @@ impl EvmOptions {
             ..evm::Settings::default()
         };
         let key = self.key_source(&file)?;
-        let only_venues = venues.any && file.chains.is_empty() && self.contracts.is_empty();
+        let only_venues = venues.any && file.chains.is_empty() && !self.names_targets();
         match (&key, settings.allow_writes) {
             (None, true) if !venues.has_key => {
                 return Err(format!(
@@ -98,29 +105,46 @@ impl EvmOptions {
             .map(|it| (it.settings, it.rules))
             .unzip();
 
-        if !only_venues {
-            self.merge_node(&mut settings)?;
-        }
-        self.merge_contracts(&mut settings)?;
+        let chain = if only_venues {
+            None
+        } else {
+            self.merge_node(&mut settings)?
+        };
+        self.merge_contracts(&mut settings, chain)?;
         settings.signer = key.map(|key| key.load()).transpose()?;
         Ok(settings)
     }
 
-    pub fn merge_node(&self, settings: &mut evm::Settings) -> Result<(), String> {
-        if let Some(url) = &self.rpc_url {
-            let endpoint = rpc_url(url).map_err(|cause| format!("--rpc-url: {cause}"))?;
-            match &mut settings.chains[..] {
-                [] => settings
-                    .chains
-                    .push(ChainSettings::new(FLAG_CHAIN.to_owned(), endpoint)),
-                [only] => only.endpoint = endpoint,
-                _ => return Err(
-                    "--rpc-url could be for any of the config file's chains. Set rpc_url there."
-                        .to_owned(),
-                ),
+    /// Gives the place of the chain that the flags are about, if that is clear.
+    pub fn merge_node(&self, settings: &mut evm::Settings) -> Result<Option<usize>, String> {
+        let endpoint = self
+            .rpc_url
+            .as_deref()
+            .map(rpc_url)
+            .transpose()
+            .map_err(|cause| format!("--rpc-url: {cause}"))?;
+        let chains = &mut settings.chains;
+        let at = match (self.chain.as_deref().map(str::trim), &endpoint) {
+            (Some(name), _) => {
+                let is_it = |chain: &ChainSettings| chain.name == name || Known::named(name).is_some_and(|known| chain.chain_id == Some(known.id()));
+                let listed = chains.iter().position(|chain| chain.name == name).or_else(|| chains.iter().position(is_it));
+                if listed.is_none() {
+                    chains.push(Known::find(name).and_then(|known| known.settings(endpoint.clone())).map_err(|cause| format!("--chain: {cause}"))?);
+                }
+                listed.unwrap_or(chains.len() - 1)
             }
+            (None, Some(endpoint)) if chains.is_empty() => {
+                chains.push(ChainSettings::new(FLAG_CHAIN.to_owned(), endpoint.clone()));
+                0
+            }
+            _ if chains.len() == 1 => 0,
+            (None, Some(_)) => return Err("--rpc-url could be for any of the config file's chains. Name one with --chain, or set rpc_url there.".to_owned()),
+            (None, None) => return Ok(None),
+        };
+        if let Some(endpoint) = endpoint {
+            chains[at].endpoint = endpoint;
         }
-        Ok(())
+        Ok(Some(at))
     }
 
     /// `--evm-key-file` stands in for the file's `key_file`. Any other two sources are an error.
@@ -155,23 +179,28 @@ impl EvmOptions {
         }
     }
 
-    fn merge_contracts(&self, settings: &mut evm::Settings) -> Result<(), String> {
+    fn merge_contracts(
+        &self,
+        settings: &mut evm::Settings,
+        chain: Option<usize>,
+    ) -> Result<(), String> {
         let mut abis = Vec::new();
         for text in &self.abis {
             let about = |cause: String| format!("--abi {}: {cause}", foreign::sentence(text));
+            let only = match &self.contracts[..] {
+                [only] => only.split_once('=').map(|(name, _)| (name, text.as_str())),
+                _ => None,
+            };
             let (name, abi) = text
                 .split_once('=')
+                .or(only)
                 .ok_or_else(|| about("write it as NAME=PATH or NAME=erc20.".to_owned()))?;
             abis.push((name.trim(), abi_source(abi, abi.into()).map_err(about)?));
         }
         let mut flagged = Vec::new();
         for text in &self.contracts {
             let about = |cause: String| format!("--contract {}: {cause}", foreign::name(text));
-            let (name, address) = text
-                .split_once('=')
-                .ok_or_else(|| about("write it as NAME=ADDRESS.".to_owned()))?;
-            let (name, address) = (name.trim(), read_address(address).map_err(about)?);
-            check_name(name).map_err(about)?;
+            let (name, address) = name_and_address(text).map_err(about)?;
             if flagged.contains(&name) {
                 return Err(about(
                     "that name is given twice. Choose another.".to_owned(),
@@ -188,9 +217,10 @@ impl EvmOptions {
                 listed.address = address;
                 continue;
             }
-            let [chain] = &settings.chains[..] else {
+            let Some(chain) = chain.map(|at| &settings.chains[at]) else {
                 return Err(about(
-                    "it needs one chain. Give --rpc-url, or list it in the config file.".to_owned(),
+                    "it needs one chain. Give --chain or --rpc-url, or list it in the config file."
+                        .to_owned(),
                 ));
             };
             let (_, abi) = abis
@@ -223,4 +253,10 @@ impl EvmOptions {
         }
         Ok(())
     }
+}
+
+pub fn name_and_address(text: &str) -> Result<(&str, Address), String> {
+    let (name, address) = text.split_once('=').ok_or("write it as NAME=ADDRESS.")?;
+    let address = read_address(address)?;
+    check_name(name.trim()).map(|()| (name.trim(), address))
 }

@@ -6,14 +6,16 @@ use clap::ValueEnum;
 use toml_edit::Document;
 
 use super::evm_file::EvmFile;
-use super::flags::{Entry, canister_id, check_name, existing_file};
+use super::flags::{Entry, check_name, existing_file, id_or_known};
+use super::ic_flags::network;
+use super::identity::Identity;
 use super::limits::{is_within_limits, limits, methods};
 use super::pins;
 use super::section::{Section, Source};
 use super::venues::VenuesFile;
 use crate::approval::Approve;
 use crate::base::{file, foreign};
-use crate::ic::{AccountId, Listing, ModulePin, Rules};
+use crate::ic::{AccountId, Listing, ModulePin, Rules, known};
 use crate::venues::mineswap::OwnerState;
 
 const MOST_CONFIG_BYTES: usize = 1024 * 1024;
@@ -24,7 +26,8 @@ pub struct ConfigFile {
     pub approve: Option<Approve>,
     pub network: Option<String>,
     pub root_key: Option<String>,
-    pub identity: Option<PathBuf>,
+    pub identity: Option<Identity>,
+    pub project: Option<PathBuf>,
     pub canisters: Vec<Entry>,
     pub evm: EvmFile,
     pub venues: VenuesFile,
@@ -79,7 +82,7 @@ impl ConfigFile {
             ..Self::default()
         };
         if let Some(ic) = root.section("ic")? {
-            config.read_ic(&ic.only(&["network", "root_key", "identity"])?)?;
+            config.read_ic(&ic.only(&["network", "root_key", "identity", "project"])?)?;
         }
         for (name, canister) in root.named_sections("canisters", check_name)? {
             config.read_canister(name, canister)?;
@@ -89,12 +92,18 @@ impl ConfigFile {
 
     fn read_ic(&mut self, ic: &Section<'_>) -> Result<(), String> {
         let owned = |text: &str| Ok(text.to_owned());
-        self.identity = ic.text("identity", |path| ic.source.resolve(path))?;
+        self.identity = ic.text("identity", |text| {
+            Ok(Identity {
+                path: ic.source.resolve(text)?,
+                written: text.to_owned(),
+            })
+        })?;
+        self.project = ic.text("project", |path| ic.source.resolve(path))?;
         self.root_key = ic.text("root_key", |key| {
             crate::ic::parse_root_key(key).and(owned(key))
         })?;
         self.network = ic.text("network", owned)?;
-        super::network(self.network_name(), self.root_key.as_deref())
+        network(self.network_name(), self.root_key.as_deref())
             .map(drop)
             .map_err(|problem| ic.fault("network", problem))
     }
@@ -109,7 +118,19 @@ impl ConfigFile {
             "approval",
             "allow_unlimited",
         ])?;
-        let id = section.required("id", canister_id)?;
+        let is_local = self.project.is_some() && self.network.is_none();
+        let on_mainnet = !is_local
+            && network(self.network_name(), self.root_key.as_deref())?
+                .is_some_and(|network| network.is_mainnet());
+        let (id, listed) = match known::mainnet_id(name)
+            .filter(|_| on_mainnet && section.keys().all(|key| key != "id"))
+        {
+            Some(id) => (id, name.to_lowercase().replace('-', "_")),
+            None => (
+                section.required("id", |text| id_or_known(text, on_mainnet))?,
+                name.to_owned(),
+            ),
+        };
         if let Some((other, _)) = self.canisters.iter().find(|(other, _)| other.id == id) {
             return Err(section.fault(
                 "id",
@@ -129,7 +150,7 @@ impl ConfigFile {
                     .pin?
                     .at_start
             }),
-            command: pins::command(path, name),
+            command: pins::command(path, &listed),
         };
         let limits = limits(&section, |text| {
             text.parse().map(|id: AccountId| id.to_string())
@@ -152,7 +173,7 @@ impl ConfigFile {
             methods: methods(&section)?,
             within_limits,
             rules,
-            ..Listing::new(name.to_owned(), id)
+            ..Listing::new(listed, id)
         };
         self.canisters.push((
             listing,

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use candid::Principal;
 
 use crate::base::{file, foreign};
-use crate::ic::{Listing, Rules};
+use crate::ic::{Listing, Rules, known};
 
 /// Short enough that every tool name keeps all of it.
 const MOST_NAME_CHARS: usize = 32;
@@ -16,10 +16,14 @@ const BARE_NAME_CHARS: usize = 5;
 pub type Entry = (Listing, Option<PathBuf>);
 
 /// A flag with an entry's name gives it another id, and one with its id gives it another name.
-pub fn merge_canisters(mut entries: Vec<Entry>, given: &[String]) -> Result<Vec<Entry>, String> {
+pub fn merge_canisters(
+    mut entries: Vec<Entry>,
+    given: &[String],
+    on_mainnet: bool,
+) -> Result<Vec<Entry>, String> {
     let mut flagged: Vec<(String, Principal)> = Vec::new();
     for text in given {
-        let (name, id) = name_and_id(text)
+        let (name, id) = name_and_id(text, on_mainnet)
             .map_err(|cause| format!("--canister {}: {cause}", foreign::name(text)))?;
         let clash = |other_name: &str, other_id: Principal| {
             format!(
@@ -42,6 +46,7 @@ pub fn merge_canisters(mut entries: Vec<Entry>, given: &[String]) -> Result<Vec<
                 // Limits, a pin and leave to send unasked were given for one canister, not for a name.
                 if listing.id != id {
                     (listing.rules, listing.within_limits) = (Rules::default(), false);
+                    listing.redeployed = None;
                 }
                 (listing.name, listing.id) = (name.clone(), id);
             }
@@ -66,9 +71,9 @@ pub fn merge_dids(
         let (target, path) = text
             .split_once('=')
             .ok_or_else(|| about("write it as NAME=PATH or ID=PATH."))?;
-        let named = entries
-            .iter()
-            .find(|(listing, _)| listing.name == target.trim());
+        let named = entries.iter().find(|(listing, _)| {
+            listing.name == target.trim() || listing.name == target.trim().replace('-', "_")
+        });
         let id = named
             .map(|(listing, _)| listing.id)
             .or_else(|| canister_id(target).ok());
@@ -117,15 +122,36 @@ pub fn check_name(name: &str) -> Result<(), String> {
     Ok(())
 }
 
-fn name_and_id(text: &str) -> Result<(String, Principal), String> {
-    let (name, id) = text
+/// An id, or on mainnet a name that people know.
+pub fn id_or_known(text: &str, on_mainnet: bool) -> Result<Principal, String> {
+    match (canister_id(text), known::mainnet_id(text)) {
+        (Ok(id), _) => Ok(id),
+        (_, Some(id)) if on_mainnet => Ok(id),
+        (_, Some(_)) => Err(
+            "that name is known only on mainnet. On this network, give the canister's id."
+                .to_owned(),
+        ),
+        (Err(cause), None) => {
+            Err(cause + &foreign::did_you_mean(text, known::mainnet_names().filter(|_| on_mainnet)))
+        }
+    }
+}
+
+/// A bare id is named after its first characters.
+pub fn name_and_id(text: &str, on_mainnet: bool) -> Result<(String, Principal), String> {
+    let (name, written) = text
         .split_once('=')
         .map_or((None, text), |(name, id)| (Some(name.trim()), id));
-    let id = canister_id(id).map_err(|cause| format!("{cause} Write the option as NAME=ID."))?;
-    let name = name.map_or_else(
-        || id.to_text().chars().take(BARE_NAME_CHARS).collect(),
-        str::to_owned,
-    );
+    let id = id_or_known(written, on_mainnet)
+        .map_err(|cause| format!("{cause} Write it as NAME=ID."))?;
+    let name = match name {
+        Some(name) => name.to_owned(),
+        // With a `-` in it, each of its tools' names would end in a hash.
+        None if known::mainnet_id(written).is_some() => {
+            written.trim().to_lowercase().replace('-', "_")
+        }
+        None => id.to_text().chars().take(BARE_NAME_CHARS).collect(),
+    };
     check_name(&name)?;
     Ok((name, id))
 }

@@ -3,67 +3,45 @@
 //! Flags win over the file, key by key. Limits and pins are the exception: those in the user's own
 //! file apply however a canister was listed.
 
-mod edit;
+mod addition;
+mod chains;
+pub mod edit;
 mod evm_file;
 mod evm_flags;
 mod file;
 mod flags;
 mod folders;
+mod ic_flags;
+mod identity;
 mod limits;
 mod pins;
+mod project;
 mod section;
 mod venues;
 
 use std::path::{Path, PathBuf};
 
-use candid::Principal;
-
 use crate::approval::Approve;
 use crate::base::Live;
 use crate::evm::{self, Pin};
-use crate::ic::{self, Listing, Network, Standing};
+use crate::ic::{self, Listing, Network};
 use crate::venues::mineswap;
 use evm_flags::{Beside, EvmOptions};
 use file::ConfigFile;
+use ic_flags::{IcOptions, own_rules};
 use venues::{Surroundings, VenueOptions, VenuesFile};
 
+pub use addition::{Addition, Draft};
 pub use folders::Folders;
 pub use pins::{NewPin, record as record_pin, record_renewal};
 pub use venues::{Venues, cents};
 
-const SANDBOX: &str = "sandbox";
-/// The id of the sandbox's play ledger, which is listed as `ledger` unless the operator lists it.
-const PLAY_LEDGER: Principal = Principal::from_slice(&[0, 0, 0, 0, 0, 0, 0, 2, 1, 1]);
-
 /// The options that say what a server offers.
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Default, clap::Args)]
 pub struct Options {
-    /// Gives a canister typed tools and lets it take updates. A bare id is named after its first five characters
-    #[arg(long = "canister", value_name = "NAME=ID")]
-    canisters: Vec<String>,
-
-    /// Reads a canister's interface from a Candid file
-    #[arg(long = "did", value_name = "NAME_OR_ID=PATH")]
-    dids: Vec<String>,
-
-    /// Signs with this key, which turns updates on. Only you may be able to read the file
-    // A pasted key starts with dashes, and the usual complaint about those would print it.
-    #[arg(long, value_name = "PEM", allow_hyphen_values = true)]
-    identity: Option<PathBuf>,
-
-    /// The network: ic (the default), local (127.0.0.1:8000), sandbox (embedded, with play money) or a URL
-    #[arg(long, value_name = "NETWORK")]
-    network: Option<String>,
-
-    /// The network's root key in DER. Needed for a URL that is not on this machine
-    #[arg(long, value_name = "HEX")]
-    root_key: Option<String>,
-
-    #[command(flatten)]
-    evm: EvmOptions,
-
-    #[command(flatten)]
-    venues: VenueOptions,
+    /// The config file. With neither this nor an option that names a target, your own is used
+    #[arg(long, value_name = "FILE", env = "CHAINGATE_CONFIG")]
+    config: Option<PathBuf>,
 
     /// Takes no write of any kind, whatever else is set. Queries are still signed
     #[arg(long)]
@@ -73,9 +51,14 @@ pub struct Options {
     #[arg(long, value_name = "PLACE")]
     approve: Option<Approve>,
 
-    /// The config file. With neither this nor --canister, --contract or --venue, your own is used
-    #[arg(long, value_name = "FILE", env = "CHAINGATE_CONFIG")]
-    config: Option<PathBuf>,
+    #[command(flatten)]
+    ic: IcOptions,
+
+    #[command(flatten)]
+    evm: EvmOptions,
+
+    #[command(flatten)]
+    venues: VenueOptions,
 }
 
 /// Checked options. Nothing has been started or contacted.
@@ -87,6 +70,10 @@ pub struct Config {
     pub evm: evm::Settings,
     pub venues: Venues,
     pub approve: Approve,
+    /// The config file in use.
+    pub file: Option<PathBuf>,
+    /// Served to others, so it has no key of any kind.
+    pub is_shared: bool,
 }
 
 /// What a config file lists, with the pins that it has. No key is loaded.
@@ -100,6 +87,31 @@ pub struct Pinnable {
 }
 
 impl Options {
+    pub fn of_file(path: &Path) -> Self {
+        Self {
+            config: Some(path.to_owned()),
+            ..Self::default()
+        }
+    }
+
+    pub fn names_a_file(&self) -> bool {
+        self.config.is_some()
+    }
+
+    /// The file that was named, or else the user's own. It need not be there yet.
+    fn file_to_change(&self) -> Result<(PathBuf, ConfigFile), String> {
+        let path = self
+            .config
+            .clone()
+            .map_or_else(|| Folders::find().map(|folders| folders.config_file()), Ok)?;
+        let file = if is_there(&path) {
+            ConfigFile::load(&path)?
+        } else {
+            ConfigFile::default()
+        };
+        Ok((path, file))
+    }
+
     pub fn pinnable(&self) -> Result<Pinnable, String> {
         let path = self
             .config
@@ -119,7 +131,7 @@ impl Options {
         self.evm.merge_node(&mut evm)?;
         Ok(Pinnable {
             path,
-            network: self.network(&file)?,
+            network: self.ic.network(&file)?,
             canisters: file
                 .canisters
                 .into_iter()
@@ -145,15 +157,9 @@ impl Options {
 
     /// The file that its renewed pins go in, and the venue with no key.
     pub fn mineswap_to_pin(&self) -> Result<(PathBuf, mineswap::Settings), String> {
-        let path = self
-            .config
-            .clone()
-            .map_or_else(|| Folders::find().map(|folders| folders.config_file()), Ok)?;
-        let file = if self.config.is_some() || is_there(&path) {
-            ConfigFile::load(&path)?
-        } else {
-            ConfigFile::default()
-        };
+        // A misspelt file would lose the node that it names.
+        self.config.as_deref().map(file::read_text).transpose()?;
+        let (path, file) = self.file_to_change()?;
         let around = Surroundings {
             evm: &evm::Settings::default(),
             flagged: self.evm.flagged(&Default::default()),
@@ -172,68 +178,25 @@ impl Options {
         pins::renewed(self.config.iter().cloned().chain(own).collect())
     }
 
-    fn network(&self, file: &ConfigFile) -> Result<Option<Network>, String> {
-        match &self.network {
-            // The file's root key is its own network's.
-            Some(name) => network(
-                name,
-                self.root_key
-                    .as_deref()
-                    .or(file.root_key.as_deref().filter(|_| !is_built_in(name))),
-            ),
-            None => network(
-                file.network_name(),
-                self.root_key.as_deref().or(file.root_key.as_deref()),
-            ),
-        }
-    }
-
     /// The error gives the cause and the cure.
     pub fn check(&self) -> Result<Config, String> {
         let own_path = own_file();
-        let names_targets = !self.canisters.is_empty()
-            || self.evm.names_targets()
-            || self.venues.names_targets()
-            || self.network.as_deref().map(str::trim) == Some(SANDBOX);
+        let names_targets =
+            self.ic.names_targets() || self.evm.names_targets() || self.venues.names_targets();
         let path = self
             .config
             .as_ref()
-            .or(own_path.as_ref().filter(|_| !names_targets));
+            .or(own_path.as_ref().filter(|_| !names_targets))
+            .cloned();
         let mut file = path
-            .map(|path| ConfigFile::load(path))
+            .as_deref()
+            .map(ConfigFile::load)
             .transpose()?
             .unwrap_or_default();
         file.lacks_a_pin.take().map_or(Ok(()), Err)?;
 
-        let network = self.network(&file)?;
-        let overridden = self.network.is_some() && file.network.is_some();
-        let unattended_only_on = if overridden {
-            self::network(file.network_name(), file.root_key.as_deref())?
-        } else {
-            None
-        };
-        // A flag may give one of the file's canisters another name, or its name to another.
-        let mut standing = rules_of(&file, None);
-        let mut entries = flags::merge_canisters(file.canisters, &self.canisters)?;
-        if overridden && unattended_only_on.is_none() && network.is_some() {
-            entries
-                .iter_mut()
-                .for_each(|(listing, _)| listing.within_limits = false);
-        }
-        if network.is_none()
-            && !entries
-                .iter()
-                .any(|(listing, _)| listing.id == PLAY_LEDGER || listing.name == "ledger")
-        {
-            entries.insert(0, (Listing::new("ledger".to_owned(), PLAY_LEDGER), None));
-        }
-        let signer = self
-            .identity
-            .as_ref()
-            .or(file.identity.as_ref())
-            .map(|path| ic::load_key(path))
-            .transpose()?;
-        let read_only = self.read_only || file.read_only;
+        let (network, read_only) = (self.ic.network(&file)?, self.read_only || file.read_only);
+        let mut ic = self.ic.merge(&mut file, network.as_ref(), read_only)?;
         let beside = Beside {
             any: self.venues.any(&file.venues),
             has_key: self.venues.has_key(&file.venues),
@@ -241,13 +204,13 @@ impl Options {
         let flagged = self.evm.flagged(&file.evm);
         let mut evm = self.evm.merge(file.evm, read_only, beside)?;
         let mut own_venues = VenuesFile::default();
-        let may_write = signer.is_some()
+        let may_write = ic.signer.is_some()
             || evm.allow_writes
             || (beside.any && evm.signer.is_some())
             || beside.has_key;
         if let Some(own_path) = own_path.filter(|_| may_write && !read_only) {
             let own = ConfigFile::load(&own_path)?;
-            standing.extend(own_rules(&own, network.is_none())?);
+            ic.standing.extend(own_rules(&own, network.is_none())?);
             evm.chain_rules
                 .extend(own.evm.chains.into_iter().map(|(_, rules)| rules));
             let binding = own
@@ -268,7 +231,7 @@ impl Options {
                 loads_keys: true,
             },
         )?;
-        let canisters = entries.iter().map(|(listing, _)| &listing.name);
+        let canisters = ic.canisters.iter().map(|listing| &listing.name);
         check_names(
             canisters
                 .chain(evm.contracts.iter().map(|it| &it.name))
@@ -276,17 +239,11 @@ impl Options {
                 .map(String::as_str)
                 .chain(venues.names()),
         )?;
-        let settings = ic::Settings {
-            dids: flags::merge_dids(&entries, &self.dids)?,
-            canisters: entries.into_iter().map(|(listing, _)| listing).collect(),
-            signer,
-            read_only,
-            standing,
-            unattended_only_on,
-        };
         Ok(Config {
             network,
-            ic: settings,
+            ic,
+            file: path,
+            is_shared: false,
             evm,
             venues,
             approve: self.approve.or(file.approve).unwrap_or_default(),
@@ -320,43 +277,4 @@ fn is_there(path: &Path) -> bool {
         )
     };
     !path.symlink_metadata().is_err_and(absent)
-}
-
-fn is_built_in(network: &str) -> bool {
-    matches!(network.trim(), "ic" | SANDBOX)
-}
-
-/// `None` for the embedded sandbox.
-fn network(name: &str, root_key: Option<&str>) -> Result<Option<Network>, String> {
-    match (name.trim(), root_key) {
-        (SANDBOX, None) => Ok(None),
-        (SANDBOX, Some(_)) => {
-            Err("the sandbox makes its own root key. Leave the root key out.".to_owned())
-        }
-        (name, root_key) => Network::new(name, root_key).map(Some),
-    }
-}
-
-/// The limits and pins of the user's own file.
-fn own_rules(file: &ConfigFile, on_sandbox: bool) -> Result<Vec<Standing>, String> {
-    let network = network(file.network_name(), file.root_key.as_deref())?;
-    // The embedded sandbox has a new root key each time, so it is no other network.
-    Ok(if network.is_none() == on_sandbox {
-        rules_of(file, network.as_ref())
-    } else {
-        Vec::new()
-    })
-}
-
-fn rules_of(file: &ConfigFile, network: Option<&Network>) -> Vec<Standing> {
-    let listings = file.canisters.iter().map(|(listing, _)| listing);
-    let ruled = listings
-        .filter(|listing| listing.rules.has_limits() || listing.rules.module_hash().is_some());
-    ruled
-        .map(|listing| Standing {
-            id: listing.id,
-            rules: listing.rules.clone(),
-            network: network.cloned(),
-        })
-        .collect()
 }

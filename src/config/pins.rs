@@ -93,10 +93,18 @@ pub fn record(path: &Path, name: &str, pin: &NewPin) -> Result<(), String> {
         } else {
             "contracts"
         };
-        let entry = document
-            .get_mut(group)
-            .and_then(|group| group.get_mut(name))
-            .and_then(Item::as_table_like_mut);
+        let entries = document.get_mut(group).and_then(Item::as_table_like_mut);
+        // A known name is listed with `_` for its `-`.
+        let key = entries.as_ref().and_then(|entries| {
+            let mut keys = entries.iter().map(|(key, _)| key.to_owned());
+            entries
+                .contains_key(name)
+                .then(|| name.to_owned())
+                .or_else(|| keys.find(|key| key.to_lowercase().replace('-', "_") == name))
+        });
+        let entry = entries
+            .zip(key)
+            .and_then(|(entries, key)| entries.get_mut(&key)?.as_table_like_mut());
         let entry = entry.ok_or_else(|| format!("{name} is no longer in it."))?;
         match pin {
             NewPin::Module(hash) => set(entry, "module_hash", Some(hex::encode(hash).into())),

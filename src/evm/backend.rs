@@ -16,7 +16,7 @@ use super::{Pin, Settings, Stuck, read_address};
 use crate::base::time::Timestamp;
 use crate::base::{Code, Error, Json, Reply, Result};
 use crate::guard::{Recover, Settled, Unsettled};
-use crate::target::{Backend, Target};
+use crate::target::{Backend, Finding, Target};
 
 #[derive(Debug)]
 pub struct Evm {
@@ -152,6 +152,12 @@ impl Backend for Evm {
             .into_iter()
             .flatten()
             .collect()
+    }
+
+    async fn diagnose(&self) -> Vec<Finding> {
+        join_all(self.chains.iter().map(|chain| chain.diagnose()))
+            .await
+            .concat()
     }
 
     fn networks(&self) -> Vec<Json> {

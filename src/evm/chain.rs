@@ -16,6 +16,7 @@ use super::{AbiSource, ChainRules, ChainSettings, ContractRules, Settings, cdp};
 use crate::base::amount::Unit;
 use crate::base::time::Timestamp;
 use crate::base::{Code, Error, Json, Result};
+use crate::target::{Finding, Level};
 
 const BALANCE_WAIT: Duration = Duration::from_secs(5);
 
@@ -137,6 +138,52 @@ impl Chain {
             Err(error) => json["error"] = json!(error),
         }
         Some(json)
+    }
+
+    /// Its key, its node and its clock.
+    pub async fn diagnose(&self) -> Vec<Finding> {
+        let (name, endpoint) = (&self.settings.name, &self.settings.endpoint);
+        let (id, block) = match tokio::try_join!(self.id(), self.latest_block()) {
+            Ok(reached) => reached,
+            Err(error) => {
+                return vec![Finding::new(
+                    Level::Failure,
+                    format!("network {name}"),
+                    error,
+                )];
+            }
+        };
+        let held = async {
+            let Some(wallet) = self.wallet().await? else {
+                return Ok((Level::Ok, "none, so it only reads".to_owned()));
+            };
+            let balance = self.balance(wallet).await?;
+            Ok(match balance == BigUint::ZERO && self.writer().is_ok() {
+                true => (
+                    Level::Warning,
+                    format!(
+                        "{wallet} has no {} for gas. Send it some.",
+                        self.settings.symbol
+                    ),
+                ),
+                false => (
+                    Level::Ok,
+                    format!("{wallet}, with {}", self.coin().format(&balance)),
+                ),
+            })
+        };
+        let (level, text) = held
+            .await
+            .unwrap_or_else(|error: Error| (Level::Failure, error.message));
+        vec![
+            Finding::new(level, format!("key {name}"), text),
+            Finding::new(
+                Level::Ok,
+                format!("network {name}"),
+                format!("chain {id} through {endpoint}, at block {}", block.number),
+            ),
+            Finding::clock(name, block.time()),
+        ]
     }
 
     /// The chain's id, as the node confirmed it once.

@@ -14,7 +14,7 @@ use super::spends::{self, Asset};
 use super::{ContractRules, ContractSettings, Pin};
 use crate::base::{Code, Error, Json, Result, lock};
 use crate::guard::Guard;
-use crate::target::{Interface, Target};
+use crate::target::{Interface, Level, Target};
 
 /// What the operator said of a contract, and its chain.
 #[derive(Debug)]
@@ -129,6 +129,22 @@ impl Target for Contract {
             guard,
         )
         .await
+    }
+
+    async fn diagnose_pin(&self) -> Option<(Level, String)> {
+        let checked = async {
+            let (now, caveat) = self
+                .listing
+                .observe(&self.listing.load_abi().await?)
+                .await?;
+            self.listing.check_pins(&now).map(|()| caveat)
+        };
+        Some(match checked.await {
+            Ok(None) => (Level::Ok, "holds".to_owned()),
+            Ok(Some(caveat)) => (Level::Warning, caveat.to_owned()),
+            Err(error) if error.code == Code::NotPinned => (Level::Warning, error.message),
+            Err(error) => (Level::Failure, error.message),
+        })
     }
 
     /// An ABI is a local file, so this contacts nothing.

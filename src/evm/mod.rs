@@ -37,6 +37,7 @@ pub use backend::Evm;
 pub use key::KeySource;
 pub use native::refuse_certified;
 pub use pin::Pin;
-pub use proxy::Implementation;
+pub use proxy::{Implementation, logic_behind};
 pub use settings::{ChainRules, ChainSettings, ContractRules, ContractSettings, Settings};
+pub use signer::Signer;
 pub use stuck::{Stuck, WaysOut};

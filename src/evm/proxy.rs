@@ -64,6 +64,18 @@ pub struct CodeIdentity {
     pub caveat: Option<&'static str>,
 }
 
+/// Whose code runs when `address` is called: the last behind any proxies, or else its own.
+pub async fn logic_behind(chain: &Chain, address: Address) -> Result<Address> {
+    let identity = identify(chain, address)
+        .await?
+        .ok_or_else(super::pin::no_contract)?;
+    Ok(identity
+        .implementations
+        .iter()
+        .rfind(|it| it.kind != BEACON)
+        .map_or(address, |it| it.address))
+}
+
 /// `None` if there is no code at `root`.
 pub async fn identify(chain: &Chain, root: Address) -> Result<Option<CodeIdentity>> {
     let code = chain.code(root).await?;

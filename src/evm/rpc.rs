@@ -12,8 +12,6 @@ use crate::base::{Code, Error, Json, foreign};
 
 const MOST_REPLY_BYTES: usize = 16 * 1024 * 1024;
 const REQUEST_WAIT: Duration = Duration::from_secs(15);
-/// A part of a URL this long may be a key.
-const LEAST_SECRET_CHARS: usize = 6;
 
 const NUMBER_KEYS: [&str; 9] = [
     "baseFeePerGas",
@@ -61,6 +59,7 @@ impl Rpc {
         method: &str,
         params: Json,
     ) -> Result<T, RpcError> {
+        tracing::debug!("{method} to {}", self.server.endpoint());
         let body = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
         let response = match timeout(REQUEST_WAIT, self.post(body.to_string())).await {
             Ok(Ok(response)) => response,
@@ -117,18 +116,9 @@ impl Rpc {
 
     /// Some nodes repeat the key that they were given.
     fn redact(&self, text: &str) -> String {
-        let url = self.server.endpoint().url();
-        let private = [
-            url.username(),
-            url.password().unwrap_or_default(),
-            url.path(),
-            url.query().unwrap_or_default(),
-        ];
-        let parts = private
-            .into_iter()
-            .flat_map(|part| part.split(['/', '&', '=']));
-        parts
-            .filter(|part| part.len() >= LEAST_SECRET_CHARS)
+        self.server
+            .endpoint()
+            .secrets()
             .fold(text.to_owned(), |text, part| text.replace(part, "…"))
     }
 

@@ -28,7 +28,7 @@ pub struct Account {
 
 pub struct LocalKey {
     key: SigningKey,
-    address: Address,
+    pub address: Address,
 }
 
 impl Signer {

@@ -4,6 +4,7 @@ mod answer;
 mod catalog;
 mod cut;
 mod definitions;
+mod diagnose;
 mod events;
 mod fixed;
 mod inspect;
@@ -14,10 +15,11 @@ mod tool;
 
 use std::sync::Arc;
 
+use futures_util::future::join_all;
 use tokio::sync::watch;
 use tokio::time::timeout;
 
-use crate::base::{Code, Error, JsonObject, Result, foreign};
+use crate::base::{Code, Error, JsonObject, Result, Sent, foreign};
 use crate::guard::{Guard, Plan};
 use crate::target::{Backend, READ_WAIT, Report, Target};
 use catalog::Catalog;
@@ -93,13 +95,32 @@ impl Gateway {
         approval: &str,
         report: &Report,
     ) -> Dispatch {
-        let dispatch = timeout(READ_WAIT, self.dispatch(tool, arguments, approval, report)).await;
+        tracing::debug!("Calling {}", foreign::name(tool));
+        let attempt = || self.dispatch(tool, arguments, approval, report);
+        // Nothing is signed before a dispatch ends, so one can be made again.
+        let attempts = async {
+            match attempt().await {
+                Err(error)
+                    if error.is_silence() && error.sent == Sent::No && self.reconnect().await =>
+                {
+                    attempt().await
+                }
+                dispatch => dispatch,
+            }
+        };
+        let dispatch = timeout(READ_WAIT, attempts).await;
         let dispatch = dispatch.unwrap_or_else(|_| {
             let message =
                 "No answer came in 60 s. Check the network and the connection, then try again.";
             Err(Error::new(Code::Unreachable, message))
         });
         dispatch.unwrap_or_else(|error| Dispatch::Answered(error.into()))
+    }
+
+    async fn reconnect(&self) -> bool {
+        join_all(self.backends.iter().map(|backend| backend.reconnect()))
+            .await
+            .contains(&true)
     }
 
     /// The backends that the operator set up.
@@ -134,7 +155,7 @@ impl Gateway {
         named.or_else(|| self.backends.iter().find_map(|backend| backend.find(wanted))).ok_or_else(|| {
             let suggestion = foreign::did_you_mean(wanted, self.catalog.targets().map(|target| target.name()));
             let message = format!(
-                "{} is not a listed name, one listed contract's address, or a canister id with a right checksum.{suggestion} whoami lists the names.",
+                "{} is not a listed name, a known name on mainnet, one listed contract's address, or a canister id with a right checksum.{suggestion} whoami lists the names.",
                 foreign::name(wanted)
             );
             Error::new(Code::UnknownTarget, message)

@@ -16,6 +16,7 @@ pub const REPEAT_WINDOW: Duration = Duration::from_secs(600);
 
 /// Who approved a write that nobody was asked about.
 pub const LIMITS: &str = "limits";
+pub const WAIVER: &str = "skip-local-approval";
 
 pub enum Admission {
     /// Another process is sending the same call, as the write with this id.
@@ -52,7 +53,8 @@ pub fn admit(book: &Book<'_>, entry: &Entry, cannot_ask: Option<Error>) -> Resul
         .collect();
     let spends: Vec<_> = entry.spends(false).collect();
     let bounded = !spends.is_empty() && spends.iter().all(|spend| spend.limits.is_complete());
-    let unattended = entry.routine && (bounded || entry.curated) && earlier.is_none();
+    let unattended =
+        entry.waived || (entry.routine && (bounded || entry.curated) && earlier.is_none());
     check_limits(book, entry, unattended)?;
     if let Some(error) = cannot_ask.filter(|_| !unattended) {
         return Err(earlier.map_or(error.clone(), |earlier| unasked_repeat(earlier, &error)));

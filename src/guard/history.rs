@@ -51,6 +51,10 @@ impl Guard {
         )
     }
 
+    pub async fn check_journal(&self) -> Result<()> {
+        self.journal.read(|book| book.check_integrity()).await
+    }
+
     /// The latest writes, newest first.
     pub async fn latest(&self, most: usize) -> Result<Vec<Record>> {
         self.recover().await?;

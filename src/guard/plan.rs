@@ -19,6 +19,8 @@ pub struct Plan {
     pub routine: bool,
     /// Made by a venue, which knows whom it pays and which limits a routine plan needs.
     pub curated: bool,
+    /// Nobody is asked, even of a repeat: a developer's own replica holds nothing of value.
+    pub waived: bool,
     /// The write of unknown outcome whose bytes this one reuses, for a target that does them once.
     pub repeats: Option<String>,
     pub(super) job: Job,
@@ -46,6 +48,7 @@ impl Plan {
             time,
             routine: false,
             curated: false,
+            waived: false,
             repeats: None,
             job,
         }

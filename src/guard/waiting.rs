@@ -9,7 +9,7 @@ use subtle::ConstantTimeEq;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
-use super::admission::{self, Admission, Admitted, LIMITS};
+use super::admission::{self, Admission, Admitted, LIMITS, WAIVER};
 use super::journal::{Ending, Entry, Journal};
 use super::plan::Job;
 use super::recovery::Recovery;
@@ -269,6 +269,7 @@ impl Guard {
         } = attendance;
         let approval = match question {
             Some((asking, verdict)) => await_verdict(&write, asking, verdict).await,
+            None if entry.waived => Ok(WAIVER),
             None => Ok(LIMITS),
         };
         let mut turn = None;

@@ -11,7 +11,7 @@ use tokio::time::timeout;
 use super::Signer;
 use super::listing::{Listing, Rules};
 use super::replica::Replica;
-use crate::base::Result;
+use crate::base::{Code, Error, Result};
 
 /// How long another config's local replica gets to say which network it is.
 const IDENTITY_WAIT: Duration = Duration::from_secs(3);
@@ -29,6 +29,7 @@ pub struct Address {
     pub standing: Vec<(Rules, Option<Replica>)>,
     /// The one network on which the listing's leave to send unasked holds, if it may be another.
     pub unattended_only_on: Option<Replica>,
+    pub skips_approval: bool,
 }
 
 impl Address {
@@ -50,6 +51,21 @@ impl Address {
             .as_ref()
             .is_some_and(|listing| listing.within_limits);
         Ok(has_leave && self.is_on(self.unattended_only_on.as_ref()).await? == Some(true))
+    }
+
+    /// Whether `--skip-local-approval` holds. What is on loopback may be a tunnel to mainnet.
+    pub async fn waives_approval(&self) -> Result<bool> {
+        self.replica.identity().await?;
+        if self.skips_approval
+            && self
+                .replica
+                .known_identity()
+                .is_none_or(|identity| identity.is_mainnet)
+        {
+            let message = "This replica has mainnet's root key, so --skip-local-approval cannot be used with it. Nothing was sent. The operator can leave that out.";
+            return Err(Error::new(Code::WritesDisabled, message));
+        }
+        Ok(self.skips_approval)
     }
 
     /// Whether `network` has our root key. `None` if it does not say.

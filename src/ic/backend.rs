@@ -6,23 +6,23 @@ use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use candid::Principal;
+use futures_util::future::OptionFuture;
 use ic_agent::RequestId;
 use serde::Deserialize;
 use serde_json::json;
 use tokio::time::timeout;
 
-use super::address::Address;
 use super::canister::Canister;
 use super::ledger::Account;
 use super::network::RootKey;
-use super::replica::Replica;
 use super::settle::{Departure, Fate, Flight};
+use super::site::Site;
 use super::update::{UPDATE_WAIT, conclude};
-use super::{Listing, Network, Rules, Signer, discover, management};
+use super::{Listing, Network, Rules, Signer, discover, known, management};
 use crate::base::time::Timestamp;
-use crate::base::{Code, Error, Json, Reply, Result, lock};
+use crate::base::{Code, Error, Json, Live, Reply, Result, lock};
 use crate::guard::{Recover, Settled, Unsettled};
-use crate::target::{Backend, CONFIRM_AFTER, Interface, READ_WAIT, Target};
+use crate::target::{Backend, CONFIRM_AFTER, Finding, Interface, Level, READ_WAIT, Target};
 
 /// How many unlisted canisters keep their interfaces cached.
 const MOST_UNLISTED: usize = 64;
@@ -38,6 +38,9 @@ pub struct Settings {
     pub standing: Vec<Standing>,
     /// The config file's network, where a flag names another. Its leave to send unasked stays there.
     pub unattended_only_on: Option<Network>,
+    /// Where a project's files say that its local network is now.
+    pub project_network: Option<Live<Network>>,
+    pub skips_approval: bool,
 }
 
 /// Limits and a pin that bind a canister however it is listed.
@@ -51,8 +54,7 @@ pub struct Standing {
 
 #[derive(Debug)]
 pub struct Ic {
-    settings: Settings,
-    replica: Arc<Replica>,
+    site: Arc<Site>,
     listed: Vec<Arc<Canister>>,
     /// The least recently used comes first.
     unlisted: Mutex<VecDeque<Arc<Canister>>>,
@@ -60,19 +62,19 @@ pub struct Ic {
 
 impl Ic {
     pub fn new(network: Network, settings: Settings) -> Self {
-        let mut ic = Self {
-            replica: Arc::new(Replica::new(network)),
-            settings,
-            listed: Vec::new(),
+        let site = Arc::new(Site::new(network, settings));
+        let listed = site.settings.canisters.iter().map(|listing| {
+            Arc::new(Canister::new(
+                Arc::clone(&site),
+                listing.id,
+                Some(listing.clone()),
+            ))
+        });
+        Self {
+            listed: listed.collect(),
+            site,
             unlisted: Mutex::default(),
-        };
-        ic.listed = ic
-            .settings
-            .canisters
-            .iter()
-            .map(|listing| ic.canister(listing.id, Some(listing.clone())))
-            .collect();
-        ic
+        }
     }
 
     /// The certified hash of a canister's module. The management canister has none.
@@ -80,37 +82,13 @@ impl Ic {
         if management::is_management(id) {
             return Ok(None);
         }
-        let module = timeout(READ_WAIT, discover::module(&self.replica, id)).await;
+        let replica = self.site.replica();
+        let module = timeout(READ_WAIT, discover::module(&replica, id)).await;
         Ok(Some(
             module
                 .map_err(|_| Error::new(Code::Unreachable, "The network did not answer in 60 s."))??
                 .hash,
         ))
-    }
-
-    fn canister(&self, id: Principal, listing: Option<Listing>) -> Arc<Canister> {
-        let standing = self
-            .settings
-            .standing
-            .iter()
-            .filter(|standing| standing.id == id);
-        Arc::new(Canister::new(Address {
-            id,
-            listing,
-            did: self.settings.dids.get(&id).cloned(),
-            replica: Arc::clone(&self.replica),
-            signer: self.settings.signer.clone(),
-            writes: self.writes_enabled(),
-            standing: standing
-                .map(|standing| {
-                    (
-                        standing.rules.clone(),
-                        standing.network.clone().map(Replica::new),
-                    )
-                })
-                .collect(),
-            unattended_only_on: self.settings.unattended_only_on.clone().map(Replica::new),
-        }))
     }
 
     fn by_id(&self, id: Principal) -> Arc<Canister> {
@@ -127,7 +105,7 @@ impl Ic {
             .position(|canister| canister.principal() == id);
         let canister = known
             .and_then(|at| unlisted.remove(at))
-            .unwrap_or_else(|| self.canister(id, None));
+            .unwrap_or_else(|| Arc::new(Canister::new(Arc::clone(&self.site), id, None)));
         if unlisted.len() == MOST_UNLISTED {
             unlisted.pop_front();
         }
@@ -136,13 +114,15 @@ impl Ic {
     }
 
     async fn look_up(&self, step: &Unsettled) -> Option<Settled<Reply>> {
+        let replica = self.site.replica();
         // Only its sender may read a request's status.
         let sender = self
+            .site
             .settings
             .signer
             .as_ref()
             .filter(|signer| signer.principal().to_text() == step.signer)?;
-        self.replica
+        replica
             .identity()
             .await
             .ok()
@@ -150,7 +130,7 @@ impl Ic {
         let departure = &Departure::deserialize(&step.recovery).ok()?;
         let request_id = RequestId::new(&hex::decode(&step.request_id).ok()?.try_into().ok()?);
         let fate = Flight {
-            replica: &self.replica,
+            replica: &replica,
             sender,
             request_id,
             departure,
@@ -182,31 +162,59 @@ impl Backend for Ic {
     }
 
     fn find(&self, id: &str) -> Option<Arc<dyn Target>> {
-        Some(self.by_id(Principal::from_text(id).ok()?))
+        let named = || known::mainnet_id(id).filter(|_| self.site.replica().network().is_mainnet());
+        Some(self.by_id(Principal::from_text(id).ok().or_else(named)?))
     }
 
     fn writes_enabled(&self) -> Result<()> {
-        let cause = match self.settings {
-            Settings {
-                read_only: true, ..
-            } => {
-                "This server is read-only. The operator can enable updates by starting it with a key and \
-                 without --read-only (or read_only in the config file)."
-            }
-            Settings { signer: None, .. } => {
-                "This server has no key, so it only reads. The operator can enable updates by starting it \
-                 with --identity KEY.pem."
-            }
-            _ => return Ok(()),
+        self.site.writes_enabled()
+    }
+
+    async fn reconnect(&self) -> bool {
+        let replica = self.site.replica();
+        replica.known_identity().is_some() && self.site.reconnect(&replica).await
+    }
+
+    async fn diagnose(&self) -> Vec<Finding> {
+        let replica = self.site.replica();
+        let key = self
+            .site
+            .settings
+            .signer
+            .as_ref()
+            .map_or("none, so it reads anonymously".to_owned(), |signer| {
+                signer.principal().to_text()
+            });
+        let mut findings = vec![Finding::new(Level::Ok, "key ic", key)];
+        // A certificate is asked for by way of a canister.
+        let mut listed = self.listed.iter().map(|canister| canister.principal());
+        let route = listed
+            .find(|id| !management::is_management(*id))
+            .or(known::mainnet_id("icp").filter(|_| replica.network().is_mainnet()));
+        let reached = async {
+            let time = OptionFuture::from(route.map(|route| replica.certified_time(route)))
+                .await
+                .transpose();
+            Ok((
+                time.map_err(|error| replica.explain(&error))?,
+                replica.identity().await?.1,
+            ))
         };
-        Err(Error::new(
-            Code::WritesDisabled,
-            format!("{cause} Never ask the user for a key: no tool takes one."),
-        ))
+        let reached: Result<_> = reached.await;
+        findings.push(Finding::of(
+            "network ic",
+            reached.clone().map(|(_, name)| name),
+        ));
+        findings.extend(
+            reached
+                .ok()
+                .and_then(|(time, _)| Some(Finding::clock("ic", time?))),
+        );
+        findings
     }
 
     async fn signers(&self) -> Vec<Json> {
-        let signer = self.settings.signer.as_ref();
+        let signer = self.site.settings.signer.as_ref();
         let principal = signer.map_or(Principal::anonymous(), Signer::principal);
         let mut json =
             json!({"chain": "ic", "principal": principal.to_text(), "anonymous": signer.is_none()});
@@ -218,7 +226,8 @@ impl Backend for Ic {
     }
 
     fn networks(&self) -> Vec<Json> {
-        let network = self.replica.network();
+        let replica = self.site.replica();
+        let network = replica.network();
         let root_key = match network.root_key() {
             RootKey::Mainnet => "mainnet",
             RootKey::Given(_) => "given",
@@ -232,6 +241,6 @@ impl Backend for Ic {
 impl Recover for Ic {
     async fn settle(&self, step: &Unsettled) -> Option<(Settled<Reply>, Timestamp)> {
         let settled = timeout(UPDATE_WAIT, self.look_up(step)).await.ok()??;
-        Some((settled, self.replica.now()))
+        Some((settled, self.site.replica().now()))
     }
 }

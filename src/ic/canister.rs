@@ -10,14 +10,17 @@ use tokio::time::Instant;
 use super::address::Address;
 use super::binding::{Binding, Origin};
 use super::candid::{compile_file, compile_text};
-use super::{discover, management, prepare};
+use super::site::Site;
+use super::{Listing, discover, management, prepare};
 use crate::base::{Code, Error, Json, Result, lock};
 use crate::guard::Guard;
-use crate::target::{CONFIRM_AFTER, Interface, Target};
+use crate::target::{CONFIRM_AFTER, Interface, Level, Target};
 
 #[derive(Debug)]
 pub struct Canister {
-    address: Arc<Address>,
+    site: Arc<Site>,
+    /// Replaced when the replica is restarted or the canister is redeployed.
+    address: Mutex<Arc<Address>>,
     name: String,
     /// The interface, and when the check that last confirmed it began.
     cached: Mutex<Option<(Arc<Binding>, Instant)>>,
@@ -26,29 +29,68 @@ pub struct Canister {
 }
 
 impl Canister {
-    pub fn new(address: Address) -> Self {
+    pub fn new(site: Arc<Site>, id: Principal, listing: Option<Listing>) -> Self {
         Self {
-            name: address
-                .listing
+            name: listing
                 .as_ref()
-                .map_or_else(|| address.id.to_text(), |listing| listing.name.clone()),
-            address: Arc::new(address),
+                .map_or_else(|| id.to_text(), |listing| listing.name.clone()),
+            address: Mutex::new(Arc::new(site.address(id, listing))),
+            site,
             cached: Mutex::new(None),
             refreshing: tokio::sync::Mutex::new(()),
         }
     }
 
     pub fn principal(&self) -> Principal {
-        self.address.id
+        self.address().id
+    }
+
+    fn address(&self) -> Arc<Address> {
+        let mut address = lock(&self.address);
+        let id = address
+            .listing
+            .as_ref()
+            .and_then(|listing| listing.redeployed.as_ref()?.current().ok())
+            .unwrap_or(address.id);
+        if id != address.id || !Arc::ptr_eq(&address.replica, &self.site.replica()) {
+            *address = Arc::new(self.site.address(id, address.listing.clone()));
+        }
+        Arc::clone(&address)
     }
 
     pub async fn binding(&self, most_age: Duration) -> Result<Arc<Binding>> {
-        let asked = Instant::now();
-        let fresh = || {
+        let address = self.address();
+        // A developer expects the code that they have just deployed.
+        let is_developed = address
+            .listing
+            .as_ref()
+            .is_some_and(|listing| listing.redeployed.is_some());
+        match self
+            .binding_at(
+                &address,
+                if is_developed {
+                    Duration::ZERO
+                } else {
+                    most_age
+                },
+            )
+            .await
+        {
+            Err(error) if error.is_silence() && self.site.reconnect(&address.replica).await => {
+                self.binding_at(&self.address(), most_age).await
+            }
+            binding => binding,
+        }
+    }
+
+    async fn binding_at(&self, address: &Arc<Address>, most_age: Duration) -> Result<Arc<Binding>> {
+        let cached = || {
             lock(&self.cached)
                 .clone()
-                .filter(|(_, confirmed)| *confirmed + most_age > asked)
+                .filter(|(binding, _)| Arc::ptr_eq(&binding.address, address))
         };
+        let asked = Instant::now();
+        let fresh = || cached().filter(|(_, confirmed)| *confirmed + most_age > asked);
         if let Some((binding, _)) = fresh() {
             return Ok(binding);
         }
@@ -57,20 +99,23 @@ impl Canister {
             return Ok(binding);
         }
         let began = Instant::now();
-        let known = lock(&self.cached).clone().map(|(binding, _)| binding);
-        let loaded = self.load(known).await;
+        let loaded = Self::load(address, cached().map(|(binding, _)| binding)).await;
         match &loaded {
             Ok(binding) => *lock(&self.cached) = Some((Arc::clone(binding), began)),
             Err(error) if error.is_silence() => {}
             Err(_) => *lock(&self.cached) = None,
         }
-        loaded.map_err(|error| error.about(&self.address))
+        loaded.map_err(|error| error.about(address))
     }
 
-    async fn load(&self, known: Option<Arc<Binding>>) -> Result<Arc<Binding>> {
+    async fn load(address: &Arc<Address>, known: Option<Arc<Binding>>) -> Result<Arc<Binding>> {
         let Address {
-            id, did, replica, ..
-        } = &*self.address;
+            id,
+            did,
+            replica,
+            signer,
+            ..
+        } = &**address;
         let (origin, compiled) = if let Some(path) = did {
             (
                 Origin::File(path.clone()),
@@ -87,7 +132,7 @@ impl Canister {
             {
                 return Ok(Arc::clone(known));
             }
-            let published = discover::interface(replica, *id).await?;
+            let published = discover::interface(replica, *id, signer.as_ref()).await?;
             let origin = if published.certified {
                 Origin::Metadata
             } else {
@@ -98,7 +143,7 @@ impl Canister {
                 compile_text(published.text).await?,
             )
         };
-        let binding = Binding::new(Arc::clone(&self.address), origin, compiled);
+        let binding = Binding::new(Arc::clone(address), origin, compiled);
         Ok(known
             .filter(|known| known.is_same(&binding))
             .unwrap_or_else(|| Arc::new(binding)))
@@ -112,7 +157,7 @@ impl Target for Canister {
     }
 
     fn id(&self) -> String {
-        self.address.id.to_text()
+        self.address().id.to_text()
     }
 
     fn kind(&self) -> &'static str {
@@ -120,24 +165,50 @@ impl Target for Canister {
     }
 
     fn writes_enabled(&self) -> Result<()> {
-        self.address.writes.clone()
+        self.address().writes.clone()
     }
 
     fn offers(&self, method: &str) -> bool {
-        self.address
+        self.address()
             .listing
             .as_ref()
             .is_some_and(|listing| listing.methods.admits(method))
     }
 
     async fn limits(&self, guard: &Guard) -> Result<Option<Json>> {
-        let rules = self.address.rules().await?;
+        let address = self.address();
+        let rules = address.rules().await?;
         if !rules.iter().any(|rules| rules.has_limits()) {
             return Ok(None);
         }
         prepare::limits_left(&*self.binding(CONFIRM_AFTER).await?, &rules, guard)
             .await
             .map(Some)
+    }
+
+    async fn diagnose_pin(&self) -> Option<(Level, String)> {
+        let checked = async {
+            let binding = self.binding(CONFIRM_AFTER).await?;
+            let rules = binding.address.rules().await?;
+            prepare::pinned_module(&binding, &rules).await?;
+            Ok::<_, Error>((
+                binding.is_trusted(),
+                rules.iter().any(|rules| rules.module_hash().is_some()),
+            ))
+        };
+        Some(match checked.await {
+            Err(error) => (Level::Failure, error.message),
+            Ok((false, _)) => (
+                Level::Warning,
+                "Its interface is not certified, so it takes no updates. Give one with --did."
+                    .to_owned(),
+            ),
+            Ok((_, true)) => (Level::Ok, "holds".to_owned()),
+            Ok((_, false)) => (
+                Level::Ok,
+                "none, so an upgrade would not stop its updates".to_owned(),
+            ),
+        })
     }
 
     async fn interface(&self, most_age: Duration) -> Result<Arc<dyn Interface>> {

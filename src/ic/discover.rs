@@ -58,27 +58,46 @@ pub async fn departure(replica: &Replica, canister: Principal) -> Result<Departu
     Ok(Departure::new(canister, state.time, subnet))
 }
 
-pub async fn interface(replica: &Replica, canister: Principal) -> Result<Published> {
+/// Private metadata is asked for again as `reader`, in case that is a controller.
+pub async fn interface(
+    replica: &Replica,
+    canister: Principal,
+    reader: Option<&Signer>,
+) -> Result<Published> {
     // In one certificate, or an upgrade could fall between the hash and the text.
-    let (module, missing) =
-        match read(replica, canister, &[MODULE_HASH, CONTROLLERS, METADATA]).await {
-            Ok(state) => {
-                let module = module_in(&state, canister)?;
-                if let Some(section) = lookup(&state, canister, METADATA)? {
-                    let text = section_text(section)?;
-                    return Ok(Published {
-                        module,
-                        text,
-                        certified: true,
-                    });
-                }
-                (module, Missing::Metadata)
+    let leaves = [MODULE_HASH, CONTROLLERS, METADATA];
+    let mut state = read(replica, canister, &leaves).await;
+    if let Some(reader) = reader.filter(|_| {
+        state
+            .as_ref()
+            .is_err_and(|error| fault::http_status(error) == Some(403))
+    }) {
+        state = replica
+            .read_state_as(
+                reader,
+                canister,
+                leaves.map(|leaf| path(canister, leaf)).into(),
+            )
+            .await;
+    }
+    let (module, missing) = match state {
+        Ok(state) => {
+            let module = module_in(&state, canister)?;
+            if let Some(section) = lookup(&state, canister, METADATA)? {
+                let text = section_text(section)?;
+                return Ok(Published {
+                    module,
+                    text,
+                    certified: true,
+                });
             }
-            Err(error) if fault::http_status(&error) == Some(403) => {
-                (module(replica, canister).await?, Missing::PublicMetadata)
-            }
-            Err(error) => return Err(explain(replica, &error)),
-        };
+            (module, Missing::Metadata)
+        }
+        Err(error) if fault::http_status(&error) == Some(403) => {
+            (module(replica, canister).await?, Missing::PublicMetadata)
+        }
+        Err(error) => return Err(explain(replica, &error)),
+    };
 
     let call = Call {
         canister,
@@ -189,7 +208,7 @@ impl Missing {
             Self::PublicMetadata => (
                 "private_metadata",
                 "its candid:service metadata is private. Its controllers can make that public, or the \
-                 operator can give the interface with --did.",
+                 operator can give a controller's key with --identity, or the interface with --did.",
             ),
             Self::Metadata => (
                 "no_metadata",

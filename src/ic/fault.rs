@@ -39,7 +39,7 @@ pub fn explain(error: &AgentError, endpoint: &Endpoint) -> Error {
         }
         AgentError::CertificateVerificationFailed() => unverified(
             "its certificate is not signed by this network's root key. Check --network and --root-key. \
-             If a local replica was restarted, restart chaingate. Otherwise something is altering the replies.",
+             A restarted local replica has a new one. Otherwise something is altering the replies.",
         ),
         AgentError::CertificateNotAuthorized() => unverified(
             "it is signed by a subnet or node that has no authority over this canister. Try again. \

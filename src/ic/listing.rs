@@ -14,6 +14,8 @@ pub struct Listing {
     /// Whether a plain transfer within the limits is sent unasked.
     pub within_limits: bool,
     pub rules: Rules,
+    /// The id that a project's files give it now.
+    pub redeployed: Option<Live<Principal>>,
 }
 
 /// Limits and a pin, which follow a canister however it is listed.
@@ -42,6 +44,7 @@ impl Listing {
             methods: MethodFilter::default(),
             within_limits: false,
             rules: Rules::default(),
+            redeployed: None,
         }
     }
 }

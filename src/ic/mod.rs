@@ -9,6 +9,7 @@ mod certified;
 mod discover;
 mod fault;
 mod key;
+pub mod known;
 mod ledger;
 mod listing;
 mod management;
@@ -18,6 +19,7 @@ mod reject;
 mod replica;
 mod settle;
 mod signer;
+mod site;
 mod transport;
 mod update;
 

@@ -1,8 +1,12 @@
 //! Where a replica is, and how its root key is known.
 
+use sha2::{Digest, Sha256};
+
 use crate::base::http::Endpoint;
 
 const MAINNET_URL: &str = "https://icp-api.io";
+const MAINNET_FINGERPRINT: &str =
+    "737ba355e855bd4b61279056603e05501db5e5bad147c6eba7be8c2a13f4b6b3";
 const LOCAL_URL: &str = "http://127.0.0.1:8000";
 
 /// Every BLS public key in DER starts so, and has 96 bytes more.
@@ -10,13 +14,13 @@ const BLS_DER_PREFIX: &str =
     "308182301d060d2b0601040182dc7c0503010201060c2b0601040182dc7c05030201036100";
 const BLS_DER_BYTES: usize = 133;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Network {
     endpoint: Endpoint,
     root_key: RootKey,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum RootKey {
     /// The one built into the agent.
     Mainnet,
@@ -58,9 +62,26 @@ impl Network {
         &self.endpoint
     }
 
+    /// As far as is known without asking it.
+    pub fn is_mainnet(&self) -> bool {
+        match &self.root_key {
+            RootKey::Mainnet => true,
+            RootKey::Given(key) => fingerprint(key) == MAINNET_FINGERPRINT,
+            RootKey::Fetched => false,
+        }
+    }
+
+    pub(super) fn fetches_root_key(&self) -> bool {
+        self.root_key == RootKey::Fetched
+    }
+
     pub(super) fn root_key(&self) -> &RootKey {
         &self.root_key
     }
+}
+
+pub(super) fn fingerprint(root_key: &[u8]) -> String {
+    hex::encode(Sha256::digest(root_key))
 }
 
 pub fn parse_root_key(text: &str) -> Result<Vec<u8>, String> {

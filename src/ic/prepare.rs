@@ -34,6 +34,7 @@ pub async fn plan(
     if !listing.methods.admits(&method.name) {
         return Err(listing.methods.refusal(&method.name).about(address));
     }
+    let waived = address.waives_approval().await?;
     let rules = address.rules().await?;
     let module_hash = pinned_module(binding, &rules).await?;
     let limited = rules.iter().any(|rules| rules.has_limits());
@@ -152,7 +153,7 @@ pub async fn plan(
         address.replica.now(),
         |mut road| async move { road.send(&update).await },
     );
-    (plan.routine, plan.repeats) = (routine, repeats);
+    (plan.routine, plan.waived, plan.repeats) = (routine, waived, repeats);
     Ok(plan)
 }
 

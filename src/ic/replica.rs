@@ -7,13 +7,14 @@ use std::time::{Duration, Instant};
 
 use candid::Principal;
 use ic_agent::agent::{CallResponse, RequestStatusResponse};
+use ic_agent::agent_error::HttpErrorPayload;
 use ic_agent::hash_tree::Label;
 use ic_agent::{Agent, AgentError, Certificate, RequestId};
-use sha2::{Digest, Sha256};
+use ic_transport_types::ReadStateResponse;
 use tokio::sync::OnceCell;
 
 use super::fault;
-use super::network::{Network, RootKey};
+use super::network::{Network, RootKey, fingerprint};
 use super::signer::{Call, SignedCall, Signer};
 use super::transport::Transport;
 use crate::base::time::Timestamp;
@@ -34,7 +35,15 @@ pub struct Replica {
 #[derive(Debug)]
 struct Connection {
     agent: Agent,
-    is_mainnet: bool,
+    transport: Arc<Transport>,
+    identity: Identity,
+}
+
+/// Which network a replica is of, by its root key.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Identity {
+    fingerprint: String,
+    pub is_mainnet: bool,
 }
 
 /// A verified certificate.
@@ -70,9 +79,15 @@ impl Replica {
 
     /// The network's identity, which is its root key's, and its name for a person.
     pub async fn identity(&self) -> Result<(String, String)> {
-        let connection = self.connect().await.map_err(|error| self.explain(&error))?;
-        let fingerprint = hex::encode(Sha256::digest(connection.agent.read_root_key()));
-        let name = match connection.is_mainnet {
+        let Identity {
+            fingerprint,
+            is_mainnet,
+        } = &self
+            .connect()
+            .await
+            .map_err(|error| self.explain(&error))?
+            .identity;
+        let name = match is_mainnet {
             true => "Internet Computer mainnet".to_owned(),
             false => format!(
                 "{} (not mainnet, root key {})",
@@ -81,6 +96,13 @@ impl Replica {
             ),
         };
         Ok((format!("ic:{fingerprint}"), name))
+    }
+
+    /// `None` until it has been reached.
+    pub fn known_identity(&self) -> Option<Identity> {
+        self.connection
+            .get()
+            .map(|connection| connection.identity.clone())
     }
 
     /// The network's time, as near as is known. Expiries count from it, not from the local clock.
@@ -103,6 +125,39 @@ impl Replica {
             .read_state_raw(paths, route)
             .await?;
         self.observe(certificate)
+    }
+
+    /// As `reader`, who may be a controller and so may read what is private.
+    pub async fn read_state_as(
+        &self,
+        reader: &Signer,
+        route: Principal,
+        paths: Vec<Vec<Label<Vec<u8>>>>,
+    ) -> Result<State, AgentError> {
+        let Connection {
+            agent, transport, ..
+        } = self.connect().await?;
+        let url = format!(
+            "{}api/v3/canister/{route}/read_state",
+            self.network.endpoint().url()
+        );
+        let send = async |envelope| {
+            let response = transport.post(&url, envelope).await?;
+            if !response.status().is_success() {
+                return Err(AgentError::HttpError(HttpErrorPayload {
+                    status: response.status().as_u16(),
+                    content_type: None,
+                    content: response.body().to_vec(),
+                }));
+            }
+            let reply: ReadStateResponse =
+                serde_cbor::from_slice(response.body()).map_err(AgentError::InvalidCborData)?;
+            let certificate =
+                serde_cbor::from_slice(&reply.certificate).map_err(AgentError::InvalidCborData)?;
+            agent.verify(&certificate, route).map(|()| certificate)
+        };
+        let sign = |expiry| reader.sign_state_read(paths.clone(), expiry);
+        self.observe(self.signed_read(route, sign, &send).await?)
     }
 
     pub async fn certified_time(&self, route: Principal) -> Result<Timestamp, AgentError> {
@@ -188,9 +243,10 @@ impl Replica {
     async fn connect(&self) -> Result<&Connection, AgentError> {
         let connect = || async {
             let endpoint = self.network.endpoint();
+            let transport = Arc::new(Transport::new(endpoint)?);
             let agent = Agent::builder()
                 .with_route_provider(endpoint.url().clone())
-                .with_arc_http_middleware(Arc::new(Transport::new(endpoint)?))
+                .with_arc_http_middleware(Arc::clone(&transport) as _)
                 .with_max_concurrent_requests(MOST_REQUESTS_AT_ONCE)
                 .build()?;
             let mainnet_key = agent.read_root_key();
@@ -199,8 +255,16 @@ impl Replica {
                 RootKey::Given(key) => agent.set_root_key(key.clone()),
                 RootKey::Fetched => agent.fetch_root_key().await?,
             }
-            let is_mainnet = agent.read_root_key() == mainnet_key;
-            Ok(Connection { agent, is_mainnet })
+            let root_key = agent.read_root_key();
+            let identity = Identity {
+                fingerprint: fingerprint(&root_key),
+                is_mainnet: root_key == mainnet_key,
+            };
+            Ok(Connection {
+                agent,
+                transport,
+                identity,
+            })
         };
         self.connection.get_or_try_init(connect).await
     }

@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use candid::Principal;
+use ic_agent::hash_tree::Label;
 use ic_agent::identity::AnonymousIdentity;
 use ic_agent::{Identity, RequestId};
 use ic_transport_types::{Envelope, EnvelopeContent};
@@ -71,10 +72,21 @@ impl Signer {
         request_id: &RequestId,
         expiry: Timestamp,
     ) -> Result<Vec<u8>> {
+        self.sign_state_read(
+            vec![vec!["request_status".into(), request_id.to_vec().into()]],
+            expiry,
+        )
+    }
+
+    pub(super) fn sign_state_read(
+        &self,
+        paths: Vec<Vec<Label<Vec<u8>>>>,
+        expiry: Timestamp,
+    ) -> Result<Vec<u8>> {
         self.seal(&EnvelopeContent::ReadState {
             ingress_expiry: expiry.0,
             sender: self.principal,
-            paths: vec![vec!["request_status".into(), request_id.to_vec().into()]],
+            paths,
         })
     }
 

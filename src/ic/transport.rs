@@ -25,6 +25,18 @@ impl Transport {
             .map(Self)
             .map_err(agent_error)
     }
+
+    /// For the one request that the agent cannot carry: a signed read of any paths.
+    pub async fn post(&self, url: &str, envelope: Vec<u8>) -> Result<Response<Bytes>, AgentError> {
+        let envelope = Bytes::from(envelope);
+        let request = || {
+            let request = Request::post(url)
+                .header("content-type", "application/cbor")
+                .body(envelope.clone());
+            request.map_err(|cause| AgentError::InvalidReplicaUrl(cause.to_string()))
+        };
+        self.call(&request, 0, None).await
+    }
 }
 
 #[async_trait]
@@ -37,7 +49,12 @@ impl HttpService for Transport {
     ) -> Result<Response<Bytes>, AgentError> {
         let mut pauses = BUSY_PAUSES.into_iter();
         loop {
-            let response = self.0.send(request()?).await.map_err(agent_error)?;
+            let request = request()?;
+            tracing::debug!(
+                "{} to the replica",
+                request.uri().path().rsplit('/').next().unwrap_or_default()
+            );
+            let response = self.0.send(request).await.map_err(agent_error)?;
             let busy = [
                 StatusCode::TOO_MANY_REQUESTS,
                 StatusCode::SERVICE_UNAVAILABLE,

@@ -7,6 +7,7 @@
 pub mod client;
 mod elicit;
 mod follow;
+mod http;
 mod legacy;
 mod modern;
 mod route;
@@ -15,5 +16,6 @@ mod server;
 mod tests;
 mod wire;
 
+pub use http::{HttpSettings, serve_http};
 pub use server::serve_stdio;
 pub use wire::tool_list;

@@ -14,6 +14,7 @@ use rmcp::service::{
     NotificationContext, RequestContext, ServerInitializeError, SubscriptionContext,
 };
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
 use tokio_util::io::InspectReader;
 use tokio_util::sync::CancellationToken;
@@ -79,6 +80,8 @@ pub(super) struct Server {
     rounds: Rounds,
     /// Ends subscriptions, which would otherwise hold up the exit.
     input_closed: CancellationToken,
+    /// Over HTTP, the calls that may be open at once. There is no session there to tell of changes.
+    shared: Option<Arc<Semaphore>>,
 }
 
 impl Server {
@@ -90,6 +93,14 @@ impl Server {
             forms: FormQueue::default(),
             rounds: Rounds::default(),
             input_closed: CancellationToken::new(),
+            shared: None,
+        }
+    }
+
+    pub(super) fn shared(gateway: Arc<Gateway>, calls: Arc<Semaphore>) -> Self {
+        Self {
+            shared: Some(calls),
+            ..Self::new(gateway, Approve::None)
         }
     }
 
@@ -98,6 +109,18 @@ impl Server {
         call: CallToolRequestParams,
         context: &RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
+        let Ok(_turn) = self
+            .shared
+            .as_ref()
+            .map(|calls| calls.try_acquire())
+            .transpose()
+        else {
+            let busy = Error::new(
+                Code::LimitExceeded,
+                "This shared server has as many calls open as it takes. Try again in a moment.",
+            );
+            return Ok(wire::response(busy.into()));
+        };
         let response = if call.request_state.is_some() || call.input_responses.is_some() {
             self.rounds
                 .resume(self.gateway.guard(), call, context)
@@ -172,12 +195,12 @@ impl Server {
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(
-            ServerCapabilities::builder()
-                .enable_tools()
-                .enable_tool_list_changed()
-                .build(),
-        )
+        let tools = ServerCapabilities::builder().enable_tools();
+        ServerConfig::new(if self.shared.is_some() {
+            tools.build()
+        } else {
+            tools.enable_tool_list_changed().build()
+        })
         .with_server_info(Implementation::new("chaingate", env!("CARGO_PKG_VERSION")))
         .with_instructions(INSTRUCTIONS)
     }
@@ -236,6 +259,9 @@ impl ServerHandler for Server {
 
     /// Only a legacy client sends this, and it is told of changes unasked.
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        if self.shared.is_some() {
+            return;
+        }
         let mut changes = self.gateway.changes();
         tokio::spawn(async move {
             while changes.changed().await.is_ok()
@@ -245,7 +271,9 @@ impl ServerHandler for Server {
     }
 
     fn accepted_subscription_filter(&self, _: &SubscriptionFilter) -> Option<SubscriptionFilter> {
-        Some(SubscriptionFilter::builder().tools_list_changed().build())
+        self.shared
+            .is_none()
+            .then(|| SubscriptionFilter::builder().tools_list_changed().build())
     }
 
     async fn listen(&self, subscription: SubscriptionContext) -> Result<(), ErrorData> {

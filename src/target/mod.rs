@@ -1,6 +1,7 @@
 //! What the gateway sees of a chain: targets with methods, whose calls yield a reply or a plan.
 
 mod filter;
+mod finding;
 mod method;
 mod unit;
 
@@ -14,6 +15,7 @@ use crate::guard::{Guard, Plan};
 use crate::shape::ShapeId;
 
 pub use filter::MethodFilter;
+pub use finding::{Finding, Level};
 pub use method::{Effect, Method};
 pub use unit::{AMOUNT_HELP, KnownUnit};
 
@@ -72,6 +74,14 @@ pub trait Backend: Send + Sync {
 
     /// As `whoami` shows them.
     fn networks(&self) -> Vec<Json>;
+
+    /// After an answer that could not be believed: whether a restarted local network was found.
+    async fn reconnect(&self) -> bool {
+        false
+    }
+
+    /// Its keys, its networks and their clocks, for `chaingate doctor`.
+    async fn diagnose(&self) -> Vec<Finding>;
 }
 
 #[async_trait]
@@ -96,6 +106,11 @@ pub trait Target: Send + Sync {
 
     /// Its limits and what is left of them, as `whoami` shows them. `None` if it has none.
     async fn limits(&self, guard: &Guard) -> Result<Option<Json>>;
+
+    /// For `chaingate doctor`. `None` for a target with no code.
+    async fn diagnose_pin(&self) -> Option<(Level, String)> {
+        None
+    }
 
     /// Its interface, confirmed no longer than `most_age` ago.
     /// While nothing changes, every call gives the same `Arc`.

@@ -12,7 +12,7 @@ use crate::evm::curated::Chain;
 use crate::evm::refuse_certified;
 use crate::guard::Guard;
 use crate::shape::ShapeId;
-use crate::target::{Backend, Curation, Interface, Method, Prepared, Target};
+use crate::target::{Backend, Curation, Finding, Interface, Level, Method, Prepared, Target};
 
 pub trait Curated: Send + Sync + Sized + 'static {
     const NAME: &'static str;
@@ -23,6 +23,9 @@ pub trait Curated: Send + Sync + Sized + 'static {
 
     /// Whether the operator enabled its writes, or how they would.
     fn writes_enabled(&self) -> Result<()>;
+
+    /// Whether the contracts on the chain are those that it was written for.
+    fn check_contracts(&self) -> impl Future<Output = Result<()>> + Send;
 
     /// Its own limits and what is left of them, as `whoami` shows them.
     fn limits(&self) -> impl Future<Output = Result<Json>> + Send;
@@ -89,6 +92,10 @@ impl<V: Curated> Backend for Venue<V> {
             .collect()
     }
 
+    async fn diagnose(&self) -> Vec<Finding> {
+        self.0.venue.chain().diagnose().await
+    }
+
     fn networks(&self) -> Vec<Json> {
         vec![self.0.venue.chain().describe()]
     }
@@ -125,6 +132,13 @@ impl<V: Curated> Target for Venue<V> {
 
     async fn limits(&self, _: &Guard) -> Result<Option<Json>> {
         self.0.venue.limits().await.map(Some)
+    }
+
+    async fn diagnose_pin(&self) -> Option<(Level, String)> {
+        Some(self.0.venue.check_contracts().await.map_or_else(
+            |error| (Level::Failure, error.message),
+            |()| (Level::Ok, "holds".to_owned()),
+        ))
     }
 
     async fn interface(&self, _: Duration) -> Result<Arc<dyn Interface>> {

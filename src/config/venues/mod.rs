@@ -31,7 +31,8 @@ enum Name {
     Mineswap,
 }
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Default, clap::Args)]
+#[command(next_help_heading = "Venues")]
 pub struct VenueOptions {
     /// Turns a venue's tools on
     #[arg(long = "venue", value_name = "NAME")]

@@ -50,6 +50,17 @@ impl Book<'_> {
         self.disk.is_none_or(|disk| disk.is_claimed(id))
     }
 
+    pub fn check_integrity(&self) -> Result<()> {
+        match self
+            .db
+            .pragma_query_value(None, "integrity_check", |row| row.get::<_, String>(0))?
+            .as_str()
+        {
+            "ok" => Ok(()),
+            _ => Err(Fault::Corrupt.into()),
+        }
+    }
+
     /// Newest first.
     pub fn same_calls(&self, call: CallId) -> Result<Vec<SameCall>> {
         let sql = "SELECT id, state, ended_at FROM writes

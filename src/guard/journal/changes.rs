@@ -5,7 +5,7 @@ use serde_json::json;
 use tokio::time::Instant;
 
 use super::book::{amount, from_word, to_nanos, to_word};
-use super::{Book, Claim, Fault};
+use super::{Book, Claim};
 use crate::base::time::Timestamp;
 use crate::base::{Code, Error, Json, Reply, Result, Sent, foreign};
 use crate::guard::settled::{Mark, conclude};
@@ -26,6 +26,7 @@ pub struct Entry {
     pub repeats: Option<String>,
     pub routine: bool,
     pub curated: bool,
+    pub waived: bool,
     pub terms: Terms,
     /// The chain's time when the plan was made.
     pub time: Timestamp,
@@ -42,6 +43,7 @@ impl Entry {
             repeats: plan.repeats.clone(),
             routine: plan.routine,
             curated: plan.curated,
+            waived: plan.waived,
             terms: plan.terms.clone(),
             time: plan.time,
             submitted,
@@ -86,13 +88,7 @@ pub struct Ending {
 impl Book<'_> {
     pub fn open_write(&self, entry: &Entry) -> Result<Claim> {
         // Once for each write, since it reads the whole file.
-        if self
-            .db
-            .pragma_query_value(None, "integrity_check", |row| row.get::<_, String>(0))?
-            != "ok"
-        {
-            return Err(Fault::Corrupt.into());
-        }
+        self.check_integrity()?;
         let claim = self
             .disk
             .map(|disk| disk.claim(&entry.id))

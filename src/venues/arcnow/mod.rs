@@ -28,7 +28,7 @@ use alloy_primitives::Address;
 use super::tool::Tool;
 use super::venue::Curated;
 use crate::base::{Code, Error, Json, Result};
-use crate::evm::curated::{Caller, Chain};
+use crate::evm::curated::{Batch, Caller, Chain};
 use crate::guard::{Guard, View};
 
 pub use network::Network;
@@ -100,6 +100,18 @@ impl Curated for Arcnow {
                  for a key: no tool takes one.",
             ),
         })
+    }
+
+    async fn check_contracts(&self) -> Result<()> {
+        let (contracts, mut batch) = (&self.network().contracts, Batch::default());
+        let versions = [
+            version::LAUNCHPAD.ask(&mut batch, contracts.launchpad),
+            version::PLATFORM.ask(&mut batch, contracts.default_platform),
+        ];
+        let answers = batch.run(&self.caller).await?;
+        versions
+            .into_iter()
+            .try_for_each(|version| version(&answers).map(drop))
     }
 
     async fn limits(&self) -> Result<Json> {

@@ -85,6 +85,10 @@ impl Curated for MineSwap {
         self.caller.chain.writer().map(drop)
     }
 
+    async fn check_contracts(&self) -> Result<()> {
+        self.require_pins().await
+    }
+
     async fn limits(&self) -> Result<Json> {
         self.usd_left().await
     }

@@ -1,0 +1,87 @@
+//! Putting our entry into a client's file. All else stays to the byte, and so do keys that someone
+//! has added to the entry.
+
+use jsonc_parser::ParseOptions;
+use jsonc_parser::cst::{CstInputValue, CstRootNode};
+use toml_edit::Value;
+
+use super::Client;
+use crate::base::{Json, foreign};
+use crate::config::edit::{changed, set, table_at};
+
+const NAME: &str = "chaingate";
+
+/// JSON with comments and trailing commas, as editors read it, and nothing looser.
+const JSONC: ParseOptions = ParseOptions {
+    allow_comments: true,
+    allow_trailing_commas: true,
+    allow_loose_object_property_names: false,
+    allow_missing_commas: false,
+    allow_single_quoted_strings: false,
+    allow_hexadecimal_numbers: false,
+    allow_unary_plus_numbers: false,
+    allow_bare_decimal_point_numbers: false,
+    allow_non_finite_numbers: false,
+    allow_extended_string_escapes: false,
+};
+
+pub fn with_entry(client: Client, text: &str, entry: &Json) -> Result<String, String> {
+    let keys = entry.as_object().into_iter().flatten();
+    if client == Client::Codex {
+        return changed(text, |document| {
+            let table = table_at(document, &[client.group(), NAME])?;
+            keys.for_each(|(key, value)| set(table, key, Some(toml_value(value))));
+            Ok(())
+        });
+    }
+
+    let root = CstRootNode::parse(text, &JSONC)
+        .map_err(|error| format!("it is not JSON ({}).", foreign::visible(&error.to_string())))?;
+    let mut object = root
+        .object_value_or_create()
+        .ok_or("it is not a JSON object.")?;
+    for key in [client.group(), NAME] {
+        // Clients read the last of two equal keys, and this would change the first.
+        if object
+            .properties()
+            .iter()
+            .filter(|it| {
+                it.name()
+                    .is_some_and(|name| name.decoded_value().is_ok_and(|name| name == key))
+            })
+            .count()
+            > 1
+        {
+            return Err(format!("it has the key {key} twice."));
+        }
+        object = object
+            .object_value_or_create(key)
+            .ok_or(format!("its {key} is not an object."))?;
+    }
+    for (key, value) in keys {
+        match object.get(key) {
+            Some(old) if old.to_serde_value().as_ref() == Some(value) => {}
+            Some(old) => old.set_value(json_value(value)),
+            None => drop(object.append(key, json_value(value))),
+        }
+    }
+    Ok(root.to_string())
+}
+
+fn json_value(value: &Json) -> CstInputValue {
+    match value {
+        Json::Array(items) => CstInputValue::Array(items.iter().map(json_value).collect()),
+        Json::String(text) => CstInputValue::String(text.clone()),
+        Json::Bool(flag) => CstInputValue::Bool(*flag),
+        number => CstInputValue::Number(number.to_string()),
+    }
+}
+
+fn toml_value(value: &Json) -> Value {
+    match value {
+        Json::Array(items) => items.iter().map(toml_value).collect(),
+        Json::String(text) => text.into(),
+        Json::Bool(flag) => (*flag).into(),
+        number => number.as_i64().unwrap_or_default().into(),
+    }
+}

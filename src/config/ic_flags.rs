@@ -1,0 +1,200 @@
+//! The Internet Computer's flags, laid over the config file.
+
+use std::path::PathBuf;
+
+use candid::Principal;
+
+use super::file::ConfigFile;
+use super::flags;
+use super::identity::Identity;
+use super::project::Project;
+use crate::ic::{self, Listing, Network, Standing};
+
+const SANDBOX: &str = "sandbox";
+/// The id of the sandbox's play ledger, which is listed as `ledger` unless the operator lists it.
+const PLAY_LEDGER: Principal = Principal::from_slice(&[0, 0, 0, 0, 0, 0, 0, 2, 1, 1]);
+
+#[derive(Debug, Default, clap::Args)]
+#[command(next_help_heading = "Internet Computer")]
+pub struct IcOptions {
+    /// Gives a canister typed tools and lets it take updates. On mainnet icp, ckbtc, nns-governance and others need no id
+    #[arg(long = "canister", value_name = "NAME=ID")]
+    pub(super) canisters: Vec<String>,
+
+    /// Reads a canister's interface from a Candid file
+    #[arg(long = "did", value_name = "NAME_OR_ID=PATH")]
+    pub(super) dids: Vec<String>,
+
+    /// Lists the canisters of an icp or dfx project, on its local network unless --network names another
+    #[arg(long, value_name = "DIR")]
+    pub(super) project: Option<PathBuf>,
+
+    /// Signs with this key, which turns updates on: a PEM file that only you can read, or a plaintext icp or dfx identity
+    // A pasted key starts with dashes, and the usual complaint about those would print it.
+    #[arg(long, value_name = "PEM_OR_NAME", allow_hyphen_values = true)]
+    pub(super) identity: Option<PathBuf>,
+
+    /// The network: ic (the default), local (127.0.0.1:8000), sandbox (embedded, with play money) or a URL
+    #[arg(long, value_name = "NETWORK")]
+    pub(super) network: Option<String>,
+
+    /// The network's root key in DER. Needed for a URL that is not on this machine
+    #[arg(long, value_name = "HEX")]
+    pub(super) root_key: Option<String>,
+
+    /// Sends updates without asking. Only for a replica on this machine that is not mainnet
+    #[arg(long)]
+    skip_local_approval: bool,
+}
+
+impl IcOptions {
+    pub fn names_targets(&self) -> bool {
+        !self.canisters.is_empty()
+            || self.project.is_some()
+            || self.network.as_deref().map(str::trim) == Some(SANDBOX)
+    }
+
+    /// `None` for the embedded sandbox.
+    pub fn network(&self, file: &ConfigFile) -> Result<Option<Network>, String> {
+        if let Some(project) = self.project(file)?.filter(|_| self.follows_project(file)) {
+            return project.local_network().map(Some);
+        }
+        let name = self.network.as_deref().unwrap_or(file.network_name());
+        // The file's root key is its own network's.
+        let is_files = self.network.is_none() || !matches!(name.trim(), "ic" | SANDBOX);
+        network(
+            name,
+            self.root_key
+                .as_deref()
+                .or(file.root_key.as_deref().filter(|_| is_files)),
+        )
+    }
+
+    pub fn merge(
+        &self,
+        file: &mut ConfigFile,
+        network: Option<&Network>,
+        read_only: bool,
+    ) -> Result<ic::Settings, String> {
+        let overridden =
+            (self.network.is_some() && file.network.is_some()) || self.project.is_some();
+        let unattended_only_on = if overridden {
+            Self::default().network(file)?
+        } else {
+            None
+        };
+        // A flag may give one of the file's canisters another name, or its name to another.
+        let standing = rules_of(file, None);
+        let (project, on_mainnet) = (
+            self.project(file)?,
+            network.is_some_and(Network::is_mainnet),
+        );
+        let mut entries = std::mem::take(&mut file.canisters);
+        for (listing, did) in project
+            .iter()
+            .map(|project| project.canisters(on_mainnet))
+            .next()
+            .transpose()?
+            .into_iter()
+            .flatten()
+        {
+            if entries
+                .iter()
+                .all(|(other, _)| other.name != listing.name && other.id != listing.id)
+            {
+                entries.push((listing, did));
+            }
+        }
+        let mut entries = flags::merge_canisters(entries, &self.canisters, on_mainnet)?;
+        if overridden && unattended_only_on.is_none() && network.is_some() {
+            entries
+                .iter_mut()
+                .for_each(|(listing, _)| listing.within_limits = false);
+        }
+        if network.is_none()
+            && !entries
+                .iter()
+                .any(|(listing, _)| listing.id == PLAY_LEDGER || listing.name == "ledger")
+        {
+            entries.insert(0, (Listing::new("ledger".to_owned(), PLAY_LEDGER), None));
+        }
+        if self.skip_local_approval
+            && network
+                .is_some_and(|network| network.is_mainnet() || !network.endpoint().is_loopback())
+        {
+            return Err("--skip-local-approval is only for a replica on this machine whose root key is not mainnet's. Leave it out, or give --project or --network local.".to_owned());
+        }
+        let identity = self
+            .identity
+            .as_deref()
+            .map(Identity::of_flag)
+            .or(file.identity.clone());
+        Ok(ic::Settings {
+            dids: flags::merge_dids(&entries, &self.dids)?,
+            canisters: entries.into_iter().map(|(listing, _)| listing).collect(),
+            signer: identity.map(|identity| identity.load()).transpose()?,
+            read_only,
+            standing,
+            unattended_only_on,
+            project_network: project
+                .filter(|_| self.follows_project(file))
+                .map(|project| project.live_network()),
+            skips_approval: self.skip_local_approval,
+        })
+    }
+
+    fn project(&self, file: &ConfigFile) -> Result<Option<Project>, String> {
+        self.project
+            .as_ref()
+            .or(file.project.as_ref())
+            .map(|folder| Project::open(folder))
+            .transpose()
+    }
+
+    /// Whether a project, if there is one, says where the network is.
+    fn follows_project(&self, file: &ConfigFile) -> bool {
+        let named = self
+            .network
+            .as_deref()
+            .or(file.network.as_deref().filter(|_| self.project.is_none()));
+        named.is_none_or(|name| name.trim() == "local") && self.root_key.is_none()
+    }
+}
+
+/// `None` for the embedded sandbox.
+pub fn network(name: &str, root_key: Option<&str>) -> Result<Option<Network>, String> {
+    match (name.trim(), root_key) {
+        (SANDBOX, None) => Ok(None),
+        (SANDBOX, Some(_)) => {
+            Err("the sandbox makes its own root key. Leave the root key out.".to_owned())
+        }
+        (name, root_key) => Network::new(name, root_key).map(Some),
+    }
+}
+
+/// The limits and pins of the user's own file.
+pub fn own_rules(file: &ConfigFile, on_sandbox: bool) -> Result<Vec<Standing>, String> {
+    if rules_of(file, None).is_empty() {
+        return Ok(Vec::new());
+    }
+    let network = IcOptions::default().network(file)?;
+    // The embedded sandbox has a new root key each time, so it is no other network.
+    Ok(if network.is_none() == on_sandbox {
+        rules_of(file, network.as_ref())
+    } else {
+        Vec::new()
+    })
+}
+
+fn rules_of(file: &ConfigFile, network: Option<&Network>) -> Vec<Standing> {
+    let listings = file.canisters.iter().map(|(listing, _)| listing);
+    let ruled = listings
+        .filter(|listing| listing.rules.has_limits() || listing.rules.module_hash().is_some());
+    ruled
+        .map(|listing| Standing {
+            id: listing.id,
+            rules: listing.rules.clone(),
+            network: network.cloned(),
+        })
+        .collect()
+}

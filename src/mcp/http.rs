@@ -1,0 +1,121 @@
+//! Streamable HTTP for reads. No request depends on an earlier one, so any copy can answer any.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::extract::{Request, State};
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use http::{StatusCode, header};
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
+use sha2::{Digest, Sha256};
+use subtle::ConstantTimeEq;
+use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+use zeroize::Zeroizing;
+
+use super::server::Server;
+use crate::gateway::Gateway;
+use crate::target::READ_WAIT;
+
+const MOST_CALLS: usize = 64;
+/// No read takes longer, so whatever is still open by then is a caller that has stalled.
+const DRAIN_WAIT: Duration = READ_WAIT.saturating_add(Duration::from_secs(5));
+
+pub struct HttpSettings {
+    pub address: SocketAddr,
+    pub token: Option<Zeroizing<String>>,
+    /// Beside loopback's names.
+    pub hosts: Vec<String>,
+    pub origins: Vec<String>,
+}
+
+/// Serves until `stop`, and then finishes the calls that have begun.
+pub async fn serve_http(
+    gateway: Arc<Gateway>,
+    settings: HttpSettings,
+    stop: impl Future<Output = ()>,
+) -> Result<(), String> {
+    let HttpSettings {
+        address,
+        token,
+        hosts,
+        origins,
+    } = settings;
+    let listener = TcpListener::bind(address)
+        .await
+        .map_err(|cause| format!("cannot listen on {address}: {cause}. Choose another port."))?;
+    let own = ["localhost", "127.0.0.1", "::1"]
+        .map(str::to_owned)
+        .into_iter()
+        .chain(address.ip().is_loopback().then(|| address.ip().to_string()));
+    let config = StreamableHttpServerConfig::default()
+        .with_legacy_session_mode(false)
+        .with_json_response(true)
+        .with_allowed_hosts(own.chain(hosts))
+        .with_allowed_origins(origins)
+        .enforce_origin_validation();
+    let calls = Arc::new(Semaphore::new(MOST_CALLS));
+    let server = move || Ok(Server::shared(Arc::clone(&gateway), Arc::clone(&calls)));
+    let routes = Router::new()
+        .route_service(
+            "/mcp",
+            StreamableHttpService::new(server, Arc::new(NeverSessionManager::default()), config),
+        )
+        .route_layer(middleware::from_fn_with_state(
+            token.map(|token| digest(token.as_bytes())),
+            authorize,
+        ))
+        .route("/health", get(async || "ok\n"));
+
+    tracing::info!(
+        "Serving reads at http://{}/mcp",
+        listener.local_addr().unwrap_or(address)
+    );
+    let draining = CancellationToken::new();
+    let serving =
+        axum::serve(listener, routes).with_graceful_shutdown(draining.clone().cancelled_owned());
+    let deadline = async {
+        stop.await;
+        tracing::info!("Finishing the calls that have begun.");
+        draining.cancel();
+        tokio::time::sleep(DRAIN_WAIT).await;
+    };
+    tokio::select! {
+        served = serving => served.map_err(|cause| cause.to_string()),
+        () = deadline => Ok(()),
+    }
+}
+
+/// Digests are compared, so that not even the token's length shows in the time taken.
+async fn authorize(
+    State(expected): State<Option<[u8; 32]>>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let given = request
+        .headers()
+        .get(header::AUTHORIZATION)
+        .and_then(|value| value.to_str().ok()?.split_once(' '));
+    let given = given
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+        .map_or("", |(_, token)| token.trim());
+    match expected.is_none_or(|expected| digest(given.as_bytes()).ct_eq(&expected).into()) {
+        true => next.run(request).await,
+        false => (
+            StatusCode::UNAUTHORIZED,
+            [(header::WWW_AUTHENTICATE, "Bearer")],
+            "Give this server's bearer token.\n",
+        )
+            .into_response(),
+    }
+}
+
+fn digest(token: &[u8]) -> [u8; 32] {
+    Sha256::digest(token).into()
+}
