@@ -38,6 +38,9 @@ export function icpFor(replica) {
   }
 
   return {
+    /** Its `ICP_HOME`. */
+    home,
+    run,
     canister,
     /** `args` is Candid text. */
     call: (id, method, args = "()", options) => canister(["call", id, method, args], options),
