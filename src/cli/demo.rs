@@ -16,6 +16,7 @@ const FRIEND: &str = "k2t6j-2nvnp-4zjm3-25dtz-6xhaa-c7boj-5gayf-oj3xs-i43lp-tezt
 
 /// Takes a guided run on the embedded sandbox, with play money
 #[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  chaingate demo")]
 pub struct Args {
     /// Approves the demo's play transfers without asking
     #[arg(long)]

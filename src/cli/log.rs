@@ -10,6 +10,7 @@ const OURS: &str = "chaingate";
 pub fn start() {
     let asked = std::env::var("RUST_LOG")
         .ok()
+        .filter(|text| !text.trim().is_empty())
         .and_then(|text| text.trim().parse::<Targets>().ok());
     let level = asked.and_then(|asked| {
         let named = asked

@@ -48,6 +48,7 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
 pub enum Replace {
     Always,
     IfConfirmed,
+    Never,
 }
 
 /// No `names` means all.
@@ -171,6 +172,11 @@ impl Replace {
             "{name} has changed since it was pinned:{}",
             changes.collect::<String>()
         )))?;
+        if self == Self::Never {
+            return Err(Failure::Failed(format!(
+                "it has a pin already. To replace that, run `chaingate pin {name}`."
+            )));
+        }
         if self == Self::IfConfirmed {
             let no_terminal = || {
                 Failure::Failed("replacing a pin takes a yes, and there is no terminal to ask at. Run this in one, or add --yes.".to_owned())

@@ -8,6 +8,7 @@ use crate::sandbox::{Install, Sandbox, Setup, StartError};
 
 /// Runs a small local replica with a play-money ledger, until it is interrupted
 #[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  chaingate sandbox --port 8000")]
 pub struct Args {
     /// The loopback port to listen on; 0 picks a free one
     #[arg(long, value_name = "N", default_value_t = 8000)]

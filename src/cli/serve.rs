@@ -29,10 +29,10 @@ pub struct HttpOptions {
     http_token_file: Option<PathBuf>,
 
     /// A name that callers reach it by, beside loopback's. Needed off loopback
-    #[arg(long, value_name = "NAME", requires = "http")]
+    #[arg(long, value_name = "NAME", requires = "http", value_parser = host)]
     http_host: Vec<String>,
 
-    /// A web origin that may call it, as in https://app.example:443. None may by default
+    /// A web origin that may call it, as in https://app.example:443. By default only its own may
     #[arg(long, value_name = "ORIGIN", requires = "http", value_parser = origin)]
     http_origin: Vec<String>,
 }
@@ -114,6 +114,17 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
     text.parse()
         .or_else(|_| format!("127.0.0.1:{text}").parse())
         .map_err(|_| "expected IP:PORT, as in 127.0.0.1:8080, or a port on loopback.")
+}
+
+fn host(text: &str) -> Result<String, &'static str> {
+    let authority = text
+        .trim()
+        .parse::<http::uri::Authority>()
+        .ok()
+        .filter(|_| !text.contains('@'));
+    authority
+        .map(|it| it.to_string())
+        .ok_or("expected a host's name alone, as in gate.example or gate.example:8080.")
 }
 
 /// With its port, since one without would stand for any.

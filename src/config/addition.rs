@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use alloy_primitives::Address;
 use candid::Principal;
+use clap::ValueEnum;
 use tempfile::NamedTempFile;
 use toml_edit::{DocumentMut, Value};
 
@@ -48,6 +49,7 @@ struct NewCanister {
     name: String,
     id: Principal,
     did: Option<String>,
+    is_listed: bool,
 }
 
 pub struct Draft {
@@ -75,6 +77,24 @@ impl Options {
             return Err("name a canister or a contract, as in `chaingate add icp` or `chaingate add usdc=0x… --chain base`. A venue needs no adding.".to_owned());
         }
 
+        if self.ic.skip_local_approval {
+            return Err("--skip-local-approval is never saved. Give it when you serve, or to `chaingate install`.".to_owned());
+        }
+        let same_folder = |(given, saved): (&PathBuf, &PathBuf)| {
+            given.canonicalize().ok() == saved.canonicalize().ok()
+        };
+        if !self
+            .ic
+            .project
+            .as_ref()
+            .zip(file.project.as_ref())
+            .is_none_or(same_folder)
+        {
+            return Err(format!(
+                "{} has another project, and a file has one. Give another file with --config.",
+                file::shown(&path)
+            ));
+        }
         let network = self.ic.network(&file)?;
         let has_canisters = !file.canisters.is_empty() || file.project.is_some();
         if has_canisters && network != IcOptions::default().network(&file)? {
@@ -140,7 +160,20 @@ impl Options {
             chain,
             path,
         };
-        super::check_names(addition.names().iter().map(String::as_str)).map(|()| addition)
+        super::check_names(addition.names().iter().map(String::as_str))?;
+        let canisters: Vec<_> = addition
+            .canisters
+            .iter()
+            .map(|it| vec![it.name.clone(), it.id.to_text()])
+            .collect();
+        let contracts: Vec<_> = addition
+            .contracts
+            .iter()
+            .map(|it| vec![it.name.clone()])
+            .collect();
+        refuse_strays("--did", &self.ic.dids, &canisters)?;
+        refuse_strays("--abi", &self.evm.abis, &contracts)?;
+        Ok(addition)
     }
 
     fn new_canister(
@@ -165,7 +198,12 @@ impl Options {
         let did = given_for(&self.ic.dids, &[&name, &id.to_text()], count)
             .map(|path| absolute(&existing_file(path.into())?))
             .transpose()?;
-        Ok(NewCanister { name, id, did })
+        Ok(NewCanister {
+            is_listed: file.canisters.iter().any(|(other, _)| other.id == id),
+            name,
+            id,
+            did,
+        })
     }
 
     fn new_contract(
@@ -263,12 +301,26 @@ impl Addition<'_> {
     }
 
     fn write(&self, document: &mut DocumentMut, chain_id: Option<u64>) -> Result<(), String> {
+        let (ic, evm) = (&self.options.ic, &self.options.evm);
+        let mut remove =
+            |table: &[&str], key| table_at(document, table).map(|table| set(table, key, None));
+        // What a flag replaces must not stay behind to contradict it.
+        if ic.project.is_some() && ic.network.is_none() {
+            remove(&["ic"], "network")?;
+            remove(&["ic"], "root_key")?;
+        }
+        if let Some(chain) = self
+            .chain
+            .as_ref()
+            .filter(|_| evm.rpc_url.is_some() && !self.is_new_chain)
+        {
+            remove(&["chains", &chain.name], "rpc_url_file")?;
+        }
         let mut put = |table: &[&str], key: &str, value: Option<Value>| {
             value.map_or(Ok(()), |value| {
                 table_at(document, table).map(|table| set(table, key, Some(value)))
             })
         };
-        let (ic, evm) = (&self.options.ic, &self.options.evm);
         let path = |path: &Option<PathBuf>| {
             path.as_deref()
                 .map(absolute)
@@ -292,13 +344,35 @@ impl Addition<'_> {
             .filter(|key| !key.is_file())
             .map(|name| name.to_string_lossy().into_owned().into());
         put(&["ic"], "identity", named.or(path(&ic.identity)?))?;
+        put(
+            &[],
+            "read_only",
+            self.options.read_only.then(|| true.into()),
+        )?;
+        put(
+            &[],
+            "approve",
+            self.options
+                .approve
+                .and_then(|place| place.to_possible_value())
+                .map(|place| place.get_name().into()),
+        )?;
         put(&["evm"], "key_file", path(&evm.evm_key_file)?)?;
         put(
             &["evm"],
             "allow_writes",
             evm.allow_writes.then(|| true.into()),
         )?;
-        for NewCanister { name, id, did } in &self.canisters {
+        for NewCanister {
+            name,
+            id,
+            did,
+            is_listed,
+        } in &self.canisters
+        {
+            if *is_listed && did.is_none() {
+                continue;
+            }
             put(&["canisters", name], "id", Some(id.to_text().into()))?;
             put(&["canisters", name], "did", did.as_ref().map(Value::from))?;
         }
@@ -309,7 +383,7 @@ impl Addition<'_> {
         let chain_name = Known::with_id(id)
             .filter(|_| self.is_new_chain && chain.name == FLAG_CHAIN)
             .map_or(chain.name.clone(), Known::name);
-        if self.is_new_chain {
+        if self.is_new_chain || evm.rpc_url.is_some() {
             put(
                 &["chains", &chain_name],
                 "rpc_url",
@@ -353,6 +427,23 @@ fn given_for<'a>(given: &'a [String], names: &[&str], targets: usize) -> Option<
         Some((name, value)) => names.contains(&name.trim()).then_some(value),
         None => (targets == 1).then_some(text),
     })
+}
+
+/// `targets` has the names of each.
+fn refuse_strays(option: &str, given: &[String], targets: &[Vec<String>]) -> Result<(), String> {
+    let is_used = |text: &&String| match text.split_once('=') {
+        Some((name, _)) => targets.iter().flatten().any(|own| own == name.trim()),
+        None => targets.len() == 1,
+    };
+    given
+        .iter()
+        .find(|text| !is_used(text))
+        .map_or(Ok(()), |stray| {
+            Err(format!(
+                "{option} {} names none of what is being added. Write it as NAME=PATH.",
+                foreign::sentence(stray)
+            ))
+        })
 }
 
 fn absolute(path: &Path) -> Result<String, String> {

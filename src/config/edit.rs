@@ -28,7 +28,15 @@ pub fn changed(
     change: impl FnOnce(&mut DocumentMut) -> Result<(), String>,
 ) -> Result<String, String> {
     let not_toml = |error: toml_edit::TomlError| {
-        format!("it is not TOML ({}).", foreign::visible(error.message()))
+        let line = 1 + before
+            .bytes()
+            .take(error.span().map_or(0, |span| span.start))
+            .filter(|byte| *byte == b'\n')
+            .count();
+        format!(
+            "it is not TOML at line {line} ({}).",
+            foreign::visible(error.message())
+        )
     };
     let mut document: DocumentMut = before.parse().map_err(not_toml)?;
     change(&mut document)?;

@@ -31,7 +31,7 @@ pub struct EvmOptions {
 
     /// An EVM node, on https or on this machine
     #[arg(long, value_name = "URL")]
-    rpc_url: Option<String>,
+    pub(super) rpc_url: Option<String>,
 
     /// A file with the EVM key in hex. Only you may be able to read it
     #[arg(long, value_name = "PATH")]

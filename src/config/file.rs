@@ -29,6 +29,8 @@ pub struct ConfigFile {
     pub identity: Option<Identity>,
     pub project: Option<PathBuf>,
     pub canisters: Vec<Entry>,
+    /// A canister whose id was not written, but is that of a name on mainnet.
+    pub known_on_mainnet: Option<String>,
     pub evm: EvmFile,
     pub venues: VenuesFile,
     pub renewed: Option<OwnerState>,
@@ -131,6 +133,12 @@ impl ConfigFile {
                 name.to_owned(),
             ),
         };
+        if section
+            .text("id", |text| Ok(known::mainnet_id(text).is_some()))?
+            .unwrap_or(true)
+        {
+            self.known_on_mainnet = Some(listed.clone());
+        }
         if let Some((other, _)) = self.canisters.iter().find(|(other, _)| other.id == id) {
             return Err(section.fault(
                 "id",

@@ -44,7 +44,7 @@ pub struct IcOptions {
 
     /// Sends updates without asking. Only for a replica on this machine that is not mainnet
     #[arg(long)]
-    skip_local_approval: bool,
+    pub(super) skip_local_approval: bool,
 }
 
 impl IcOptions {
@@ -89,6 +89,11 @@ impl IcOptions {
             self.project(file)?,
             network.is_some_and(Network::is_mainnet),
         );
+        if let Some(name) = file.known_on_mainnet.as_ref().filter(|_| !on_mainnet) {
+            return Err(format!(
+                "the config file's canister {name} is known by its name only on mainnet. For this network, give its id there."
+            ));
+        }
         let mut entries = std::mem::take(&mut file.canisters);
         for (listing, did) in project
             .iter()

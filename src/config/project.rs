@@ -13,6 +13,8 @@ const MOST_FILE_BYTES: usize = 4 * 1024 * 1024;
 /// Where `dfx` listens for all projects, and where either tool does for one.
 const SHARED_PORT: u64 = 4943;
 const OWN_PORT: u64 = 8000;
+/// For a network that is not running. Whatever is on the usual port then is another project's.
+const NO_PORT: u64 = 0;
 
 #[derive(Clone, Debug)]
 pub struct Project {
@@ -44,7 +46,13 @@ impl Project {
             (
                 format!(
                     "127.0.0.1:{}",
-                    descriptor["gateway"]["port"].as_u64().unwrap_or(OWN_PORT)
+                    descriptor["gateway"]["port"]
+                        .as_u64()
+                        .unwrap_or(if descriptor.is_null() {
+                            NO_PORT
+                        } else {
+                            OWN_PORT
+                        })
                 ),
                 descriptor["root-key"].as_str().map(str::to_owned),
             )

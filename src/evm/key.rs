@@ -79,7 +79,16 @@ impl KeySource {
             } => {
                 let password = file::read_private(password_file, MOST_FILE_BYTES)
                     .map_err(|error| format!("the password file {error}"))?;
-                decrypt(keystore, password.trim_end_matches(['\r', '\n']))
+                // An editor leaves blanks behind, and yet a password may end in one.
+                let (exact, trimmed) =
+                    (password.trim_end_matches(['\r', '\n']), password.trim_end());
+                decrypt(keystore, exact).or_else(|cause| {
+                    if exact == trimmed {
+                        Err(cause)
+                    } else {
+                        decrypt(keystore, trimmed)
+                    }
+                })
             }
         }?;
         Ok(Arc::new(Signer::local(key)))

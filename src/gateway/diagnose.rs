@@ -50,13 +50,12 @@ impl Gateway {
                 ),
             ),
         }];
-        findings.extend(
-            target
-                .diagnose_pin()
-                .await
-                .map(|(level, text)| Finding::new(level, format!("pin {name}"), text)),
-        );
-        if target.writes_enabled().is_ok()
+        let pin = target.diagnose_pin().await;
+        // Limits are in the pinned unit, so without a pin they have nothing more to say.
+        let is_pinned = pin.as_ref().is_none_or(|(level, _)| *level == Level::Ok);
+        findings.extend(pin.map(|(level, text)| Finding::new(level, format!("pin {name}"), text)));
+        if is_pinned
+            && target.writes_enabled().is_ok()
             && let Some(limits) = target.limits(&self.guard).await.transpose()
         {
             findings.push(Finding::of(

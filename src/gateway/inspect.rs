@@ -23,6 +23,9 @@ const LIMITS_WAIT: Duration = Duration::from_secs(10);
 impl Gateway {
     pub(super) async fn whoami(&self, approval: &str) -> Answer {
         let (mode, approval) = match self.writes_enabled() {
+            Ok(()) if self.backends.iter().any(|backend| backend.skips_approval()) => {
+                ("read-write", "Updates to canisters are sent without asking (--skip-local-approval). Any other write still needs a yes.".to_owned())
+            }
             Ok(()) => ("read-write", approval.to_owned()),
             Err(why) => ("read-only", why.message),
         };

@@ -170,6 +170,10 @@ impl Backend for Ic {
         self.site.writes_enabled()
     }
 
+    fn skips_approval(&self) -> bool {
+        self.site.settings.skips_approval
+    }
+
     async fn reconnect(&self) -> bool {
         let replica = self.site.replica();
         replica.known_identity().is_some() && self.site.reconnect(&replica).await

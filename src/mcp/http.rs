@@ -50,6 +50,9 @@ pub async fn serve_http(
     let listener = TcpListener::bind(address)
         .await
         .map_err(|cause| format!("cannot listen on {address}: {cause}. Choose another port."))?;
+    let address = listener.local_addr().unwrap_or(address);
+    let own_origins =
+        ["localhost", "127.0.0.1", "[::1]"].map(|host| format!("http://{host}:{}", address.port()));
     let own = ["localhost", "127.0.0.1", "::1"]
         .map(str::to_owned)
         .into_iter()
@@ -58,7 +61,7 @@ pub async fn serve_http(
         .with_legacy_session_mode(false)
         .with_json_response(true)
         .with_allowed_hosts(own.chain(hosts))
-        .with_allowed_origins(origins)
+        .with_allowed_origins(own_origins.into_iter().chain(origins))
         .enforce_origin_validation();
     let calls = Arc::new(Semaphore::new(MOST_CALLS));
     let server = move || Ok(Server::shared(Arc::clone(&gateway), Arc::clone(&calls)));
@@ -73,10 +76,7 @@ pub async fn serve_http(
         ))
         .route("/health", get(async || "ok\n"));
 
-    tracing::info!(
-        "Serving reads at http://{}/mcp",
-        listener.local_addr().unwrap_or(address)
-    );
+    tracing::info!("Serving reads at http://{address}/mcp");
     let draining = CancellationToken::new();
     let serving =
         axum::serve(listener, routes).with_graceful_shutdown(draining.clone().cancelled_owned());

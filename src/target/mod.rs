@@ -75,6 +75,11 @@ pub trait Backend: Send + Sync {
     /// As `whoami` shows them.
     fn networks(&self) -> Vec<Json>;
 
+    /// Whether the operator has it send writes without asking anyone.
+    fn skips_approval(&self) -> bool {
+        false
+    }
+
     /// After an answer that could not be believed: whether a restarted local network was found.
     async fn reconnect(&self) -> bool {
         false

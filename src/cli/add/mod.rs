@@ -100,7 +100,7 @@ async fn check(addition: &Addition<'_>, draft: &Draft) -> Result<(), Failure> {
     };
     match [canisters, addition.contract_names()].concat() {
         none if none.is_empty() => Ok(()),
-        names => pin::pin(&draft.options(), &names, pin::Replace::IfConfirmed).await,
+        names => pin::pin(&draft.options(), &names, pin::Replace::Never).await,
     }
 }
 
@@ -162,14 +162,23 @@ fn print_tools(listing: &Json) -> Result<(), Failure> {
     let rows: Vec<_> = methods.map(row).collect();
     output::line("")?;
     output::table(Some(["TOOL", "KIND", "SIGNATURE"]), &rows)?;
-    match listing["writes"]["reason"]
-        .as_str()
-        .filter(|_| rows.iter().any(|[_, kind, _]| kind == "write"))
-    {
-        Some(reason) => output::line(format_args!(
-            "Its writes are off. {}",
-            reason.split(" Never ask").next().unwrap_or(reason)
-        )),
-        None => Ok(()),
+    let writes = &listing["writes"];
+    let cure = match (
+        writes["code"].as_str(),
+        listing["id"]
+            .as_str()
+            .is_some_and(|id| id.starts_with("0x")),
+    ) {
+        (Some("WRITES_DISABLED"), true) => {
+            "To turn them on, add it again with --evm-key-file FILE --allow-writes.".to_owned()
+        }
+        (Some("WRITES_DISABLED"), false) => {
+            "To turn them on, add it again with --identity KEY.pem.".to_owned()
+        }
+        _ => text(&writes["reason"]),
+    };
+    match writes["allowed"] == false && rows.iter().any(|[_, kind, _]| kind == "write") {
+        true => output::line(format_args!("Its writes are off. {cure}")),
+        false => Ok(()),
     }
 }

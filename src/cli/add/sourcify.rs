@@ -37,8 +37,12 @@ pub async fn verified_abi(chain: &Chain, address: Address) -> Result<Json> {
             entries.extend(more);
         }
     }
-    Abi::parse(&entries.to_string())
-        .map_err(|error| error.about("Sourcify's ABI cannot be used"))?;
+    Abi::parse(&entries.to_string()).map_err(|_| {
+        Error::new(
+            Code::InterfaceUnavailable,
+            "Sourcify's ABI has no usable function or event, or too many. Give the ABI with --abi.",
+        )
+    })?;
     Ok(entries)
 }
 

@@ -9,7 +9,7 @@ use super::Client;
 use crate::base::{Json, foreign};
 use crate::config::edit::{changed, set, table_at};
 
-const NAME: &str = "chaingate";
+pub const NAME: &str = "chaingate";
 
 /// JSON with comments and trailing commas, as editors read it, and nothing looser.
 const JSONC: ParseOptions = ParseOptions {
@@ -30,7 +30,12 @@ pub fn with_entry(client: Client, text: &str, entry: &Json) -> Result<String, St
     if client == Client::Codex {
         return changed(text, |document| {
             let table = table_at(document, &[client.group(), NAME])?;
-            keys.for_each(|(key, value)| set(table, key, Some(toml_value(value))));
+            refuse_if_remote(|key| table.contains_key(key))?;
+            for (key, value) in keys {
+                if !is_longer(table.get(key).and_then(|old| old.as_integer()), value) {
+                    set(table, key, Some(toml_value(value)));
+                }
+            }
             Ok(())
         });
     }
@@ -58,14 +63,37 @@ pub fn with_entry(client: Client, text: &str, entry: &Json) -> Result<String, St
             .object_value_or_create(key)
             .ok_or(format!("its {key} is not an object."))?;
     }
+    refuse_if_remote(|key| object.get(key).is_some())?;
     for (key, value) in keys {
         match object.get(key) {
-            Some(old) if old.to_serde_value().as_ref() == Some(value) => {}
+            Some(old)
+                if old
+                    .to_serde_value()
+                    .is_some_and(|old| old == *value || is_longer(old.as_i64(), value)) => {}
             Some(old) => old.set_value(json_value(value)),
             None => drop(object.append(key, json_value(value))),
         }
     }
     Ok(root.to_string())
+}
+
+/// A timeout that someone has raised stays.
+fn is_longer(theirs: Option<i64>, ours: &Json) -> bool {
+    theirs
+        .zip(ours.as_i64())
+        .is_some_and(|(theirs, ours)| theirs > ours)
+}
+
+fn refuse_if_remote(has: impl Fn(&str) -> bool) -> Result<(), String> {
+    match ["url", "httpUrl", "serverUrl"]
+        .into_iter()
+        .find(|key| has(key))
+    {
+        Some(key) => Err(format!(
+            "its {NAME} entry has a {key}, so it is a remote server's. Rename that one."
+        )),
+        None => Ok(()),
+    }
 }
 
 fn json_value(value: &Json) -> CstInputValue {

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::failure::Failure;
 use super::output;
-use crate::base::{SECRET_VARIABLES, file, merged};
+use crate::base::{SECRET_VARIABLES, file, foreign, merged};
 use crate::config::Options;
 use clients::Client;
 
@@ -54,6 +54,21 @@ pub fn exec(args: &Args, given: &ArgMatches) -> Result<(), Failure> {
             "{secret} is a secret, so it stays out of the entry. The client may not pass it on: put it in a file."
         );
     }
+    let is_a_venues = |name: &String| {
+        ["ARCNOW_", "MINESWAP_"]
+            .iter()
+            .any(|start| name.starts_with(start))
+            && !SECRET_VARIABLES.contains(&name.as_str())
+    };
+    for name in std::env::vars_os()
+        .filter_map(|(name, _)| name.into_string().ok())
+        .filter(is_a_venues)
+    {
+        tracing::warn!(
+            "{} is not carried into the entry. Use an option or the config file.",
+            foreign::visible(&name)
+        );
+    }
     if args.print {
         return output::line(
             documents::with_entry(args.client, "", &entry)
@@ -81,7 +96,12 @@ pub fn exec(args: &Args, given: &ArgMatches) -> Result<(), Failure> {
     }
     file::replace(&path, &after)
         .map_err(|cause| Failure::Failed(format!("{shown} was not changed: {cause}")))?;
+    let replaced = if before.contains(documents::NAME) {
+        " Any options that it had there are replaced."
+    } else {
+        ""
+    };
     output::line(format_args!(
-        "chaingate is now in {shown}. Restart the client to get its tools."
+        "chaingate is now in {shown}.{replaced} Restart the client to get its tools."
     ))
 }
