@@ -1,46 +1,55 @@
 // @ts-check
-// Stands before a replica or node: it counts requests, and can delay them and replay their replies.
-// A request is replayed only if its bytes are the same, so every signature in the reply still verifies.
+// Stands before a replica or node, where it counts requests and can delay them.
+//
+// The replica's own time is kept out of a delay in two ways. A request that was seen before gets the
+// same reply. A query never repeats, since its signed expiry moves, so it is answered while the delay runs.
 
+import { once } from "node:events";
+import { Agent, request } from "node:http";
 import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { listen } from "../tests/e2e/support/interception.mjs";
 import { loopback } from "../tests/e2e/support/sandbox.mjs";
 
-const ATTEMPTS = 6;
+/** @typedef {import("node:http").IncomingMessage} Incoming */
+
+const ATTEMPTS = 3;
 
 /**
  * @param {import("./world.mjs").Scope} scope
  * @param {string} upstream
- * @param {{ replay?: boolean, delayMs?: number }} options
  */
-export async function startRelay(scope, upstream, { replay = false, delayMs = 0 } = {}) {
-  /** @type {Map<string, { status: number, type: string, body: Buffer }>} */
+export async function startRelay(scope, upstream, delayMs = 0) {
+  /** @type {Map<string, Awaited<ReturnType<typeof forward>>>} */
   const replies = new Map();
-  const counts = { requests: 0, forwarded: 0 };
+  /** `late` counts replies that outlasted the delay, and `spoilt` the samples that were kept with one in them. */
+  const counts = { requests: 0, late: 0, spoilt: 0 };
+  const agent = new Agent({ keepAlive: true });
+  scope.after(() => agent.destroy());
 
   /**
-   * @param {import("node:http").IncomingMessage} incoming
+   * @param {Incoming} incoming
    * @param {Buffer} body
    */
   async function forward({ url, method, headers }, body) {
-    counts.forwarded++;
-    const post = { method, headers: { "content-type": String(headers["content-type"]) }, body: new Uint8Array(body) };
-    const response = await fetch(loopback(upstream) + url, method === "POST" ? post : {});
-    const type = String(response.headers.get("content-type"));
-    return { status: response.status, type, body: Buffer.from(await response.arrayBuffer()) };
+    const options = { method, agent, headers: { "content-type": headers["content-type"] ?? "" } };
+    const [response] = await once(request(loopback(upstream) + url, options).end(body), "response");
+    return { status: response.statusCode, type: response.headers["content-type"] ?? "", body: await buffer(response) };
   }
 
-  /** @type {(incoming: import("node:http").IncomingMessage, outgoing: import("node:http").ServerResponse) => Promise<void>} */
+  /** @type {(incoming: Incoming, outgoing: import("node:http").ServerResponse) => Promise<void>} */
   const handle = async (incoming, outgoing) => {
     counts.requests++;
-    const delay = delayMs && sleep(delayMs);
+    const due = performance.now() + delayMs;
     const body = await buffer(incoming);
     const key = `${incoming.url} ${body.toString("latin1")}`;
     const reply = replies.get(key) ?? (await forward(incoming, body));
-    if (replay) replies.set(key, reply);
-    await delay;
+    if (delayMs) {
+      replies.set(key, reply);
+      if (performance.now() > due) counts.late++;
+      else await sleep(due - performance.now());
+    }
     outgoing.writeHead(reply.status, { "content-type": reply.type, "content-length": reply.body.length }).end(reply.body);
   };
 
@@ -49,17 +58,22 @@ export async function startRelay(scope, upstream, { replay = false, delayMs = 0 
     counts,
 
     /**
-     * The result of the first run of `job` that the replica had no part in. A request's expiry moves each minute.
+     * The result of `job`, which is run again if a reply was late.
      * @template T
      * @param {() => Promise<T>} job
      */
-    async replayed(job) {
-      for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-        const before = counts.forwarded;
+    async sample(job) {
+      for (let attempt = 1; ; attempt++) {
+        const before = counts.late;
         const result = await job();
-        if (counts.forwarded === before) return result;
+        if (counts.late === before) return result;
+        if (attempt < ATTEMPTS) continue;
+        counts.spoilt++;
+        return result;
       }
-      throw new Error("the requests never repeated, so their replies could not be precomputed");
     },
+
+    /** What a figure must own up to. */
+    caveat: () => (counts.spoilt ? ` (the replica outlasted the delay in ${counts.spoilt} of the samples)` : ""),
   };
 }

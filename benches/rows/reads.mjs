@@ -1,5 +1,5 @@
 // @ts-check
-// What a warm read costs: memory, CPU, time and requests. The sandbox's replies are replayed, and anvil's are live.
+// What a warm read costs: memory, CPU, time and requests. Every read goes to the sandbox or anvil.
 
 import { bareAgentCpuMs, bareCallMs } from "../floors.mjs";
 import { cpuMsDuring, elapsedMs, median, memoryMiB, repeat } from "../measure.mjs";
@@ -24,8 +24,7 @@ const COUNTED_READS = 20;
  * @param {Counts} counts
  * @returns {Promise<Row[]>}
  */
-export async function reads(world, { name, url: direct, contenders }, counts) {
-  const url = name === "IC" ? (await startRelay(world.scope, direct, { replay: true })).url : direct;
+export async function reads(world, { name, url, contenders }, counts) {
   const total = counts.batches * counts.batch;
   const [chaingate, ...peers] = contenders;
 
