@@ -11,7 +11,7 @@ use crate::approval::Approve;
 use crate::base::{Json, Result};
 use crate::gateway::Gateway;
 use crate::guard::{Guard, Journal};
-use crate::target::{Backend, Target};
+use crate::target::{Backend, Finding, Target};
 
 struct Faulty;
 
@@ -34,6 +34,10 @@ impl Backend for Faulty {
     }
 
     fn networks(&self) -> Vec<Json> {
+        Vec::new()
+    }
+
+    async fn diagnose(&self) -> Vec<Finding> {
         Vec::new()
     }
 }
