@@ -175,6 +175,13 @@ describe("bad usage exits with 2, says why, and contacts nothing", () => {
     });
   }
 
+  test("a URL off loopback with no root key", async (t) => {
+    // No canister is listed, so nothing would be contacted even if the URL were taken.
+    const { status, stderr } = await run(t, ["tools", "--network", "https://replica.invalid"]);
+    assert.match(stderr, /cannot be trusted for its own root key/);
+    assert.equal(status, 2);
+  });
+
   test("a network that is neither a name nor a URL", async (t) => {
     const { status, stderr } = await run(t, ["tools", "--network", "sandpit"]);
     assert.match(stderr, /ic, local, sandbox/);

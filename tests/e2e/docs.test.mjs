@@ -198,6 +198,16 @@ test("each command in an example exists, with its options", async (t) => {
   }
 });
 
+test("each threat names tests that exist", () => {
+  const [, , ...threats] = read("docs/security.md").match(/^\|.*/gm);
+  assert.ok(threats.length > 0);
+  for (const threat of threats) {
+    const named = [...threat.matchAll(/`([\w-]+)`: "([^"]+)"/g)];
+    assert.ok(named.length > 0, `no test is named in ${threat}`);
+    for (const [, file, words] of named) assert.ok(read(`tests/e2e/${file}.test.mjs`).includes(words), `${file} has no "${words}"`);
+  }
+});
+
 test("each relative link and anchor resolves, and the README lists every page", () => {
   const anchor = (heading) => heading.toLowerCase().replace(/[^\w -]/g, "").replaceAll(" ", "-");
   const links = (page) => captures(prose(read(page)), /\]\(([^)]+)\)/g).filter((link) => !/^https?:/.test(link));
