@@ -1,9 +1,9 @@
 //! `chaingate journal`.
 
+use super::confirm::require_yes;
 use super::failure::Failure;
 use super::output;
 use super::wiring::own_journal;
-use crate::approval::terminal::Terminal;
 use crate::base::file;
 
 /// Looks after the journal of writes
@@ -27,19 +27,11 @@ pub async fn exec(
     }: Args,
 ) -> Result<(), Failure> {
     let journal = own_journal()?;
-    let terminal = Terminal::open().ok_or_else(|| {
-        Failure::Failed(
-            "a reset is a person's decision, and there is no terminal to ask at. Run this in one."
-                .to_owned(),
-        )
-    })?;
+    let no_terminal =
+        "a reset is a person's decision, and there is no terminal to ask at. Run this in one.";
     let consequences = "This archives the journal and starts an empty one. Every daily limit starts afresh, and a write\n\
                         whose outcome is unknown is forgotten, so the same call could pay a second time.";
-    if !terminal.confirms(consequences).await {
-        return Err(Failure::Failed(
-            "the answer was not \"yes\", so the journal is as it was.".to_owned(),
-        ));
-    }
+    require_yes(consequences, no_terminal, "the journal is as it was").await?;
     match journal.archive()? {
         Some(archive) => output::line(format_args!(
             "The old journal is now {}.",

@@ -5,6 +5,7 @@ mod banner;
 mod call;
 mod cdp;
 mod completions;
+mod confirm;
 #[cfg(feature = "sandbox")]
 mod demo;
 mod doctor;

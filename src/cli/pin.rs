@@ -1,8 +1,8 @@
 //! `chaingate pin`.
 
+use super::confirm::require_yes;
 use super::failure::Failure;
 use super::output;
-use crate::approval::terminal::Terminal;
 use crate::base::{file, foreign};
 use crate::config::{NewPin, Options, Pinnable, record_pin};
 use crate::evm::Evm;
@@ -178,20 +178,9 @@ impl Replace {
             )));
         }
         if self == Self::IfConfirmed {
-            let no_terminal = || {
-                Failure::Failed("replacing a pin takes a yes, and there is no terminal to ask at. Run this in one, or add --yes.".to_owned())
-            };
-            if !Terminal::open()
-                .ok_or_else(no_terminal)?
-                .confirms(&format!(
-                    "A new pin lets {name} take writes again, with its new code."
-                ))
-                .await
-            {
-                return Err(Failure::Failed(
-                    "the answer was not \"yes\", so its pin is as it was.".to_owned(),
-                ));
-            }
+            let no_terminal = "replacing a pin takes a yes, and there is no terminal to ask at. Run this in one, or add --yes.";
+            let question = format!("A new pin lets {name} take writes again, with its new code.");
+            require_yes(&question, no_terminal, "its pin is as it was").await?;
         }
         record_pin(path, name, pin).map_err(Failure::Failed)?;
         output::line(format_args!("{name}: pinned anew."))

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use super::confirm::require_yes;
 use super::failure::Failure;
 use super::output;
 use super::pin::row;
-use crate::approval::terminal::Terminal;
 use crate::base::file;
 use crate::config::{Options, record_renewal};
 use crate::venues::mineswap::is_renewable;
@@ -46,18 +46,10 @@ pub async fn renew(options: &Options) -> Result<(), Failure> {
         "The owner of MineSwap's routers has changed these:{}",
         changes.collect::<String>()
     ))?;
-    let terminal = Terminal::open().ok_or_else(|| {
-        Failure::Failed(
-            "this is a person's decision, and there is no terminal to ask at. Run it in one."
-                .to_owned(),
-        )
-    })?;
+    let no_terminal =
+        "this is a person's decision, and there is no terminal to ask at. Run it in one.";
     let question = "The owner's pools and adapters set the prices that swaps are checked against. A new pin trusts them as they are now.";
-    if !terminal.confirms(question).await {
-        return Err(Failure::Failed(
-            "the answer was not \"yes\", so the pins are as they were.".to_owned(),
-        ));
-    }
+    require_yes(question, no_terminal, "the pins are as they were").await?;
     now.retain(|name, value| settings.pins.owner_state.get(name) != Some(value));
     record_renewal(&path, &now).map_err(Failure::Failed)?;
     output::line(format_args!(
