@@ -119,27 +119,12 @@ pub fn claim() -> Tool {
         ("claim", description),
         arguments,
         |venue, args: Claim| async move {
-            match args.action.as_deref() {
-                Some("claim") => claim_batches(&venue, args.batch_id.as_deref()).await,
-                Some("history") => {
-                    play(
-                        venue,
-                        "claim",
-                        Some(json!({"action": "history"})),
-                        replies::claim_history,
-                    )
-                    .await
-                }
-                _ => {
-                    play(
-                        venue,
-                        "claim",
-                        Some(json!({"action": "status"})),
-                        replies::claim_status,
-                    )
-                    .await
-                }
-            }
+            let (action, pick): (_, fn(&Json) -> Json) = match args.action.as_deref() {
+                Some("claim") => return claim_batches(&venue, args.batch_id.as_deref()).await,
+                Some("history") => ("history", replies::claim_history),
+                _ => ("status", replies::claim_status),
+            };
+            play(venue, "claim", Some(json!({"action": action})), pick).await
         },
     )
 }
