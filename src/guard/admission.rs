@@ -55,6 +55,10 @@ pub fn admit(book: &Book<'_>, entry: &Entry, cannot_ask: Option<Error>) -> Resul
     let bounded = !spends.is_empty() && spends.iter().all(|spend| spend.limits.is_complete());
     let unattended =
         entry.waived || (entry.routine && (bounded || entry.curated) && earlier.is_none());
+    // Admitted beside it, this write would only be refused when it came to reserve.
+    if unattended && let Some(id) = book.admitted_call(entry.call)? {
+        return Ok(Admission::Running(id));
+    }
     check_limits(book, entry, unattended)?;
     if let Some(error) = cannot_ask.filter(|_| !unattended) {
         return Err(earlier.map_or(error.clone(), |earlier| unasked_repeat(earlier, &error)));

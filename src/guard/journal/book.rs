@@ -78,6 +78,13 @@ impl Book<'_> {
         })
     }
 
+    /// A live write of `call` that was admitted and has not yet reserved.
+    pub fn admitted_call(&self, call: CallId) -> Result<Option<String>> {
+        let sql = "SELECT id FROM writes WHERE call = ?1 AND state = 'awaiting_approval'";
+        let ids: Vec<String> = self.rows(sql, [call.to_string()], |row| Ok(row.get(0)?))?;
+        Ok(ids.into_iter().find(|id| self.is_claimed(id)))
+    }
+
     pub fn earlier_unknown(&self, call: CallId) -> Result<Option<Earlier>> {
         let sql = "SELECT coalesce(repeats, id), bytes FROM writes JOIN steps ON write_id = id
                    WHERE call = ?1 AND state = 'unknown' ORDER BY seq DESC LIMIT 1";
