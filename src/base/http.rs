@@ -44,6 +44,12 @@ impl Endpoint {
             .filter(|part| part.len() >= LEAST_SECRET_CHARS)
     }
 
+    /// Some servers repeat the key that they were given.
+    pub fn redact(&self, text: &str) -> String {
+        self.secrets()
+            .fold(text.to_owned(), |text, part| text.replace(part, "…"))
+    }
+
     pub fn is_loopback(&self) -> bool {
         match self.0.host() {
             Some(Host::Domain(name)) => name == "localhost",

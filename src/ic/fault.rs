@@ -8,6 +8,7 @@ use crate::base::http::Endpoint;
 use crate::base::{Code, Error, foreign};
 
 pub fn explain(error: &AgentError, endpoint: &Endpoint) -> Error {
+    let quoted = |text: &str| foreign::sentence(&endpoint.redact(text));
     let unreachable = |cause: String| {
         let message = format!(
             "{endpoint} gave no usable answer ({cause}). Check --network and the connection, then try again."
@@ -21,11 +22,9 @@ pub fn explain(error: &AgentError, endpoint: &Endpoint) -> Error {
     match error {
         AgentError::CertifiedReject { reject, .. }
         | AgentError::UncertifiedReject { reject, .. } => reject::explain(reject),
-        AgentError::TransportError(TransportError::Generic(cause)) => {
-            unreachable(foreign::sentence(cause))
-        }
+        AgentError::TransportError(TransportError::Generic(cause)) => unreachable(quoted(cause)),
         AgentError::HttpError(payload) => {
-            let said = foreign::sentence(&String::from_utf8_lossy(&payload.content));
+            let said = quoted(&String::from_utf8_lossy(&payload.content));
             unreachable(format!("HTTP {}: {said}", payload.status))
         }
         AgentError::InvalidHttpResponse(_)
@@ -55,7 +54,7 @@ pub fn explain(error: &AgentError, endpoint: &Endpoint) -> Error {
         ),
         other => unverified(&format!(
             "it is malformed ({}). Check --network and --root-key.",
-            foreign::sentence(&other.to_string())
+            quoted(&other.to_string())
         )),
     }
 }
