@@ -85,6 +85,23 @@ pub fn replace(path: &Path, text: &str) -> io::Result<()> {
     draft.persist(path).map(drop).map_err(|error| error.error)
 }
 
+/// The path in the variable `name`. A relative one is ignored, so nothing is ever picked up from
+/// the working directory.
+pub fn in_variable(name: &str) -> Option<PathBuf> {
+    std::env::var_os(name)
+        .map(PathBuf::from)
+        .filter(|path| path.is_absolute())
+}
+
+/// `path` under the user's home folder, if they have one.
+pub fn in_home(path: &str) -> Option<PathBuf> {
+    Some(
+        std::env::home_dir()
+            .filter(|home| home.is_absolute())?
+            .join(path),
+    )
+}
+
 /// `path` as a message shows it.
 pub fn shown(path: &Path) -> String {
     foreign::visible(&path.to_string_lossy())

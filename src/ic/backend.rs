@@ -1,7 +1,6 @@
 //! The operator's canisters, and any other that a query names.
 
-use std::collections::{HashMap, VecDeque};
-use std::path::PathBuf;
+use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
@@ -18,39 +17,14 @@ use super::network::RootKey;
 use super::settle::{Departure, Fate, Flight};
 use super::site::Site;
 use super::update::{UPDATE_WAIT, conclude};
-use super::{Listing, Network, Rules, Signer, discover, known, management};
+use super::{Network, Settings, Signer, discover, known, management};
 use crate::base::time::Timestamp;
-use crate::base::{Code, Error, Json, Live, Reply, Result, lock};
+use crate::base::{Code, Error, Json, Reply, Result, lock};
 use crate::guard::{Recover, Settled, Unsettled};
 use crate::target::{Backend, CONFIRM_AFTER, Finding, Interface, Level, READ_WAIT, Target};
 
 /// How many unlisted canisters keep their interfaces cached.
 const MOST_UNLISTED: usize = 64;
-
-#[derive(Debug, Default)]
-pub struct Settings {
-    /// A signer is the opt-in to updates.
-    pub signer: Option<Signer>,
-    pub read_only: bool,
-    pub canisters: Vec<Listing>,
-    /// Interfaces to read from files, for listed canisters or others.
-    pub dids: HashMap<Principal, PathBuf>,
-    pub standing: Vec<Standing>,
-    /// The config file's network, where a flag names another. Its leave to send unasked stays there.
-    pub unattended_only_on: Option<Network>,
-    /// Where a project's files say that its local network is now.
-    pub project_network: Option<Live<Network>>,
-    pub skips_approval: bool,
-}
-
-/// Limits and a pin that bind a canister however it is listed.
-#[derive(Debug)]
-pub struct Standing {
-    pub id: Principal,
-    pub rules: Rules,
-    /// `None` means the network in use.
-    pub network: Option<Network>,
-}
 
 #[derive(Debug)]
 pub struct Ic {

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::json;
 
-use super::address::Address;
 use super::candid::{Compiled, Mode, Service};
+use super::deployment::Deployment;
 use super::ledger::{self, Ledger};
 use super::signer::{Call, Signer};
 use super::{Listing, certified, management, prepare};
@@ -28,7 +28,7 @@ pub enum Origin {
 
 #[derive(Clone, Debug)]
 pub struct Binding {
-    pub(super) address: Arc<Address>,
+    pub(super) deployment: Arc<Deployment>,
     origin: Origin,
     compiled: Arc<Compiled>,
     /// The service's, with a ledger's spellings if it is one.
@@ -37,14 +37,14 @@ pub struct Binding {
 }
 
 impl Binding {
-    pub fn new(address: Arc<Address>, origin: Origin, compiled: Compiled) -> Self {
+    pub fn new(deployment: Arc<Deployment>, origin: Origin, compiled: Compiled) -> Self {
         let mut methods = compiled.service.methods().to_vec();
-        let understood = address.listing.is_some() && !matches!(origin, Origin::Fallback(_));
+        let understood = deployment.listing.is_some() && !matches!(origin, Origin::Fallback(_));
         let ledger = understood
-            .then(|| Ledger::recognise(address.id, &address.replica, &mut methods))
+            .then(|| Ledger::recognise(deployment.id, &deployment.replica, &mut methods))
             .flatten();
         Self {
-            address,
+            deployment,
             origin,
             compiled: Arc::new(compiled),
             methods: methods.into(),
@@ -78,12 +78,12 @@ impl Binding {
 
     /// The signer and the listing, once everything that an update needs is there.
     pub fn writer(&self) -> Result<(&Signer, &Listing)> {
-        let address = &self.address;
-        address.writes.clone()?;
-        let Some(writer) = address.signer.as_ref().zip(address.listing.as_ref()) else {
+        let deployment = &self.deployment;
+        deployment.writes.clone()?;
+        let Some(writer) = deployment.signer.as_ref().zip(deployment.listing.as_ref()) else {
             let message = format!(
-                "{address} is not listed, so it takes no updates. The operator can list it with --canister NAME={}.",
-                address.id
+                "{deployment} is not listed, so it takes no updates. The operator can list it with --canister NAME={}.",
+                deployment.id
             );
             return Err(Error::new(Code::TargetNotListed, message));
         };
@@ -116,18 +116,18 @@ impl Binding {
         let message = format!(
             "{} has no certified interface: only one node vouches for it, which is not enough for \
              {what}. The operator can give the interface with --did.",
-            self.address
+            self.deployment
         );
         Err(Error::new(Code::InterfaceUncertified, message))
     }
 
     async fn fetch(&self, method: &Method, arguments: &[Value], certified: bool) -> Result<Reply> {
-        let Address {
+        let Deployment {
             id,
             replica,
             signer,
             ..
-        } = &*self.address;
+        } = &*self.deployment;
         let route = management::route(*id, method, arguments)?;
         let call = Call {
             canister: *id,
@@ -196,7 +196,7 @@ impl Interface for Binding {
 
     async fn writable(&self) -> Result<()> {
         self.writer()?;
-        let rules = self.address.rules().await?;
+        let rules = self.deployment.rules().await?;
         match rules.iter().any(|rules| rules.module_hash().is_some()) {
             true => prepare::pinned_module(self, &rules).await.map(drop),
             false => Ok(()),

@@ -7,9 +7,9 @@ use async_trait::async_trait;
 use candid::Principal;
 use tokio::time::Instant;
 
-use super::address::Address;
 use super::binding::{Binding, Origin};
 use super::candid::{compile_file, compile_text};
+use super::deployment::Deployment;
 use super::site::Site;
 use super::{Listing, discover, management, prepare};
 use crate::base::{Code, Error, Json, Result, lock};
@@ -20,7 +20,7 @@ use crate::target::{CONFIRM_AFTER, Interface, Level, Target};
 pub struct Canister {
     site: Arc<Site>,
     /// Replaced when the replica is restarted or the canister is redeployed.
-    address: Mutex<Arc<Address>>,
+    deployment: Mutex<Arc<Deployment>>,
     name: String,
     /// The interface, and when the check that last confirmed it began.
     cached: Mutex<Option<(Arc<Binding>, Instant)>>,
@@ -34,7 +34,7 @@ impl Canister {
             name: listing
                 .as_ref()
                 .map_or_else(|| id.to_text(), |listing| listing.name.clone()),
-            address: Mutex::new(Arc::new(site.address(id, listing))),
+            deployment: Mutex::new(Arc::new(site.deployment(id, listing))),
             site,
             cached: Mutex::new(None),
             refreshing: tokio::sync::Mutex::new(()),
@@ -42,32 +42,32 @@ impl Canister {
     }
 
     pub fn principal(&self) -> Principal {
-        self.address().id
+        self.deployment().id
     }
 
-    fn address(&self) -> Arc<Address> {
-        let mut address = lock(&self.address);
-        let id = address
+    fn deployment(&self) -> Arc<Deployment> {
+        let mut deployment = lock(&self.deployment);
+        let id = deployment
             .listing
             .as_ref()
             .and_then(|listing| listing.redeployed.as_ref()?.current().ok())
-            .unwrap_or(address.id);
-        if id != address.id || !Arc::ptr_eq(&address.replica, &self.site.replica()) {
-            *address = Arc::new(self.site.address(id, address.listing.clone()));
+            .unwrap_or(deployment.id);
+        if id != deployment.id || !Arc::ptr_eq(&deployment.replica, &self.site.replica()) {
+            *deployment = Arc::new(self.site.deployment(id, deployment.listing.clone()));
         }
-        Arc::clone(&address)
+        Arc::clone(&deployment)
     }
 
     pub async fn binding(&self, most_age: Duration) -> Result<Arc<Binding>> {
-        let address = self.address();
+        let deployment = self.deployment();
         // A developer expects the code that they have just deployed.
-        let is_developed = address
+        let is_developed = deployment
             .listing
             .as_ref()
             .is_some_and(|listing| listing.redeployed.is_some());
         match self
             .binding_at(
-                &address,
+                &deployment,
                 if is_developed {
                     Duration::ZERO
                 } else {
@@ -76,18 +76,22 @@ impl Canister {
             )
             .await
         {
-            Err(error) if error.is_silence() && self.site.reconnect(&address.replica).await => {
-                self.binding_at(&self.address(), most_age).await
+            Err(error) if error.is_silence() && self.site.reconnect(&deployment.replica).await => {
+                self.binding_at(&self.deployment(), most_age).await
             }
             binding => binding,
         }
     }
 
-    async fn binding_at(&self, address: &Arc<Address>, most_age: Duration) -> Result<Arc<Binding>> {
+    async fn binding_at(
+        &self,
+        deployment: &Arc<Deployment>,
+        most_age: Duration,
+    ) -> Result<Arc<Binding>> {
         let cached = || {
             lock(&self.cached)
                 .clone()
-                .filter(|(binding, _)| Arc::ptr_eq(&binding.address, address))
+                .filter(|(binding, _)| Arc::ptr_eq(&binding.deployment, deployment))
         };
         let asked = Instant::now();
         let fresh = || cached().filter(|(_, confirmed)| *confirmed + most_age > asked);
@@ -99,23 +103,26 @@ impl Canister {
             return Ok(binding);
         }
         let began = Instant::now();
-        let loaded = Self::load(address, cached().map(|(binding, _)| binding)).await;
+        let loaded = Self::load(deployment, cached().map(|(binding, _)| binding)).await;
         match &loaded {
             Ok(binding) => *lock(&self.cached) = Some((Arc::clone(binding), began)),
             Err(error) if error.is_silence() => {}
             Err(_) => *lock(&self.cached) = None,
         }
-        loaded.map_err(|error| error.about(address))
+        loaded.map_err(|error| error.about(deployment))
     }
 
-    async fn load(address: &Arc<Address>, known: Option<Arc<Binding>>) -> Result<Arc<Binding>> {
-        let Address {
+    async fn load(
+        deployment: &Arc<Deployment>,
+        known: Option<Arc<Binding>>,
+    ) -> Result<Arc<Binding>> {
+        let Deployment {
             id,
             did,
             replica,
             signer,
             ..
-        } = &**address;
+        } = &**deployment;
         let (origin, compiled) = if let Some(path) = did {
             (
                 Origin::File(path.clone()),
@@ -143,7 +150,7 @@ impl Canister {
                 compile_text(published.text).await?,
             )
         };
-        let binding = Binding::new(Arc::clone(address), origin, compiled);
+        let binding = Binding::new(Arc::clone(deployment), origin, compiled);
         Ok(known
             .filter(|known| known.is_same(&binding))
             .unwrap_or_else(|| Arc::new(binding)))
@@ -157,7 +164,7 @@ impl Target for Canister {
     }
 
     fn id(&self) -> String {
-        self.address().id.to_text()
+        self.deployment().id.to_text()
     }
 
     fn kind(&self) -> &'static str {
@@ -165,19 +172,19 @@ impl Target for Canister {
     }
 
     fn writes_enabled(&self) -> Result<()> {
-        self.address().writes.clone()
+        self.deployment().writes.clone()
     }
 
     fn offers(&self, method: &str) -> bool {
-        self.address()
+        self.deployment()
             .listing
             .as_ref()
             .is_some_and(|listing| listing.methods.admits(method))
     }
 
     async fn limits(&self, guard: &Guard) -> Result<Option<Json>> {
-        let address = self.address();
-        let rules = address.rules().await?;
+        let deployment = self.deployment();
+        let rules = deployment.rules().await?;
         if !rules.iter().any(|rules| rules.has_limits()) {
             return Ok(None);
         }
@@ -189,7 +196,7 @@ impl Target for Canister {
     async fn diagnose_pin(&self) -> Option<(Level, String)> {
         let checked = async {
             let binding = self.binding(CONFIRM_AFTER).await?;
-            let rules = binding.address.rules().await?;
+            let rules = binding.deployment.rules().await?;
             prepare::pinned_module(&binding, &rules).await?;
             Ok::<_, Error>((
                 binding.is_trusted(),

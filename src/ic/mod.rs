@@ -1,33 +1,33 @@
 //! The Internet Computer backend: canisters' interfaces, keys, reads and updates.
 
-mod address;
 mod backend;
 mod binding;
 mod candid;
 mod canister;
 mod certified;
+mod deployment;
 mod discover;
 mod fault;
 mod key;
 pub mod known;
 mod ledger;
-mod listing;
 mod management;
 mod network;
 mod prepare;
 mod reject;
 mod replica;
+mod settings;
 mod settle;
 mod signer;
 mod site;
 mod transport;
 mod update;
 
-pub use backend::{Ic, Settings, Standing};
+pub use backend::Ic;
 pub use key::load_key;
 #[cfg(feature = "sandbox")]
 pub use key::throwaway_pem;
 pub use ledger::AccountId;
-pub use listing::{Listing, ModulePin, Rules};
 pub use network::{Network, parse_root_key};
+pub use settings::{Listing, ModulePin, Rules, Settings, Standing};
 pub use signer::Signer;

@@ -5,7 +5,7 @@ use sha2::{Digest, Sha256};
 
 use super::binding::{Binding, Origin};
 use super::ledger::{Draft, Facts, Operation, Payment, consent_message, essentials};
-use super::listing::Rules;
+use super::settings::Rules;
 use super::update::Update;
 use super::{discover, management};
 use crate::base::{Code, Error, Json, JsonObject, Result, file, foreign};
@@ -29,13 +29,13 @@ pub async fn plan(
     arguments: &JsonObject,
     guard: &Guard,
 ) -> Result<Plan> {
-    let address = &binding.address;
+    let deployment = &binding.deployment;
     let (signer, listing) = binding.writer()?;
     if !listing.methods.admits(&method.name) {
-        return Err(listing.methods.refusal(&method.name).about(address));
+        return Err(listing.methods.refusal(&method.name).about(deployment));
     }
-    let waived = address.waives_approval().await?;
-    let rules = address.rules().await?;
+    let waived = deployment.waives_approval().await?;
+    let rules = deployment.rules().await?;
     let module_hash = pinned_module(binding, &rules).await?;
     let limited = rules.iter().any(|rules| rules.has_limits());
     let operation = Operation::of(method);
@@ -46,10 +46,10 @@ pub async fn plan(
     };
 
     let values = method.read_arguments(arguments)?;
-    let route = management::route(address.id, method, &values)?;
+    let route = management::route(deployment.id, method, &values)?;
     let canonical = method.params.write(&method.shapes, &values)?;
-    let (network, network_name) = address.replica.identity().await?;
-    let (principal, target) = (signer.principal().to_text(), address.id.to_text());
+    let (network, network_name) = deployment.replica.identity().await?;
+    let (principal, target) = (signer.principal().to_text(), deployment.id.to_text());
     let identity = match operation.filter(|_| binding.ledger().is_some()) {
         Some(_) => essentials(&canonical),
         None => json!(canonical),
@@ -88,7 +88,7 @@ pub async fn plan(
                 vec![payment.spend(token.meter, token.limits)],
             )
         }
-        _ if limited => return Err(spend_unknown(method).about(address)),
+        _ if limited => return Err(spend_unknown(method).about(deployment)),
         _ => (
             binding.service().encode_arguments(method, &values)?,
             Vec::new(),
@@ -98,7 +98,7 @@ pub async fn plan(
         .filter(|_| payment.is_some())
         .map(|earlier| earlier.id);
     let routine = payment.as_ref().is_some_and(Payment::is_plain_transfer)
-        && address.may_go_unasked().await?;
+        && deployment.may_go_unasked().await?;
 
     let mut view = opening(&listing.name, &target, method, payment.as_ref());
     view.facts.extend([
@@ -109,8 +109,8 @@ pub async fn plan(
     view.evidence = evidence(binding, &bytes, module_hash.as_deref());
     // Even a routine write can come before a person: the guard asks about a repeat.
     view.quote = consent_message(
-        &address.replica,
-        address.id,
+        &deployment.replica,
+        deployment.id,
         binding.service().methods(),
         &method.name,
         &bytes,
@@ -150,7 +150,7 @@ pub async fn plan(
         call,
         terms,
         view,
-        address.replica.now(),
+        deployment.replica.now(),
         |mut road| async move { road.send(&update).await },
     );
     (plan.routine, plan.waived, plan.repeats) = (routine, waived, repeats);
@@ -167,9 +167,9 @@ pub async fn limits_left(binding: &Binding, rules: &[&Rules], guard: &Guard) -> 
     } = token(binding, rules)
         .await?
         .ok_or_else(|| Error::internal("limits without a token"))?;
-    let replica = &binding.address.replica;
+    let replica = &binding.deployment.replica;
     let now = replica
-        .certified_time(binding.address.id)
+        .certified_time(binding.deployment.id)
         .await
         .map_err(|error| replica.explain(&error))?;
     let spent = guard
@@ -180,7 +180,7 @@ pub async fn limits_left(binding: &Binding, rules: &[&Rules], guard: &Guard) -> 
         &written(rules),
         &unit,
         &spent,
-        binding.address.may_go_unasked().await?,
+        binding.deployment.may_go_unasked().await?,
     )
 }
 
@@ -190,26 +190,30 @@ fn written<'a>(rules: &[&'a Rules]) -> Vec<&'a WrittenLimits> {
 
 /// The hash of the installed module, if every pin allows it. The management canister has none.
 pub async fn pinned_module(binding: &Binding, rules: &[&Rules]) -> Result<Option<Vec<u8>>> {
-    let address = &binding.address;
+    let deployment = &binding.deployment;
     let check = async {
         let installed = match binding.source_of_interface() {
             Origin::Metadata(hash) | Origin::Fallback(hash) => Some(hash.clone()),
-            Origin::File(_) if management::is_management(address.id) => None,
-            Origin::File(_) => Some(discover::module(&address.replica, address.id).await?.hash),
+            Origin::File(_) if management::is_management(deployment.id) => None,
+            Origin::File(_) => Some(
+                discover::module(&deployment.replica, deployment.id)
+                    .await?
+                    .hash,
+            ),
         };
         rules
             .iter()
             .try_for_each(|rules| rules.check_pin(installed.as_deref()))?;
         Ok(installed)
     };
-    check.await.map_err(|error: Error| error.about(address))
+    check.await.map_err(|error: Error| error.about(deployment))
 }
 
 /// `None` for a canister that is no token and has no limits.
 async fn token(binding: &Binding, rules: &[&Rules]) -> Result<Option<Token>> {
-    let address = &binding.address;
+    let deployment = &binding.deployment;
     let no_token = |cause: &str| match rules.iter().find(|rules| rules.has_limits()) {
-        Some(rules) => Err(rules.limits.misfit(cause).about(address)),
+        Some(rules) => Err(rules.limits.misfit(cause).about(deployment)),
         None => Ok(None),
     };
     let Some(ledger) = binding.ledger() else {
@@ -219,13 +223,13 @@ async fn token(binding: &Binding, rules: &[&Rules]) -> Result<Option<Token>> {
     let facts = ledger
         .facts()
         .await
-        .map_err(|error| error.about(format_args!("{address} did not certify its token")))?;
+        .map_err(|error| error.about(format_args!("{deployment} did not certify its token")))?;
     let limits = WrittenLimits::strictest(&written(rules), &facts.unit)
-        .map_err(|error| error.about(address))?;
-    let (network, _) = address.replica.identity().await?;
+        .map_err(|error| error.about(deployment))?;
+    let (network, _) = deployment.replica.identity().await?;
     Ok(Some(Token {
         facts,
-        meter: format!("{network}/{}", address.id),
+        meter: format!("{network}/{}", deployment.id),
         limits,
     }))
 }

@@ -10,10 +10,11 @@ use std::time::Duration;
 use candid::Principal;
 use tokio::time::timeout;
 
-use super::address::Address;
+use super::deployment::Deployment;
 use super::replica::Replica;
 use super::{Listing, Network, Settings};
-use crate::base::{Code, Error, Result, lock};
+use crate::base::{Result, lock};
+use crate::target::writes_disabled;
 
 const IDENTITY_WAIT: Duration = Duration::from_secs(3);
 
@@ -67,13 +68,13 @@ impl Site {
         !Arc::ptr_eq(&current, failed)
     }
 
-    pub fn address(&self, id: Principal, listing: Option<Listing>) -> Address {
+    pub fn deployment(&self, id: Principal, listing: Option<Listing>) -> Deployment {
         let settings = &self.settings;
         let standing = settings
             .standing
             .iter()
             .filter(|standing| standing.id == id);
-        Address {
+        Deployment {
             id,
             did: settings
                 .dids
@@ -110,9 +111,6 @@ impl Site {
             }
             _ => return Ok(()),
         };
-        Err(Error::new(
-            Code::WritesDisabled,
-            format!("{cause} Never ask the user for a key: no tool takes one."),
-        ))
+        Err(writes_disabled(cause))
     }
 }

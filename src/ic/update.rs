@@ -32,10 +32,10 @@ pub struct Update {
 
 impl Update {
     async fn confirm_code(&self) -> Result<Departure> {
-        let address = &self.binding.address;
+        let deployment = &self.binding.deployment;
         let changed = |what: String| {
             let message = format!(
-                "{address}: {what} while the approval was open, so nothing was sent. Check the \
+                "{deployment}: {what} while the approval was open, so nothing was sent. Check the \
                  method again with describe_method, then call again."
             );
             Error::new(Code::CodeChanged, message)
@@ -51,15 +51,15 @@ impl Update {
             )));
         }
         let Some(approved) = &self.module_hash else {
-            return discover::departure(&address.replica, self.route).await;
+            return discover::departure(&deployment.replica, self.route).await;
         };
-        match discover::module(&address.replica, address.id).await {
+        match discover::module(&deployment.replica, deployment.id).await {
             Ok(module) if module.hash == *approved => Ok(module.departure),
             Ok(_) => Err(changed("its code was replaced".to_owned())),
             Err(error) if error.code == Code::InterfaceUnavailable => {
                 Err(changed("its code was removed".to_owned()))
             }
-            Err(error) => Err(error.about(address)),
+            Err(error) => Err(error.about(deployment)),
         }
     }
 }
@@ -96,7 +96,7 @@ impl Step for Update {
         progress: Progress<'_>,
     ) -> Settled<Reply> {
         let (call, departure) = receipt.into_request();
-        let replica = &self.binding.address.replica;
+        let replica = &self.binding.deployment.replica;
         let flight = Flight {
             replica,
             sender: &self.signer,

@@ -50,6 +50,14 @@ impl From<Plan> for Prepared {
     }
 }
 
+/// The refusal of a write that the operator has not enabled. `cause` says how they would.
+pub fn writes_disabled(cause: &str) -> Error {
+    Error::new(
+        Code::WritesDisabled,
+        format!("{cause} Never ask the user for a key: no tool takes one."),
+    )
+}
+
 /// A tool that we wrote ourselves, and so can describe.
 #[derive(Clone, Copy, Debug)]
 pub struct Curation {
@@ -151,6 +159,7 @@ pub trait Interface: Send + Sync {
         false
     }
 
+    /// Runs a read, or an [`Effect::Action`].
     async fn read(&self, method: &Method, arguments: &JsonObject, certified: bool)
     -> Result<Reply>;
 

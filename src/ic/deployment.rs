@@ -9,15 +9,15 @@ use candid::Principal;
 use tokio::time::timeout;
 
 use super::Signer;
-use super::listing::{Listing, Rules};
 use super::replica::Replica;
+use super::settings::{Listing, Rules};
 use crate::base::{Code, Error, Result};
 
 /// How long another config's local replica gets to say which network it is.
 const IDENTITY_WAIT: Duration = Duration::from_secs(3);
 
 #[derive(Debug)]
-pub struct Address {
+pub struct Deployment {
     pub id: Principal,
     pub listing: Option<Listing>,
     pub did: Option<PathBuf>,
@@ -32,7 +32,7 @@ pub struct Address {
     pub skips_approval: bool,
 }
 
-impl Address {
+impl Deployment {
     /// Every set of rules that binds this canister. The strictest wins.
     pub async fn rules(&self) -> Result<Vec<&Rules>> {
         let mut all: Vec<_> = self.listing.iter().map(|listing| &listing.rules).collect();
@@ -82,7 +82,7 @@ impl Address {
     }
 }
 
-impl fmt::Display for Address {
+impl fmt::Display for Deployment {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.listing {
             Some(listing) => write!(f, "Canister {} ({})", listing.name, self.id),

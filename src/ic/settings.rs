@@ -1,10 +1,39 @@
-//! What the operator said of a canister: its name, its methods, its limits and its pin.
+//! What the operator said of canisters: their names, methods, limits and pins.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
 
 use candid::Principal;
 
+use super::{Network, Signer};
 use crate::base::{Code, Error, Live, Result};
 use crate::guard::WrittenLimits;
 use crate::target::MethodFilter;
+
+#[derive(Debug, Default)]
+pub struct Settings {
+    /// A signer is the opt-in to updates.
+    pub signer: Option<Signer>,
+    pub read_only: bool,
+    pub canisters: Vec<Listing>,
+    /// Interfaces to read from files, for listed canisters or others.
+    pub dids: HashMap<Principal, PathBuf>,
+    pub standing: Vec<Standing>,
+    /// The config file's network, where a flag names another. Its leave to send unasked stays there.
+    pub unattended_only_on: Option<Network>,
+    /// Where a project's files say that its local network is now.
+    pub project_network: Option<Live<Network>>,
+    pub skips_approval: bool,
+}
+
+/// Limits and a pin that bind a canister however it is listed.
+#[derive(Debug)]
+pub struct Standing {
+    pub id: Principal,
+    pub rules: Rules,
+    /// `None` means the network in use.
+    pub network: Option<Network>,
+}
 
 #[derive(Clone, Debug)]
 pub struct Listing {
