@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use futures_util::future::join_all;
 use serde::Deserialize;
 
-use super::chain::{self, Chain, network};
+use super::chain::{Chain, network};
 use super::contract::Contract;
 use super::native::Native;
 use super::settle::Departure;
@@ -143,7 +143,7 @@ impl Backend for Evm {
     }
 
     fn writes_enabled(&self) -> Result<()> {
-        chain::writer(&self.settings).map(drop)
+        self.settings.writer().map(drop)
     }
 
     async fn signers(&self) -> Vec<Json> {
@@ -207,6 +207,6 @@ impl Recover for Evm {
                 ));
             }
         }
-        Some((settled, stuck.chain.latest_block().await.ok()?.time()))
+        Some((settled, stuck.chain.time().await.ok()?))
     }
 }

@@ -255,11 +255,7 @@ impl Interface for Binding {
             events::search(&self.listing, &self.abi, query, report),
             self.pin_warning()
         );
-        Ok(Reply {
-            trust: Some(Trust::Rpc),
-            warnings: warning.into_iter().collect(),
-            ..Reply::local(result?)
-        })
+        Ok(Reply::rpc(result?).warning(warning))
     }
 
     async fn prepare(

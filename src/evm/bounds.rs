@@ -5,9 +5,8 @@ use std::collections::BTreeMap;
 use num_bigint::BigInt;
 
 use super::effects::Effects;
+use super::ratio::WHOLE_BPS;
 use super::spends::Asset;
-
-const WHOLE_BPS: u16 = 10_000;
 
 #[derive(Clone, Debug)]
 pub struct Bounds {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use alloy_primitives::{Address, Bytes, U64, U128, U256};
+use alloy_primitives::{Address, Bytes, U64, U128};
 use num_bigint::BigUint;
 use serde::Deserialize;
 use serde_json::json;
@@ -12,6 +12,7 @@ use tokio::time::timeout;
 
 use super::rpc::{Rpc, RpcError};
 use super::signer::{Account, Signer};
+use super::words::natural;
 use super::{AbiSource, ChainRules, ChainSettings, ContractRules, Settings, cdp};
 use crate::base::amount::Unit;
 use crate::base::time::Timestamp;
@@ -87,6 +88,11 @@ impl Chain {
         Ok(Account { address, signer })
     }
 
+    /// The address that a write would come from.
+    pub async fn sender(&self) -> Result<Address> {
+        Ok(self.account().await?.address)
+    }
+
     /// The chain's id, without asking the node if the operator gave it.
     pub async fn known_id(&self) -> Result<u64> {
         match self.settings.chain_id {
@@ -96,7 +102,7 @@ impl Chain {
     }
 
     pub fn writer(&self) -> Result<&Arc<Signer>> {
-        writer(&self.all)
+        self.all.writer()
     }
 
     pub fn is_read_only(&self) -> bool {
@@ -253,6 +259,11 @@ impl Chain {
             .await?)
     }
 
+    /// The chain's own clock, by which limits are counted.
+    pub async fn time(&self) -> Result<Timestamp> {
+        Ok(self.latest_block().await?.time())
+    }
+
     pub async fn code(&self, address: Address) -> Result<Bytes> {
         Ok(self
             .rpc
@@ -293,39 +304,7 @@ impl Chain {
     }
 }
 
-/// The signer, if the operator enabled writes.
-pub fn writer(settings: &Settings) -> Result<&Arc<Signer>> {
-    let cause = match settings {
-        Settings {
-            read_only: true, ..
-        } => {
-            "This server is read-only. The operator can start it without --read-only (or read_only in the config file)."
-        }
-        Settings {
-            signer: Some(signer),
-            allow_writes: true,
-            ..
-        } => return Ok(signer),
-        _ => {
-            "EVM writes are off. The operator can enable them by starting the server with both --evm-key-file FILE and --allow-writes."
-        }
-    };
-    Err(Error::new(
-        Code::WritesDisabled,
-        format!("{cause} Never ask the user for a key: no tool takes one."),
-    ))
-}
-
 /// A chain's identity in the journal.
 pub fn network(id: u64) -> String {
     format!("eip155:{id}")
-}
-
-pub fn natural(word: U256) -> BigUint {
-    BigUint::from_bytes_be(&word.to_be_bytes::<32>())
-}
-
-/// The largest word, if `number` is larger.
-pub fn word(number: &BigUint) -> U256 {
-    U256::try_from_be_slice(&number.to_bytes_be()).unwrap_or(U256::MAX)
 }

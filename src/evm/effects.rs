@@ -6,9 +6,8 @@ use alloy_primitives::{Address, B256, U256, b256};
 use num_bigint::{BigInt, BigUint};
 
 use super::abi::{Log, Param, Type, decode};
-use super::chain::natural;
 use super::spends::Asset;
-use super::token::{address_in, number};
+use super::words::{address_in, natural, number};
 use crate::shape::Value;
 
 const TRANSFER: B256 = b256!("ddf252ad1be2c89b69c2b068fc378daa952ba7f163c4a11628f55a4df523b3ef");
@@ -107,10 +106,7 @@ impl Effects {
 
 /// The ids and amounts of an ERC-1155 transfer.
 fn items(is_batch: bool, data: &[u8]) -> Option<Vec<(BigUint, BigUint)>> {
-    let word = Type::Int {
-        signed: false,
-        bits: 256,
-    };
+    let word = Type::UINT256;
     let half = Param::new(
         "",
         if is_batch {

@@ -4,8 +4,10 @@ use alloy_primitives::{Address, U128, U256, address, hex};
 use num_bigint::BigUint;
 use serde_json::json;
 
+use super::abi::Abi;
 use super::chain::{Block, Chain};
 use super::rpc::RpcError;
+use super::simulate::{FAILED, Trial};
 use super::token::ask_number;
 use super::transaction::Transaction;
 use crate::base::amount::Unit;
@@ -99,8 +101,27 @@ pub fn check_price(chain: &Chain, chain_id: u64, price: u128) -> Result<u128> {
     Ok(cap)
 }
 
+/// Gives `transaction` its gas limit and its price. `abi` explains a revert.
+pub async fn fill_in(
+    chain: &Chain,
+    wallet: Address,
+    transaction: &mut Transaction,
+    abi: Option<&Abi>,
+    block: &Block,
+) -> Result<()> {
+    let trial = Trial {
+        chain,
+        wallet,
+        transaction,
+        abi,
+    };
+    let estimate = trial.estimate_gas().await?;
+    set_gas(chain, transaction, estimate)?;
+    set_price(chain, transaction, block).await
+}
+
 /// Sets the gas limit, with room over `estimate`.
-pub fn set_gas(chain: &Chain, transaction: &mut Transaction, estimate: u64) -> Result<()> {
+fn set_gas(chain: &Chain, transaction: &mut Transaction, estimate: u64) -> Result<()> {
     let cap = check_gas(chain, transaction.chain_id, estimate)?;
     transaction.gas = if estimate == TRANSFER_GAS {
         estimate
@@ -111,7 +132,7 @@ pub fn set_gas(chain: &Chain, transaction: &mut Transaction, estimate: u64) -> R
 }
 
 /// Sets the price, with room for the base fee to double. It is at least what `transaction` has already.
-pub async fn set_price(chain: &Chain, transaction: &mut Transaction, block: &Block) -> Result<()> {
+async fn set_price(chain: &Chain, transaction: &mut Transaction, block: &Block) -> Result<()> {
     let mut rate = Rate::ask(chain, block).await?;
     rate.tip = rate.tip.max(transaction.tip.unwrap_or(0));
     let needed = rate.least().max(transaction.max_fee);
@@ -159,10 +180,30 @@ pub async fn surcharge(chain: &Chain, transaction: &Transaction) -> Result<BigUi
     Ok(l1.ok_or_else(no_price)? + operator.unwrap_or_default())
 }
 
+/// The surcharge that a yes accepts: twice today's.
+pub async fn most_surcharge(chain: &Chain, transaction: &Transaction) -> Result<BigUint> {
+    Ok(surcharge(chain, transaction).await? * 2_u8)
+}
+
 pub fn most_for_gas(transaction: &Transaction) -> BigUint {
     BigUint::from(transaction.gas) * transaction.max_fee
 }
 
 pub fn gwei(wei: u128) -> String {
     Unit::new("gwei", 9).format(&wei.into())
+}
+
+/// A transaction that the wallet cannot pay for would be signed, and then stuck.
+pub async fn afford(chain: &Chain, wallet: Address, needed: BigUint) -> Result<()> {
+    let balance = chain.balance(wallet).await?;
+    if balance >= needed {
+        return Ok(());
+    }
+    let coin = chain.coin();
+    let message = format!(
+        "with its fee it may take {}, and {wallet} has {}. Fund it, or send less.",
+        coin.format(&needed),
+        coin.format(&balance)
+    );
+    Err(Error::new(Code::SimulationFailed, message).about(FAILED))
 }

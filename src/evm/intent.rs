@@ -4,9 +4,8 @@
 use alloy_primitives::{Address, B256, U256, hex};
 use num_bigint::BigUint;
 
-use super::chain::natural;
 use super::spends::Asset;
-use super::token::address_in;
+use super::words::{address_in, natural};
 
 const TRANSFER: [u8; 4] = hex!("a9059cbb");
 const TRANSFER_FROM: [u8; 4] = hex!("23b872dd");

@@ -6,7 +6,8 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::abi::{Abi, AbiSource, Log};
-use super::chain::{Chain, natural};
+use super::chain::Chain;
+use super::words::natural;
 use crate::base::{Code, Error, Json, Reply};
 use crate::guard::Settled;
 

@@ -18,7 +18,9 @@ mod native;
 mod pin;
 mod prepare;
 mod proxy;
+mod quote;
 mod quoted;
+mod ratio;
 mod rpc;
 mod scan;
 mod send;
@@ -31,6 +33,7 @@ mod stuck;
 mod token;
 mod transaction;
 mod view;
+mod words;
 
 pub use abi::{AbiSource, read_address};
 pub use backend::Evm;

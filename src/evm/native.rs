@@ -11,6 +11,7 @@ use super::abi::{ADDRESS, Arena, Type};
 use super::chain::Chain;
 use super::prepare::{self, Call};
 use super::spends::{self, Asset};
+use super::words::word;
 use crate::base::{Code, Error, Json, JsonObject, Reply, Result, Trust, amount};
 use crate::guard::Guard;
 use crate::shape::{Field, Params, Shape, ShapeId, Value};
@@ -32,10 +33,7 @@ impl Native {
         let mut arena = Arena::default();
         let (address, amount) = (
             arena.push(Shape::Notated(&ADDRESS)),
-            arena.of(&Type::Int {
-                signed: false,
-                bits: 256,
-            }),
+            arena.of(&Type::UINT256),
         );
         let (any_address, nothing) = (arena.push(Shape::Opt(address)), arena.push(Shape::Null));
         let shapes = Arc::new(arena.finish());
@@ -162,8 +160,7 @@ impl Interface for Coin {
         let formatted = Some(self.chain.coin().format(&balance));
         Ok(Reply {
             formatted,
-            trust: Some(Trust::Rpc),
-            ..Reply::local(balance.to_string().into())
+            ..Reply::rpc(balance.to_string().into())
         })
     }
 
@@ -199,9 +196,7 @@ fn address(value: Option<&Value>) -> Option<Address> {
 /// A `value` argument, which has been read as a `uint256`. Zero if there is none.
 pub fn wei(value: Option<&Value>) -> U256 {
     match value.map(Value::present) {
-        Some(Value::Int(wei)) => {
-            U256::try_from_be_slice(&wei.magnitude().to_bytes_be()).unwrap_or_default()
-        }
+        Some(Value::Int(wei)) => word(wei.magnitude()),
         _ => U256::ZERO,
     }
 }

@@ -5,7 +5,7 @@ use futures_util::future::try_join_all;
 use serde_json::json;
 
 use super::chain::Chain;
-use super::token::address_in;
+use super::words::address_in;
 use crate::base::{Code, Error, Result};
 
 const MOST_IMPLEMENTATIONS: usize = 16;

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use tokio::try_join;
 
 use super::chain::{Block, Chain, network};
-use super::prepare::{self, Pinned, Quote};
+use super::prepare::Pinned;
+use super::quote::{Quote, simulate};
 use super::send::{Nonce, Recheck, Sending};
 use super::signer::Account;
-use super::simulate::Trial;
+use super::simulate::{Trial, no_longer};
 use super::{Pin, fees};
 use crate::base::time::Timestamp;
 use crate::base::{Code, Error, Result};
@@ -110,11 +111,11 @@ impl Quoted {
             abi: self.contract.as_ref().map(|pinned| &*pinned.abi),
         };
         let checks = try_join!(
-            prepare::simulate(&trial, &quote.intent, &quote.watched),
+            simulate(&trial, &quote.intent, &quote.watched),
             fees::surcharge(chain, &quote.transaction),
-            prepare::afford(chain, wallet, quote.most_cost()),
+            fees::afford(chain, wallet, quote.most_cost()),
         );
-        let (simulation, surcharge, ()) = checks.map_err(prepare::no_longer)?;
+        let (simulation, surcharge, ()) = checks.map_err(no_longer)?;
 
         let base_fee = block.base_fee_per_gas.map_or(0, |fee| fee.to());
         let breach = match (&quote.bounds, &simulation.effects) {

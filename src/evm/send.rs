@@ -133,8 +133,8 @@ impl<R: Recheck> Step for Sending<'_, R> {
                 .await
             }
         };
-        if let Ok(block) = self.chain.latest_block().await {
-            progress.ran_at(block.time());
+        if let Ok(time) = self.chain.time().await {
+            progress.ran_at(time);
         }
         settled
     }

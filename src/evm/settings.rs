@@ -10,7 +10,7 @@ use crate::base::amount::Decimal;
 use crate::base::http::Endpoint;
 use crate::base::{Code, Error, Live, Result};
 use crate::guard::WrittenLimits;
-use crate::target::MethodFilter;
+use crate::target::{MethodFilter, writes_disabled};
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
@@ -23,6 +23,28 @@ pub struct Settings {
     /// whatever those are listed as, and the strictest wins.
     pub chain_rules: Vec<ChainRules>,
     pub contract_rules: Vec<ContractRules>,
+}
+
+impl Settings {
+    /// The signer, if the operator enabled writes.
+    pub(super) fn writer(&self) -> Result<&Arc<Signer>> {
+        let cause = match self {
+            Self {
+                read_only: true, ..
+            } => {
+                "This server is read-only. The operator can start it without --read-only (or read_only in the config file)."
+            }
+            Self {
+                signer: Some(signer),
+                allow_writes: true,
+                ..
+            } => return Ok(signer),
+            _ => {
+                "EVM writes are off. The operator can enable them by starting the server with both --evm-key-file FILE and --allow-writes."
+            }
+        };
+        Err(writes_disabled(cause))
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -17,7 +17,11 @@ use super::rpc::RpcError;
 use super::spends::Asset;
 use super::token;
 use super::transaction::Transaction;
+use super::words::number;
 use crate::base::{Code, Error, Json, Result};
+
+/// How every refusal by a trial starts.
+pub const FAILED: &str = "The transaction fails in simulation, so nothing was sent";
 
 /// More than a person could check.
 const MOST_EFFECTS: usize = 100;
@@ -239,10 +243,19 @@ impl Trial<'_> {
     }
 }
 
-pub const FAILED: &str = "The transaction fails in simulation, so nothing was sent";
-
 impl SimulatedCall {
     fn number(&self) -> Option<BigUint> {
-        token::number(&self.return_data).filter(|_| self.status == U64::from(1))
+        number(&self.return_data).filter(|_| self.status == U64::from(1))
+    }
+}
+
+/// What passed its simulation before the approval and fails it now is a change of terms.
+pub fn no_longer(error: Error) -> Error {
+    match error.code {
+        Code::SimulationFailed => Error {
+            code: Code::TermsChanged,
+            ..error.about("Things changed while the approval was open")
+        },
+        _ => error,
     }
 }

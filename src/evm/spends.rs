@@ -233,13 +233,9 @@ pub async fn limits_left(
     if written.is_empty() {
         return Ok(None);
     }
-    let (unit, block) = tokio::try_join!(assets.unit(asset), chain.latest_block())?;
+    let (unit, now) = tokio::try_join!(assets.unit(asset), chain.time())?;
     let spent = guard
-        .spent(
-            assets.meter(asset),
-            chain.account().await?.address.to_string(),
-            block.time(),
-        )
+        .spent(assets.meter(asset), chain.sender().await?.to_string(), now)
         .await?;
     WrittenLimits::describe(&written, &unit, &spent, within_limits).map(Some)
 }

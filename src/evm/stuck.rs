@@ -7,10 +7,9 @@ use alloy_primitives::{Bytes, U256};
 
 use super::chain::Chain;
 use super::intent::Intent;
-use super::prepare::{self, Quote};
+use super::quote::Quote;
 use super::quoted::Quoted;
 use super::settle::{Departure, Flight};
-use super::simulate::Trial;
 use super::transaction::Transaction;
 use super::{Pin, fees, view};
 use crate::base::{Code, Error, Result};
@@ -103,18 +102,9 @@ impl Stuck {
             ..*old
         };
         let block = chain.latest_block().await?;
-        let estimate = Trial {
-            chain,
-            wallet,
-            transaction: &transaction,
-            abi: None,
-        }
-        .estimate_gas()
-        .await?;
-        fees::set_gas(chain, &mut transaction, estimate)?;
-        fees::set_price(chain, &mut transaction, &block).await?;
+        fees::fill_in(chain, wallet, &mut transaction, None, &block).await?;
         let quote = Quote {
-            most_surcharge: fees::surcharge(chain, &transaction).await? * 2_u8,
+            most_surcharge: fees::most_surcharge(chain, &transaction).await?,
             transaction,
             intent: Intent::Other,
             bounds: None,
@@ -122,7 +112,7 @@ impl Stuck {
             is_unlimited: false,
             watched: BTreeSet::new(),
         };
-        prepare::afford(chain, wallet, quote.most_cost()).await?;
+        fees::afford(chain, wallet, quote.most_cost()).await?;
 
         let (hash, nonce) = (self.departure.name(), self.departure.nonce);
         let mut view = View {

@@ -1,13 +1,14 @@
 //! The calls that every ERC-20 answers.
 
-use alloy_primitives::{Address, B256, Bytes, U256};
+use alloy_primitives::{Address, Bytes, U256};
 use alloy_sol_types::{SolCall, sol};
 use num_bigint::BigUint;
 use serde::{Deserialize, Serialize};
 use tokio::try_join;
 
 use super::abi::{Param, Type, decode};
-use super::chain::{Chain, natural};
+use super::chain::Chain;
+use super::words::number;
 use crate::base::amount::Unit;
 use crate::base::{Code, Error, Result};
 
@@ -68,21 +69,6 @@ pub fn balance_of(owner: Address) -> Vec<u8> {
 
 pub fn allowance(owner: Address, spender: Address) -> Vec<u8> {
     Erc20::allowanceCall { owner, spender }.abi_encode()
-}
-
-/// The first word of a reply, as a number.
-pub fn number(reply: &[u8]) -> Option<BigUint> {
-    reply
-        .first_chunk::<32>()
-        .map(|word| natural(U256::from_be_bytes(*word)))
-}
-
-/// A word that holds an address and nothing else.
-pub fn address_in(word: B256) -> Option<Address> {
-    word[..12]
-        .iter()
-        .all(|byte| *byte == 0)
-        .then(|| Address::from_word(word))
 }
 
 pub async fn ask_number(chain: &Chain, token: Address, data: Vec<u8>) -> Result<Option<BigUint>> {

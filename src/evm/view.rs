@@ -3,12 +3,14 @@
 use alloy_primitives::{Address, address, keccak256};
 use num_bigint::{BigInt, BigUint};
 
-use super::chain::{Chain, natural};
+use super::chain::Chain;
 use super::fees::{gwei, most_for_gas};
 use super::intent::Intent;
-use super::prepare::{Call, Quote};
+use super::prepare::Call;
+use super::quote::Quote;
 use super::spends::{Asset, Assets};
 use super::transaction::Transaction;
+use super::words::natural;
 use crate::base::Result;
 use crate::guard::{Fact, View};
 

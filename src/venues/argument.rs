@@ -2,20 +2,21 @@
 
 use std::ops::RangeInclusive;
 
-use crate::base::amount::Decimal;
+use alloy_primitives::U256;
+
+use crate::base::amount::{Decimal, Unit};
 use crate::base::{Code, Error, Json, Result};
-use crate::evm::curated::ADDRESS;
+use crate::evm::curated::{ADDRESS, word};
 use crate::shape::{IntRange, Notation, Shape};
 
-const MOST_WHOLE_DIGITS: usize = 30;
+/// On each side of the point.
+const MOST_DIGITS: usize = 30;
 
 static AMOUNT: Notation = Notation {
     name: "decimal amount",
     pattern: r"^\d{1,30}(\.\d{1,30})?$",
     canonical: |text| {
-        let fits = text
-            .split('.')
-            .all(|digits| digits.len() <= MOST_WHOLE_DIGITS);
+        let fits = text.split('.').all(|digits| digits.len() <= MOST_DIGITS);
         let amount = Decimal::parse(text).filter(|_| fits);
         let expected = "expected whole tokens as in \"1.5\": up to 30 digits and one point, with no symbol, sign or comma.";
         Ok(amount.ok_or(expected)?.to_string())
@@ -93,6 +94,22 @@ impl Argument {
         expected.map_or(Ok(()), |expected| {
             Err(invalid(self.key, format_args!("expected {expected}.")))
         })
+    }
+}
+
+/// The argument `key`, which is in whole tokens, in base units.
+pub fn base_units(key: &str, unit: &Unit, given: &Decimal) -> Result<U256> {
+    let units = unit
+        .base_units(given)
+        .map_err(|cause| invalid(key, cause))?;
+    Ok(word(&units))
+}
+
+/// As [`base_units`], for an amount that may not be zero.
+pub fn positive_base_units(key: &str, unit: &Unit, given: &Decimal) -> Result<U256> {
+    match base_units(key, unit, given)? {
+        U256::ZERO => Err(invalid(key, "expected more than zero.")),
+        units => Ok(units),
     }
 }
 

@@ -135,10 +135,7 @@ fn method(name: String, function: &Entry) -> Method {
         several => arena.of_members(several),
     };
     let value = (function.kind == Kind::Function(Mutability::Payable)).then(|| {
-        let wei = arena.of(&Type::Int {
-            signed: false,
-            bits: 256,
-        });
+        let wei = arena.of(&Type::UINT256);
         Field::new("value", arena.push(Shape::Opt(wei)))
     });
     Method {

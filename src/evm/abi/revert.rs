@@ -32,14 +32,7 @@ impl Abi {
                         Some(format!("in these words: {}", foreign::sentence(&reason)))
                     }
                     PANIC => {
-                        let Value::Int(number) = lone(
-                            Type::Int {
-                                signed: false,
-                                bits: 256,
-                            },
-                            payload,
-                        )?
-                        else {
+                        let Value::Int(number) = lone(Type::UINT256, payload)? else {
                             return None;
                         };
                         named("Panic", json!([number.to_string()]));

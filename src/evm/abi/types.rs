@@ -63,6 +63,11 @@ pub enum Mutability {
 }
 
 impl Type {
+    pub const UINT256: Self = Self::Int {
+        signed: false,
+        bits: 256,
+    };
+
     /// `written` is a type's name with any array suffixes. For a tuple, `members` stands for the name.
     pub fn parse(written: &str, members: Option<Vec<Param>>) -> Result<Self, String> {
         let unsupported = || format!("the type {} is not supported", foreign::name(written));

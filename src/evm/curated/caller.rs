@@ -40,24 +40,28 @@ pub struct Attempt {
     pub overrides: Overrides,
 }
 
-impl Caller {
-    pub async fn ask<C: SolCall>(&self, to: Address, call: C) -> Result<C::Return> {
-        let attempt = Attempt {
+impl Attempt {
+    /// With no coins, and in the chain's real state.
+    pub fn call(from: Address, to: Address, call: &impl SolCall) -> Self {
+        Self {
+            from,
             to,
             data: call.abi_encode().into(),
-            ..Attempt::default()
-        };
+            ..Self::default()
+        }
+    }
+}
+
+impl Caller {
+    pub async fn ask<C: SolCall>(&self, to: Address, call: C) -> Result<C::Return> {
+        let attempt = Attempt::call(Address::ZERO, to, &call);
         decode::<C>(to, &self.read(&attempt).await?)
     }
 
     /// At one block, which a node behind a load balancer may need a moment to have.
     pub async fn ask_at<C: SolCall>(&self, block: U64, to: Address, call: C) -> Result<C::Return> {
         let (attempt, block) = (
-            Attempt {
-                to,
-                data: call.abi_encode().into(),
-                ..Attempt::default()
-            },
+            Attempt::call(Address::ZERO, to, &call),
             format!("{block:#x}"),
         );
         let ask = || self.request::<Bytes>("eth_call", &attempt, &block, Code::Rejected);

@@ -6,19 +6,20 @@ use alloy_primitives::{Address, Bytes, U64, U256};
 use num_bigint::BigUint;
 use tokio::try_join;
 
-use super::errand::Bounds;
+use super::errand::CalldataCheck;
 use super::{Attempt, Caller};
 use crate::base::{Code, Error, Result};
-use crate::evm::chain::{Block, Chain, natural};
+use crate::evm::Pin;
+use crate::evm::chain::{Block, Chain};
 use crate::evm::fees::{self, Rate};
 use crate::evm::mined::Mined;
 use crate::evm::send::{Nonce, Recheck, Sending};
 use crate::evm::settle::Curated;
 use crate::evm::signer::Account;
-use crate::evm::simulate::FAILED;
+use crate::evm::simulate::{FAILED, no_longer};
 use crate::evm::token::{Allowance, Erc20};
 use crate::evm::transaction::Transaction;
-use crate::evm::{Pin, prepare};
+use crate::evm::words::natural;
 use crate::guard::{Road, Role, Slot, Spend, differs};
 
 const LAG_PAUSE: Duration = Duration::from_millis(250);
@@ -31,7 +32,7 @@ pub struct Leg {
     /// With the most gas and the highest price that a yes allows.
     pub most: Transaction,
     pub most_surcharge: BigUint,
-    bounds: Option<Bounds>,
+    bounds: Option<CalldataCheck>,
 }
 
 impl Leg {
@@ -40,9 +41,9 @@ impl Leg {
         role: Role,
         method: &'static str,
         most: Transaction,
-        bounds: Option<Bounds>,
+        bounds: Option<CalldataCheck>,
     ) -> Result<Self> {
-        let most_surcharge = fees::surcharge(chain, &most).await? * 2_u8;
+        let most_surcharge = fees::most_surcharge(chain, &most).await?;
         Ok(Self {
             role,
             method,
@@ -151,7 +152,7 @@ impl Courier {
 
     /// Has the guard count one of the plan's spends at its value now.
     pub async fn revalue(&mut self, spend: Spend) -> Result<()> {
-        let now = self.route.caller.chain.latest_block().await?.time();
+        let now = self.route.caller.chain.time().await?;
         self.road.revalue(spend, now).await
     }
 
@@ -172,7 +173,7 @@ impl Courier {
             .caller
             .estimate(&attempt(self.wallet(), most, None))
             .await
-            .map_err(prepare::no_longer)?;
+            .map_err(no_longer)?;
         let gas = fees::with_room(estimate).min(most.gas).max(estimate);
         self.send_leg(role, most.data.clone(), gas).await
     }
@@ -264,7 +265,7 @@ impl Recheck for Departing<'_> {
         let trial = attempt(wallet, transaction, Some(transaction.gas));
         let (returned, surcharge) =
             try_join!(caller.simulate(&trial), fees::surcharge(chain, transaction))
-                .map_err(prepare::no_longer)?;
+                .map_err(no_longer)?;
         if self.leg.role != Role::Main && returned[..] == [0; 32] {
             return Err(Error::new(
                 Code::SimulationFailed,
@@ -276,9 +277,7 @@ impl Recheck for Departing<'_> {
             return Err(costs_more());
         }
         let cost = natural(transaction.value) + fees::most_for_gas(transaction) + surcharge;
-        prepare::afford(chain, wallet, cost)
-            .await
-            .map_err(prepare::no_longer)?;
+        fees::afford(chain, wallet, cost).await.map_err(no_longer)?;
         Ok(self.block)
     }
 }

@@ -10,18 +10,20 @@ use super::courier::{Courier, Leg, Route};
 use super::{Attempt, Caller};
 use crate::base::amount::Unit;
 use crate::base::{Reply, Result};
-use crate::evm::chain::{natural, network};
+use crate::evm::chain::network;
 use crate::evm::fees::{self, Rate};
 use crate::evm::spends::{Asset, Assets};
 use crate::evm::token::Allowance;
 use crate::evm::transaction::Transaction;
-use crate::evm::{Pin, prepare, view};
+use crate::evm::words::natural;
+use crate::evm::{Pin, view};
 use crate::guard::{CallId, Fact, Order, Plan, Role, Spend, SpendKind, Terms, View};
 
 /// A revocation may pay this many times the cap on fees, so that a spike cannot leave an allowance standing.
 const REVOCATION_PRICE_FACTOR: u128 = 10;
 
-pub type Bounds = Arc<dyn Fn(&[u8]) -> Result<()> + Send + Sync>;
+/// Refuses calldata that is outside what was approved.
+pub type CalldataCheck = Arc<dyn Fn(&[u8]) -> Result<()> + Send + Sync>;
 
 pub struct Errand {
     /// The tool and its arguments, in canonical form and with no default filled in.
@@ -33,7 +35,7 @@ pub struct Errand {
     /// The calldata as it would be now.
     pub data: Bytes,
     /// What the calldata may become. `None` keeps it to the byte.
-    pub bounds: Option<Bounds>,
+    pub bounds: Option<CalldataCheck>,
     /// The gas limit as it would be now.
     pub gas: u64,
     pub payment: Option<Payment>,
@@ -127,7 +129,7 @@ impl Errand {
             ..main
         };
         let most_fee = fees::most_for_gas(&whole) + &most_surcharge;
-        prepare::afford(chain, wallet, natural(self.value) + &most_fee).await?;
+        fees::afford(chain, wallet, natural(self.value) + &most_fee).await?;
 
         let assets = Assets { chain, chain_id };
         self.spends.extend(self.outflows(assets).await?);

@@ -1,5 +1,6 @@
-//! The 4.x contracts, as far as the tools use them. Amounts are in 18 decimals whatever the quote
-//! token, except in the pool's contracts, which count in each token's own base units.
+//! The 4.x contracts, with every published selector, whether or not a tool uses it. Amounts are in 18
+//! decimals whatever the quote token, except in the pool's contracts, which count in each token's own
+//! base units.
 
 #![expect(
     clippy::too_many_arguments,

@@ -90,12 +90,12 @@ impl Arcnow {
             let Ok(cap) = self.cap(quote) else { continue };
             let left = match &cap.per_day {
                 Some(most) => {
-                    let now = self.caller.chain.latest_block().await?.time();
+                    let now = self.caller.chain.time().await?;
                     let spent = self
                         .guard
                         .spent(
                             self.meter(quote.address),
-                            self.wallet().await?.to_string(),
+                            self.caller.chain.sender().await?.to_string(),
                             now,
                         )
                         .await?;

@@ -5,8 +5,7 @@ use serde_json::json;
 
 use super::abi::Curve;
 use super::order::{Order, Priced, Side};
-use super::token::Status;
-use super::{QuoteToken, shares};
+use super::{logs, shares};
 use crate::base::{Code, Error, Json, Reply, Result, merged};
 use crate::evm::curated::{Batch, Caller, Erc20, Mined, WHOLE_BPS, mul_div};
 
@@ -140,8 +139,8 @@ pub fn fill(order: &Order, mined: &Mined) -> Result<Reply> {
     let trade = mined
         .events::<Curve::Trade>(curve)
         .find(|trade| trade.trader == order.trader)
-        .ok_or_else(|| no_log(mined, "Trade"))?;
-    let (graduation, stranded) = graduation(mined, curve);
+        .ok_or_else(|| logs::missing(mined, "Trade"))?;
+    let (graduation, stranded) = logs::graduation(mined, curve);
     let is_withheld = mined
         .events::<Curve::PayoutDeferred>(curve)
         .any(|log| log.recipient == order.trader);
@@ -154,7 +153,7 @@ pub fn fill(order: &Order, mined: &Mined) -> Result<Reply> {
             let pulled = pulls.map(|log| quote.wad(log.value)).next();
             let paid = pulled
                 .unwrap_or(order.amount)
-                .saturating_sub(refund(mined, curve));
+                .saturating_sub(logs::refund(mined, curve));
             let raised = trade.newVirtualReserve.saturating_sub(
                 token
                     .curve
@@ -177,71 +176,9 @@ pub fn fill(order: &Order, mined: &Mined) -> Result<Reply> {
             "averagePrice": order.average(trade.quoteAmount.saturating_add(trade.fee), trade.tokenAmount),
         }),
     };
-    let (deferred, owed) = deferred(mined, curve, quote, order.trader);
+    let (deferred, owed) = logs::deferred(mined, curve, quote, order.trader);
     let rest = json!({"fee": quote.show(trade.fee), "newPrice": token.price(trade.newPrice), "deferred": deferred});
     Ok(Reply::rpc(merged(amounts, rest))
         .warning(stranded)
         .warning(owed))
-}
-
-/// What the curve sent back of a buy that it could not use in full.
-pub fn refund(mined: &Mined, curve: Address) -> U256 {
-    mined
-        .events::<Curve::BuyRefunded>(curve)
-        .next()
-        .map_or(U256::ZERO, |log| log.refund)
-}
-
-/// The three flags, from this receipt and not from a later read, and a warning if it stranded the token.
-pub fn graduation(mined: &Mined, curve: Address) -> (Json, Option<String>) {
-    let graduated = mined.events::<Curve::Graduated>(curve).next().is_some();
-    let migrated = mined.events::<Curve::Migrated>(curve).next().is_some();
-    let status = match (graduated, migrated) {
-        (_, true) => Status::Pool,
-        (true, false) => Status::Stranded,
-        (false, false) => Status::Curve,
-    };
-    let flags = json!({
-        "graduated": graduated,
-        "migratedInThisTransaction": migrated,
-        "instantMigrationFailed": mined.events::<Curve::InstantMigrationFailed>(curve).next().is_some(),
-        "status": status,
-    });
-    (
-        flags,
-        (status == Status::Stranded)
-            .then(|| format!("The token is now stranded. {}", status.explanation())),
-    )
-}
-
-/// What the curve could not deliver and credited instead, and a warning if any of it is the trader's.
-pub fn deferred(
-    mined: &Mined,
-    curve: Address,
-    quote: &QuoteToken,
-    trader: Address,
-) -> (Json, Option<String>) {
-    let payouts = mined
-        .events::<Curve::PayoutDeferred>(curve)
-        .map(|log| ("payout", log.recipient, log.amount));
-    let fees = mined
-        .events::<Curve::FeeDeferred>(curve)
-        .map(|log| ("fee", log.recipient, log.amount));
-    let all: Vec<_> = payouts.chain(fees).collect();
-    let owed = all
-        .iter()
-        .filter(|(_, payee, _)| *payee == trader)
-        .fold(U256::ZERO, |sum, (.., amount)| sum.saturating_add(*amount));
-    let warning = (!owed.is_zero()).then(|| format!("The curve could not deliver {} to the signer, and holds it. arcnow_withdraw_refund collects it.", quote.show(owed)));
-    let describe = |(kind, payee, amount): (&str, Address, U256)| json!({"kind": kind, "payee": payee.to_string(), "amount": quote.show(amount)});
-    (all.into_iter().map(describe).collect(), warning)
-}
-
-/// For a transaction that succeeded and does not say what it did.
-pub fn no_log(mined: &Mined, event: &str) -> Error {
-    let hash = mined.transaction_hash;
-    let message = format!(
-        "Transaction {hash} was mined, but has no sound {event} log, so what it did is not known. Do not call again before checking the balances."
-    );
-    Error::new(Code::MethodError, message).with_detail(json!({"transactionHash": hash}))
 }

@@ -7,6 +7,7 @@ mod caps;
 mod curve;
 mod gas;
 mod launching;
+mod logs;
 mod network;
 mod order;
 mod pool;
@@ -19,17 +20,19 @@ mod template;
 mod tests;
 mod token;
 mod tools;
+mod trade;
 mod version;
 
 use std::sync::Arc;
 
-use alloy_primitives::Address;
+use serde_json::json;
 
 use super::tool::Tool;
 use super::venue::Curated;
-use crate::base::{Code, Error, Json, Result};
-use crate::evm::curated::{Batch, Caller, Chain};
+use crate::base::{Json, Result};
+use crate::evm::curated::{Batch, Caller, Chain, Mined};
 use crate::guard::{Guard, View};
+use crate::target::writes_disabled;
 
 pub use network::Network;
 pub use quote_token::QuoteToken;
@@ -61,9 +64,13 @@ impl Arcnow {
         &self.settings.network
     }
 
-    /// The signer of a write.
-    async fn wallet(&self) -> Result<Address> {
-        Ok(self.caller.chain.account().await?.address)
+    /// What every write's result says of its transaction.
+    fn receipt(&self, mined: &Mined) -> Json {
+        json!({
+            "transactionHash": mined.transaction_hash,
+            "block": mined.block_number.to_string(),
+            "gasCost": self.network().native().show(mined.cost()),
+        })
     }
 
     fn view(&self, headline: String) -> View {
@@ -93,11 +100,9 @@ impl Curated for Arcnow {
     fn writes_enabled(&self) -> Result<()> {
         self.caller.chain.writer().map(drop).map_err(|error| match self.caller.chain.is_read_only() {
             true => error,
-            false => Error::new(
-                Code::WritesDisabled,
+            false => writes_disabled(
                 "arcnow's writes are off. The operator can enable them by starting the server with --evm-key-file FILE \
-                 and --allow-writes, or with ARCNOW_PRIVATE_KEY_FILE and ARCNOW_MCP_ALLOW_WRITES=1. Never ask the user \
-                 for a key: no tool takes one.",
+                 and --allow-writes, or with ARCNOW_PRIVATE_KEY_FILE and ARCNOW_MCP_ALLOW_WRITES=1.",
             ),
         })
     }

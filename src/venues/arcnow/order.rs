@@ -11,9 +11,9 @@ use super::quote_token::WAD;
 use super::token::{Status, Token};
 use super::{Arcnow, curve};
 use crate::base::amount::Decimal;
-use crate::base::{Json, Reply, Result};
-use crate::evm::curated::{Allowance, Mined, mul_div, slippage_floor, word};
-use crate::venues::argument::invalid;
+use crate::base::{Error, Json, Reply, Result};
+use crate::evm::curated::{Allowance, Mined, mul_div, slippage_floor};
+use crate::venues::argument::{invalid, positive_base_units};
 
 /// Where every launched token keeps its allowances.
 const TOKEN_ALLOWANCE_SLOT: u64 = 11;
@@ -58,21 +58,13 @@ pub struct Priced {
 impl Side {
     /// What the argument `quoteIn` or `tokensIn` is in wads.
     pub fn amount(self, token: &Token, given: &Decimal) -> Result<U256> {
-        let (key, wad) = match self {
-            Self::Buy => ("quoteIn", token.quote.read("quoteIn", given)?),
-            Self::Sell => (
-                "tokensIn",
-                word(
-                    &token
-                        .unit
-                        .base_units(given)
-                        .map_err(|cause| invalid("tokensIn", cause))?,
-                ),
-            ),
-        };
-        match wad.is_zero() {
-            true => Err(invalid(key, "expected more than zero.")),
-            false => Ok(wad),
+        match self {
+            Self::Buy => {
+                Ok(token
+                    .quote
+                    .wad(positive_base_units("quoteIn", &token.quote.unit, given)?))
+            }
+            Self::Sell => positive_base_units("tokensIn", &token.unit, given),
         }
     }
 }
@@ -310,7 +302,7 @@ impl Order {
     }
 }
 
-pub fn only_on_a_curve(key: &str) -> crate::base::Error {
+pub fn only_on_a_curve(key: &str) -> Error {
     invalid(
         key,
         "this token has graduated to its pool, where that does not apply. Leave it out.",

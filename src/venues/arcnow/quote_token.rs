@@ -5,8 +5,8 @@ use serde_json::json;
 
 use crate::base::amount::{Decimal, Unit};
 use crate::base::{Json, Result, foreign};
-use crate::evm::curated::{Asset, natural, word};
-use crate::venues::argument::invalid;
+use crate::evm::curated::{Asset, natural};
+use crate::venues::argument::base_units;
 
 /// The decimals of a *wad*, in which the curve counts everything.
 pub const WAD_DECIMALS: u8 = 18;
@@ -56,11 +56,7 @@ impl QuoteToken {
 
     /// The argument `key` in wads. It must be a whole number of base units.
     pub(super) fn read(&self, key: &str, amount: &Decimal) -> Result<U256> {
-        let units = self
-            .unit
-            .base_units(amount)
-            .map_err(|cause| invalid(key, cause))?;
-        Ok(self.wad(word(&units)))
+        Ok(self.wad(base_units(key, &self.unit, amount)?))
     }
 
     pub fn wad(&self, base_units: U256) -> U256 {

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use alloy_sol_types::SolCall;
 use serde_json::json;
 
 use super::MineSwap;
@@ -20,7 +19,7 @@ use crate::guard::{Fact, Plan, View};
 const UNESTIMATED_GAS: u64 = 500_000;
 
 pub async fn plan(venue: Arc<MineSwap>, identity: String) -> Result<Plan> {
-    let wallet = venue.caller.chain.account().await?.address;
+    let wallet = venue.caller.chain.sender().await?;
     venue.require_pins().await?;
     venue.settings.confirm_owner_state().await?;
     if venue.has_mine(wallet).await? {
@@ -37,12 +36,7 @@ pub async fn plan(venue: Arc<MineSwap>, identity: String) -> Result<Plan> {
         venue.pins().address(Contract::Bg),
         venue.pins().address(Contract::MineBurnEntry),
     );
-    let attempt = Attempt {
-        from: wallet,
-        to: entry,
-        data: activateCall {}.abi_encode().into(),
-        ..Attempt::default()
-    };
+    let attempt = Attempt::call(wallet, entry, &activateCall {});
     let overrides = Overrides::default().allowance(
         Allowance {
             token: bg,

@@ -8,6 +8,7 @@ mod abi;
 mod activation;
 mod calldata;
 mod codes;
+mod form;
 mod game;
 mod owner;
 mod pins;

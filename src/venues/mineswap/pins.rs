@@ -43,13 +43,13 @@ pub enum Token {
 pub struct Pins {
     pub quote_origin: Endpoint,
     pub game_origin: Endpoint,
-    pub contracts: BTreeMap<Contract, Code>,
+    pub contracts: BTreeMap<Contract, Pinned>,
     pub owner_state: OwnerState,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Code {
+pub struct Pinned {
     pub address: Address,
     pub code_hash: B256,
 }
@@ -59,7 +59,7 @@ pub struct Code {
 struct File {
     quote_origin: String,
     game_origin: String,
-    contracts: BTreeMap<Contract, Code>,
+    contracts: BTreeMap<Contract, Pinned>,
     owner_state: Option<OwnerState>,
 }
 
@@ -105,13 +105,13 @@ impl Pins {
     pub fn address(&self, contract: Contract) -> Address {
         self.contracts
             .get(&contract)
-            .map_or(Address::ZERO, |code| code.address)
+            .map_or(Address::ZERO, |pinned| pinned.address)
     }
 
     pub fn contract_at(&self, address: Address) -> Option<Contract> {
         self.contracts
             .iter()
-            .find(|(_, code)| code.address == address)
+            .find(|(_, pinned)| pinned.address == address)
             .map(|(contract, _)| *contract)
     }
 

@@ -46,11 +46,8 @@ impl MineSwap {
             .settings
             .pretend_funds(from, request.wallet, router, swap.spend);
         let attempt = Attempt {
-            from: request.wallet,
-            to: router,
-            data: call.abi_encode().into(),
             overrides,
-            ..Attempt::default()
+            ..Attempt::call(request.wallet, router, &call)
         };
         let returned = self.caller.read(&attempt).await.map_err(|error| {
             if error.is_silence() {

@@ -6,7 +6,7 @@ use serde_json::json;
 use super::MineSwap;
 use super::calldata::Swap;
 use super::codes::{QUOTE_REFUSED, TARGET_NOT_PINNED, untrusted};
-use super::game::Form;
+use super::form::Form;
 use super::pins::Contract;
 use super::rules::{Amount, Request};
 use crate::base::{Error, Json, Result};

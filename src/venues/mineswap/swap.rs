@@ -63,7 +63,7 @@ pub async fn plan(venue: Arc<MineSwap>, request: Request, identity: String) -> R
         .check_spend(
             &worth,
             request.wallet.to_string(),
-            venue.caller.chain.latest_block().await?.time(),
+            venue.caller.chain.time().await?,
         )
         .await?;
 

@@ -59,13 +59,8 @@ impl MineSwap {
 
     /// In the last 24 hours.
     pub(super) async fn cents_spent(&self) -> Result<BigUint> {
-        let (account, block) = tokio::try_join!(
-            self.caller.chain.account(),
-            self.caller.chain.latest_block()
-        )?;
-        self.guard
-            .spent(meter(), account.address.to_string(), block.time())
-            .await
+        let (wallet, now) = tokio::try_join!(self.caller.chain.sender(), self.caller.chain.time())?;
+        self.guard.spent(meter(), wallet.to_string(), now).await
     }
 
     pub(super) async fn usd_left(&self) -> Result<Json> {

@@ -5,12 +5,13 @@ use alloy_primitives::{Address, U256};
 use super::MineSwap;
 use super::abi::Mine;
 use super::codes::INSUFFICIENT_BALANCE;
+use super::form::LARGEST_INTEGER;
 use super::pins::{Contract, Token};
 use crate::base::{Error, Result};
 use crate::evm::curated::{Erc20, word};
 
 /// The game takes an id as a JSON number.
-const MOST_MINE_ID: u64 = (1 << 53) - 1;
+const MOST_MINE_ID: u64 = LARGEST_INTEGER;
 
 impl MineSwap {
     pub(super) async fn balance(&self, token: Token, owner: Address) -> Result<U256> {

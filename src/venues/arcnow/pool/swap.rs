@@ -7,10 +7,9 @@ use super::Pool;
 use crate::base::{Code, Error, Json, Reply, Result, merged};
 use crate::evm::curated::{Attempt, Caller, Erc20, Mined, Overrides, WHOLE_BPS, mul_div};
 use crate::venues::arcnow::abi::{FeeHook, PoolManager};
-use crate::venues::arcnow::curve::no_log;
 use crate::venues::arcnow::order::{Order, Priced, Side};
 use crate::venues::arcnow::quote_token::WAD;
-use crate::venues::arcnow::shares;
+use crate::venues::arcnow::{logs, shares};
 
 const MILLION: U256 = U256::from_limbs([1_000_000, 0, 0, 0]);
 /// Pretended on top of a swap's value, for nodes that charge a call for its gas.
@@ -123,7 +122,8 @@ impl Pool {
             .map(|leg| leg.saturating_sub(fee.saturating_to()))
             .filter(|net| net.signum() == if order.side == Side::Buy { -1 } else { 1 });
         let quote_wad = quote.wad(U256::from(
-            net.ok_or_else(|| no_log(mined, "Swap"))?.unsigned_abs(),
+            net.ok_or_else(|| logs::missing(mined, "Swap"))?
+                .unsigned_abs(),
         ));
 
         let moved = |is_ours: &dyn Fn(Address, Address) -> bool| {

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use alloy_primitives::U256;
-use alloy_sol_types::SolCall;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -16,7 +15,7 @@ use crate::target::Prepared;
 use crate::venues::arcnow::abi::{LaunchParams, Launchpad};
 use crate::venues::arcnow::allowance::Pull;
 use crate::venues::arcnow::launching::{Cost, Launch, Wish};
-use crate::venues::arcnow::{Arcnow, QuoteToken, caps, curve, gas, revert};
+use crate::venues::arcnow::{Arcnow, QuoteToken, caps, gas, logs, revert};
 use crate::venues::argument::{Kind, invalid};
 
 #[derive(Deserialize)]
@@ -79,7 +78,10 @@ async fn prepare(venue: Arc<Arcnow>, args: Args, identity: String) -> Result<Pre
     caps::check_max_total_cost(&quote, cost.total, most)?;
     venue.check_slippage(args.slippage_bps)?;
 
-    let (from, to) = (venue.wallet().await?, venue.network().contracts.launchpad);
+    let (from, to) = (
+        venue.caller.chain.sender().await?,
+        venue.network().contracts.launchpad,
+    );
     let floor = slippage_floor(cost.tokens_out, args.slippage_bps);
     let params = LaunchParams {
         minTokensOut: floor,
@@ -93,11 +95,8 @@ async fn prepare(venue: Arc<Arcnow>, args: Args, identity: String) -> Result<Pre
         U256::ZERO
     };
     let attempt = Attempt {
-        from,
-        to,
         value,
-        data: Launchpad::launchCall { params }.abi_encode().into(),
-        ..Attempt::default()
+        ..Attempt::call(from, to, &Launchpad::launchCall { params })
     };
     let pull = match quote.is_native() || cost.total.is_zero() {
         true => None,
@@ -188,19 +187,16 @@ impl Approved {
 
     async fn report(&self, mined: &Mined, limit: gas::Limit) -> Result<Reply> {
         let (venue, launch) = (&self.venue, &self.launch);
-        let log = mined
-            .events::<Launchpad::Launched>(self.attempt.to)
-            .next()
-            .ok_or_else(|| curve::no_log(mined, "Launched"))?;
-        let (graduation, stranded) = curve::graduation(mined, log.curve);
-        let (deferred, owed) = curve::deferred(mined, log.curve, &launch.quote, log.creator);
+        let log = logs::first::<Launchpad::Launched>(mined, self.attempt.to)?;
+        let (graduation, stranded) = logs::graduation(mined, log.curve);
+        let (deferred, owed) = logs::deferred(mined, log.curve, &launch.quote, log.creator);
         let launched = json!({
             "token": log.token.to_string(),
             "curve": log.curve.to_string(),
             "creator": log.creator.to_string(),
             "tokensOut": launch.show(log.tokensOut),
             "floor": launch.show(self.floor),
-            "refund": launch.quote.show(curve::refund(mined, log.curve)),
+            "refund": launch.quote.show(logs::refund(mined, log.curve)),
             "deferred": deferred,
             "gasLimit": limit.gas,
             "gasRule": limit.why,
@@ -213,7 +209,7 @@ impl Approved {
             launch.describe(&self.cost),
             graduation,
             state,
-            super::receipt(venue, mined),
+            venue.receipt(mined),
         ]
         .into_iter()
         .fold(launched, merged);

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use alloy_primitives::{Address, U256};
-use alloy_sol_types::SolCall;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -14,7 +13,7 @@ use crate::guard::Fact;
 use crate::target::Prepared;
 use crate::venues::arcnow::abi::Curve;
 use crate::venues::arcnow::token::Status;
-use crate::venues::arcnow::{Arcnow, curve, shares};
+use crate::venues::arcnow::{Arcnow, logs, shares};
 
 const NOT_GRADUATED: Code = Code::own("NotGraduated");
 
@@ -59,20 +58,16 @@ async fn prepare(venue: Arc<Arcnow>, args: Args, identity: String) -> Result<Pre
         Fact::new("Token", token.title()),
     ];
     view.arguments = "none".to_owned();
-    let attempt = Attempt {
-        from: venue.wallet().await?,
-        to: token.curve.address,
-        data: Curve::migrateCall {}.abi_encode().into(),
-        ..Attempt::default()
-    };
+    let attempt = Attempt::call(
+        venue.caller.chain.sender().await?,
+        token.curve.address,
+        &Curve::migrateCall {},
+    );
     let caller = venue.caller.clone();
     let errand = Errand::exact(&caller, identity, "migrate", attempt, view).await?;
     let plan = errand.plan(&caller, |mut courier| async move {
         let mined = courier.send_exact().await?;
-        let log = mined
-            .events::<Curve::Migrated>(token.curve.address)
-            .next()
-            .ok_or_else(|| curve::no_log(&mined, "Migrated"))?;
+        let log = logs::first::<Curve::Migrated>(&mined, token.curve.address)?;
         let moved = json!({
             "migrated": true,
             "quoteMoved": token.quote.show(log.quote),
@@ -81,7 +76,7 @@ async fn prepare(venue: Arc<Arcnow>, args: Args, identity: String) -> Result<Pre
         });
         Ok(Reply::rpc(merged(
             merged(heading, moved),
-            super::receipt(&venue, &mined),
+            venue.receipt(&mined),
         )))
     });
     Ok(plan.await?.into())

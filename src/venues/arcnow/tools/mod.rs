@@ -11,11 +11,8 @@ mod token;
 mod trade;
 mod withdraw;
 
-use serde_json::json;
-
 use super::Arcnow;
-use crate::base::Json;
-use crate::evm::curated::{Mined, WHOLE_BPS};
+use crate::evm::curated::WHOLE_BPS;
 use crate::venues::argument::{Argument, Kind};
 
 type Tool = crate::venues::tool::Tool<Arcnow>;
@@ -74,13 +71,4 @@ fn max_total_cost() -> Argument {
         "maxTotalCost",
         "The most that the user agreed to spend, in whole quote tokens. Gas is not counted",
     )
-}
-
-/// What every write's result says of its transaction.
-fn receipt(venue: &Arcnow, mined: &Mined) -> Json {
-    json!({
-        "transactionHash": mined.transaction_hash,
-        "block": mined.block_number.to_string(),
-        "gasCost": venue.network().native().show(mined.cost()),
-    })
 }

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use alloy_primitives::{Address, U256};
-use alloy_sol_types::SolCall;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -14,7 +13,7 @@ use crate::evm::curated::{Attempt, Batch, Errand};
 use crate::target::Prepared;
 use crate::venues::arcnow::abi::{PlatformRegistry, Template};
 use crate::venues::arcnow::quote_token::WAD_DECIMALS;
-use crate::venues::arcnow::{Arcnow, curve, version};
+use crate::venues::arcnow::{Arcnow, logs, version};
 use crate::venues::argument::{Kind, invalid};
 
 /// What the protocol's largest share leaves.
@@ -98,20 +97,12 @@ async fn prepare(venue: Arc<Arcnow>, args: Args, identity: String) -> Result<Pre
         defaultMigrator: args.default_migrator,
         template,
     };
-    let attempt = Attempt {
-        from: venue.wallet().await?,
-        to: registry,
-        data: call.abi_encode().into(),
-        ..Attempt::default()
-    };
+    let attempt = Attempt::call(venue.caller.chain.sender().await?, registry, &call);
     let caller = venue.caller.clone();
     let errand = Errand::exact(&caller, identity, "registerPlatform", attempt, view).await?;
     let plan = errand.plan(&caller, move |mut courier| async move {
         let mined = courier.send_exact().await?;
-        let log = mined
-            .events::<PlatformRegistry::PlatformRegistered>(registry)
-            .next()
-            .ok_or_else(|| curve::no_log(&mined, "PlatformRegistered"))?;
+        let log = logs::first::<PlatformRegistry::PlatformRegistered>(&mined, registry)?;
         let mut batch = Batch::default();
         let read = platforms::ask_settings(&venue, &mut batch, log.platform);
         let settings = batch
@@ -123,7 +114,7 @@ async fn prepare(venue: Arc<Arcnow>, args: Args, identity: String) -> Result<Pre
         );
         Ok(Reply::rpc(merged(
             merged(settings, described),
-            super::receipt(&venue, &mined),
+            venue.receipt(&mined),
         )))
     });
     Ok(plan.await?.into())

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use alloy_primitives::Address;
-use alloy_sol_types::SolCall;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -13,7 +12,7 @@ use crate::evm::curated::{Attempt, Errand};
 use crate::guard::Fact;
 use crate::target::Prepared;
 use crate::venues::arcnow::abi::Curve;
-use crate::venues::arcnow::{Arcnow, curve};
+use crate::venues::arcnow::{Arcnow, logs};
 use crate::venues::argument::{Kind, invalid};
 
 #[derive(Deserialize)]
@@ -34,7 +33,7 @@ pub fn tool() -> Tool {
 }
 
 async fn prepare(venue: Arc<Arcnow>, args: Args, identity: String) -> Result<Prepared> {
-    let wallet = venue.wallet().await?;
+    let wallet = venue.caller.chain.sender().await?;
     let to = args.to.unwrap_or(wallet);
     if to.is_zero() {
         return Err(invalid(
@@ -60,12 +59,7 @@ async fn prepare(venue: Arc<Arcnow>, args: Args, identity: String) -> Result<Pre
     );
     view.facts = vec![Fact::new("To", to), Fact::new("Token", token.title())];
     view.arguments = format!("to: {to}");
-    let attempt = Attempt {
-        from: wallet,
-        to: curve,
-        data: Curve::withdrawCall { to }.abi_encode().into(),
-        ..Attempt::default()
-    };
+    let attempt = Attempt::call(wallet, curve, &Curve::withdrawCall { to });
     let caller = venue.caller.clone();
     let errand = Errand {
         elsewhere: quote.paid_elsewhere(to, wallet),
@@ -77,10 +71,10 @@ async fn prepare(venue: Arc<Arcnow>, args: Args, identity: String) -> Result<Pre
             return Err(Error::new(Code::TermsChanged, "More is owed now than was approved, so nothing was sent. Call again."));
         }
         let mined = courier.send_exact().await?;
-        let log = mined.events::<Curve::Withdrawn>(curve).next().ok_or_else(|| curve::no_log(&mined, "Withdrawn"))?;
+        let log = logs::first::<Curve::Withdrawn>(&mined, curve)?;
         let result = json!({"withdrawn": true, "amount": quote.show(log.amount), "to": log.to.to_string(), "recipientIsSigner": log.to == wallet});
         let elsewhere = (to != wallet).then(|| format!("This paid {to}, which is not the signer."));
-        Ok(Reply::rpc(merged(result, super::receipt(&venue, &mined))).warning(elsewhere))
+        Ok(Reply::rpc(merged(result, venue.receipt(&mined))).warning(elsewhere))
     });
     Ok(plan.await?.into())
 }

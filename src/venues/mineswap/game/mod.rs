@@ -1,6 +1,5 @@
 //! The game's server: the session, and errors in our own words.
 
-mod form;
 pub mod replies;
 
 use std::sync::Mutex;
@@ -12,13 +11,12 @@ use tokio::time::{Instant, sleep_until};
 use zeroize::Zeroizing;
 
 use super::codes::{GAME_ERROR, NO_MINE};
+use super::form::Form;
 use super::web::{Answer, Web, perhaps_made};
 use super::{CHAIN_ID, MineSwap};
 use crate::base::http::Endpoint;
 use crate::base::{Code, Error, Json, Result, lock};
 use crate::guard::Site;
-
-pub use form::Form;
 
 /// The only message that the venue signs. A play session is never opened, since it locks the agent out.
 pub const LOGIN: Site = Site {

@@ -2,11 +2,11 @@
 
 use serde_json::json;
 
-use super::form::Fields;
-use super::form::Form::{
+use crate::base::{Json, merged};
+use crate::venues::mineswap::form::Form::{
     self, Decimal, Digits, Flag, Id, Integer, List, Number, Object, OneOf, UpTo100,
 };
-use crate::base::{Json, merged};
+use crate::venues::mineswap::form::{Fields, fields};
 
 pub const UPGRADES: [&str; 16] = [
     "pickaxe",
@@ -234,13 +234,6 @@ pub fn tickets<'a>(status: &'a Json, wanted: Option<&str>) -> Vec<(&'a str, &'a 
         .flatten()
         .filter_map(ticket)
         .take(MOST_CLAIMS)
-        .collect()
-}
-
-fn fields(json: &Json, fields: Fields) -> Json {
-    fields
-        .iter()
-        .map(|(key, form)| (*key, form.pick(&json[key])))
         .collect()
 }
 

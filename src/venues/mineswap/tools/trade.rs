@@ -10,9 +10,8 @@ use serde_json::json;
 use super::Tool;
 use crate::base::amount::Decimal;
 use crate::base::{Error, Json, Reply, Result};
-use crate::evm::curated::word;
 use crate::target::Prepared;
-use crate::venues::argument::{Argument, Kind, invalid};
+use crate::venues::argument::{Argument, Kind, invalid, positive_base_units};
 use crate::venues::mineswap::calldata::Call;
 use crate::venues::mineswap::codes::PAIR_NOT_ALLOWED;
 use crate::venues::mineswap::pins::{BURN_AMOUNT, Token};
@@ -136,13 +135,13 @@ async fn buy(venue: Arc<MineSwap>, purchase: Purchase, identity: String) -> Resu
         min_out: wanted,
         max_in: units("maxUsdc", Token::Usdc, purchase.max_usdc.as_ref())?,
         deadline_seconds: venue.settings.limits.deadline_seconds,
-        wallet: venue.caller.chain.account().await?.address,
+        wallet: venue.caller.chain.sender().await?,
     };
     swap::plan(venue, request, identity).await.map(Into::into)
 }
 
 async fn exchange(venue: Arc<MineSwap>, pair: Pair, identity: String) -> Result<Prepared> {
-    let request = pair.request(&venue, venue.caller.chain.account().await?.address)?;
+    let request = pair.request(&venue, venue.caller.chain.sender().await?)?;
     swap::plan(venue, request, identity).await.map(Into::into)
 }
 
@@ -182,14 +181,7 @@ impl Pair {
 }
 
 fn units(key: &str, token: Token, amount: Option<&Decimal>) -> Result<Option<U256>> {
-    let read = |amount| match word(
-        &token
-            .unit()
-            .base_units(amount)
-            .map_err(|cause| invalid(key, cause))?,
-    ) {
-        U256::ZERO => Err(invalid(key, "expected more than zero.")),
-        units => Ok(units),
-    };
-    amount.map(read).transpose()
+    amount
+        .map(|amount| positive_base_units(key, &token.unit(), amount))
+        .transpose()
 }

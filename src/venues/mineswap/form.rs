@@ -4,7 +4,8 @@
 use crate::base::Json;
 
 const LARGEST_NUMBER: f64 = 1e24;
-const LARGEST_INTEGER: u64 = (1 << 53) - 1;
+/// The largest that a JSON number holds exactly.
+pub const LARGEST_INTEGER: u64 = (1 << 53) - 1;
 const MOST_ITEMS: usize = 50;
 
 #[derive(Clone, Copy, Debug)]
@@ -34,17 +35,12 @@ impl Form {
         };
         let digit = |byte: u8| byte.is_ascii_digit();
         let fits = match (self, json) {
-            (Self::Object(fields), Json::Object(_)) => {
-                return fields
-                    .iter()
-                    .map(|(key, form)| (*key, form.pick(&json[key])))
-                    .collect();
-            }
-            (Self::List(fields), Json::Array(items)) => {
+            (Self::Object(wanted), Json::Object(_)) => return fields(json, wanted),
+            (Self::List(wanted), Json::Array(items)) => {
                 return items
                     .iter()
                     .take(MOST_ITEMS)
-                    .map(|item| Self::Object(fields).pick(item))
+                    .map(|item| Self::Object(wanted).pick(item))
                     .collect();
             }
             (Self::Number, Json::Number(number)) => number
@@ -76,4 +72,12 @@ impl Form {
         };
         if fits { json.clone() } else { Json::Null }
     }
+}
+
+/// The `fields` of `json`, with null for each that it lacks.
+pub fn fields(json: &Json, fields: Fields) -> Json {
+    fields
+        .iter()
+        .map(|(key, form)| (*key, form.pick(&json[key])))
+        .collect()
 }
