@@ -6,16 +6,11 @@ use crate::guard::WrittenLimits;
 
 pub fn show(config: &Config) {
     let (ic, evm, on_sandbox) = (&config.ic, &config.evm, config.network.is_none());
-    let venue_writes = config
-        .venues
-        .chains()
-        .iter()
-        .any(|chain| chain.writer().is_ok());
     let writes = !ic.read_only
         && (ic.signer.is_some()
             || on_sandbox
             || (evm.allow_writes && evm.signer.is_some())
-            || venue_writes);
+            || config.venues.may_write());
     tracing::info!(
         "chaingate {}: {}.",
         env!("CARGO_PKG_VERSION"),

@@ -49,7 +49,7 @@ pub async fn assemble(config: Config) -> Result<Wired, Failure> {
         Arc::new(Evm::new(evm).settling_on(venues.chains())),
     );
     let lasting_writes = evm.writes_enabled().is_ok()
-        || venues.chains().iter().any(|chain| chain.writer().is_ok())
+        || venues.may_write()
         || (sandbox.is_none() && ic.writes_enabled().is_ok());
     let journal = if lasting_writes {
         own_journal()?

@@ -1,6 +1,7 @@
 //! The EVM chains that people know by name.
 
 use crate::base::foreign;
+use crate::base::http::Endpoint;
 use crate::evm::ChainSettings;
 
 /// A node is believed, so one is a default only where the chain's own makers run it.
@@ -93,15 +94,12 @@ impl Known {
         self.2
     }
 
-    pub fn node(self) -> Option<crate::base::http::Endpoint> {
+    pub fn node(self) -> Option<Endpoint> {
         self.3?.parse().ok()
     }
 
     /// Through `node`, or else its own.
-    pub fn settings(
-        self,
-        node: Option<crate::base::http::Endpoint>,
-    ) -> Result<ChainSettings, String> {
+    pub fn settings(self, node: Option<Endpoint>) -> Result<ChainSettings, String> {
         let no_node = || {
             format!(
                 "{0} has no default node. Give --rpc-url, or rpc_url under [chains.{0}].",

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use toml_edit::{DocumentMut, Item, Table, TableLike, Value};
 
-use super::file::read_text;
+use super::file::text_or_empty;
+use super::section::line_of;
 use crate::base::{file, foreign};
 
 /// A file that is not there starts empty.
@@ -14,11 +15,7 @@ pub fn edit(
 ) -> Result<(), String> {
     let failed =
         |cause: &dyn std::fmt::Display| format!("{} was not changed: {cause}", file::shown(path));
-    let before = if super::is_there(path) {
-        read_text(path)?
-    } else {
-        String::new()
-    };
+    let before = text_or_empty(path)?;
     let after = changed(&before, change).map_err(|cause| failed(&cause))?;
     file::replace(path, &after).map_err(|cause| failed(&cause))
 }
@@ -28,11 +25,7 @@ pub fn changed(
     change: impl FnOnce(&mut DocumentMut) -> Result<(), String>,
 ) -> Result<String, String> {
     let not_toml = |error: toml_edit::TomlError| {
-        let line = 1 + before
-            .bytes()
-            .take(error.span().map_or(0, |span| span.start))
-            .filter(|byte| *byte == b'\n')
-            .count();
+        let line = line_of(before, error.span());
         format!(
             "it is not TOML at line {line} ({}).",
             foreign::visible(error.message())

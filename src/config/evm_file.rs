@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::chains::Known;
-use super::flags::{check_name, existing_file};
+use super::file::existing_file;
 use super::limits::{decimal, is_within_limits, limits, methods};
+use super::names::check_name;
 use super::pins;
 use super::section::Section;
 use crate::base::amount::{Decimal, Unit};

@@ -7,7 +7,8 @@ use zeroize::Zeroizing;
 
 use super::chains::Known;
 use super::evm_file::{EvmFile, abi_source, rpc_url};
-use super::flags::check_name;
+use super::names::check_name;
+use crate::base::http::Endpoint;
 use crate::base::{KEY_VARIABLE, foreign};
 use crate::evm::{self, ChainSettings, ContractSettings, KeySource, read_address};
 
@@ -117,12 +118,7 @@ impl EvmOptions {
 
     /// Gives the place of the chain that the flags are about, if that is clear.
     pub fn merge_node(&self, settings: &mut evm::Settings) -> Result<Option<usize>, String> {
-        let endpoint = self
-            .rpc_url
-            .as_deref()
-            .map(rpc_url)
-            .transpose()
-            .map_err(|cause| format!("--rpc-url: {cause}"))?;
+        let endpoint = flagged_node(self.rpc_url.as_deref())?;
         let chains = &mut settings.chains;
         let at = match (self.chain.as_deref().map(str::trim), &endpoint) {
             (Some(name), _) => {
@@ -253,6 +249,13 @@ impl EvmOptions {
         }
         Ok(())
     }
+}
+
+/// The node of `--rpc-url`, if that was given.
+pub fn flagged_node(url: Option<&str>) -> Result<Option<Endpoint>, String> {
+    url.map(rpc_url)
+        .transpose()
+        .map_err(|cause| format!("--rpc-url: {cause}"))
 }
 
 pub fn name_and_address(text: &str) -> Result<(&str, Address), String> {

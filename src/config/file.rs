@@ -6,16 +6,11 @@ use clap::ValueEnum;
 use toml_edit::Document;
 
 use super::evm_file::EvmFile;
-use super::flags::{Entry, check_name, existing_file, id_or_known};
-use super::ic_flags::network;
-use super::identity::Identity;
-use super::limits::{is_within_limits, limits, methods};
-use super::pins;
+use super::ic_file::IcFile;
 use super::section::{Section, Source};
-use super::venues::VenuesFile;
+use super::venues::{VenuesFile, read_renewed};
 use crate::approval::Approve;
 use crate::base::{file, foreign};
-use crate::ic::{AccountId, Listing, ModulePin, Rules, known};
 use crate::venues::mineswap::OwnerState;
 
 const MOST_CONFIG_BYTES: usize = 1024 * 1024;
@@ -24,29 +19,47 @@ const MOST_CONFIG_BYTES: usize = 1024 * 1024;
 pub struct ConfigFile {
     pub read_only: bool,
     pub approve: Option<Approve>,
-    pub network: Option<String>,
-    pub root_key: Option<String>,
-    pub identity: Option<Identity>,
-    pub project: Option<PathBuf>,
-    pub canisters: Vec<Entry>,
-    /// A canister whose id was not written, but is that of a name on mainnet.
-    pub known_on_mainnet: Option<String>,
+    pub ic: IcFile,
     pub evm: EvmFile,
     pub venues: VenuesFile,
     pub renewed: Option<OwnerState>,
-    /// The fault of a canister that may go unattended and has no pin. `chaingate pin` overlooks it.
-    pub lacks_a_pin: Option<String>,
 }
 
 pub fn read_text(path: &Path) -> Result<String, String> {
     file::read_text(path, MOST_CONFIG_BYTES).map_err(|error| format!("the config file {error}"))
 }
 
-impl ConfigFile {
-    pub fn network_name(&self) -> &str {
-        self.network.as_deref().unwrap_or("ic")
+/// Empty if the file is not there.
+pub fn text_or_empty(path: &Path) -> Result<String, String> {
+    if is_there(path) {
+        read_text(path)
+    } else {
+        Ok(String::new())
     }
+}
 
+/// A link that leads nowhere counts, so that it stops the start and does not drop the limits.
+pub fn is_there(path: &Path) -> bool {
+    let absent = |error: std::io::Error| {
+        matches!(
+            error.kind(),
+            std::io::ErrorKind::NotFound | std::io::ErrorKind::NotADirectory
+        )
+    };
+    !path.symlink_metadata().is_err_and(absent)
+}
+
+pub fn existing_file(path: PathBuf) -> Result<PathBuf, String> {
+    match path.is_file() {
+        true => Ok(path),
+        false => Err(format!(
+            "there is no file {}. Check the path.",
+            file::shown(&path)
+        )),
+    }
+}
+
+impl ConfigFile {
     pub fn load(path: &Path) -> Result<Self, String> {
         let text = read_text(path)?;
         let source = Source { path, text: &text };
@@ -75,125 +88,13 @@ impl ConfigFile {
             Approve::from_str(text, false)
                 .map_err(|_| r#"expected "auto", "form", "page" or "none"."#.to_owned())
         };
-        let mut config = Self {
+        Ok(Self {
             read_only: root.flag("read_only")?,
             approve: root.text("approve", place)?,
             evm: EvmFile::read(&root)?,
             venues: VenuesFile::read(&root)?,
-            renewed: pins::read_renewed(&root)?,
-            ..Self::default()
-        };
-        if let Some(ic) = root.section("ic")? {
-            config.read_ic(&ic.only(&["network", "root_key", "identity", "project"])?)?;
-        }
-        for (name, canister) in root.named_sections("canisters", check_name)? {
-            config.read_canister(name, canister)?;
-        }
-        Ok(config)
+            renewed: read_renewed(&root)?,
+            ic: IcFile::read(&root)?,
+        })
     }
-
-    fn read_ic(&mut self, ic: &Section<'_>) -> Result<(), String> {
-        let owned = |text: &str| Ok(text.to_owned());
-        self.identity = ic.text("identity", |text| {
-            Ok(Identity {
-                path: ic.source.resolve(text)?,
-                written: text.to_owned(),
-            })
-        })?;
-        self.project = ic.text("project", |path| ic.source.resolve(path))?;
-        self.root_key = ic.text("root_key", |key| {
-            crate::ic::parse_root_key(key).and(owned(key))
-        })?;
-        self.network = ic.text("network", owned)?;
-        network(self.network_name(), self.root_key.as_deref())
-            .map(drop)
-            .map_err(|problem| ic.fault("network", problem))
-    }
-
-    fn read_canister(&mut self, name: &str, section: Section<'_>) -> Result<(), String> {
-        let section = section.only(&[
-            "id",
-            "did",
-            "module_hash",
-            "methods",
-            "limits",
-            "approval",
-            "allow_unlimited",
-        ])?;
-        let is_local = self.project.is_some() && self.network.is_none();
-        let on_mainnet = !is_local
-            && network(self.network_name(), self.root_key.as_deref())?
-                .is_some_and(|network| network.is_mainnet());
-        let (id, listed) = match known::mainnet_id(name)
-            .filter(|_| on_mainnet && section.keys().all(|key| key != "id"))
-        {
-            Some(id) => (id, name.to_lowercase().replace('-', "_")),
-            None => (
-                section.required("id", |text| id_or_known(text, on_mainnet))?,
-                name.to_owned(),
-            ),
-        };
-        if section
-            .text("id", |text| Ok(known::mainnet_id(text).is_some()))?
-            .unwrap_or(true)
-        {
-            self.known_on_mainnet = Some(listed.clone());
-        }
-        if let Some((other, _)) = self.canisters.iter().find(|(other, _)| other.id == id) {
-            return Err(section.fault(
-                "id",
-                format_args!("{} has this id too. List each canister once.", other.name),
-            ));
-        }
-
-        let path = section.source.path;
-        let pin = ModulePin {
-            at_start: section.text("module_hash", module_hash)?,
-            now: pins::live(path, move |file| {
-                file.canisters
-                    .into_iter()
-                    .find(|(other, _)| other.id == id)?
-                    .0
-                    .rules
-                    .pin?
-                    .at_start
-            }),
-            command: pins::command(path, &listed),
-        };
-        let limits = limits(&section, |text| {
-            text.parse().map(|id: AccountId| id.to_string())
-        })?;
-        let lacks = pin
-            .at_start
-            .is_none()
-            .then_some("module_hash, which `chaingate pin` records");
-        let strict = is_within_limits(&section, &limits, lacks);
-        let within_limits =
-            is_within_limits(&section, &limits, None).or_else(|_| strict.clone())?;
-        self.lacks_a_pin = self.lacks_a_pin.take().or(strict.err());
-
-        let rules = Rules {
-            limits,
-            pin: Some(pin),
-            allow_unlimited: section.flag("allow_unlimited")?,
-        };
-        let listing = Listing {
-            methods: methods(&section)?,
-            within_limits,
-            rules,
-            ..Listing::new(listed, id)
-        };
-        self.canisters.push((
-            listing,
-            section.text("did", |path| existing_file(section.source.resolve(path)?))?,
-        ));
-        Ok(())
-    }
-}
-
-fn module_hash(text: &str) -> Result<Vec<u8>, String> {
-    let hash = hex::decode(text.strip_prefix("0x").unwrap_or(text))
-        .ok()
-        .filter(|hash| hash.len() == 32);
-    hash.ok_or("expected 64 hex digits, as `chaingate pin` records them.".to_owned())
 }

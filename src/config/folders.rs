@@ -1,7 +1,8 @@
 //! Where the user's own config and state live.
 
-use std::env;
 use std::path::PathBuf;
+
+use crate::base::file::{self, in_home};
 
 const NAME: &str = "chaingate";
 
@@ -13,15 +14,9 @@ pub struct Folders {
 
 impl Folders {
     pub fn find() -> Result<Self, String> {
-        let in_home = |path: &str| {
-            Some(
-                env::home_dir()
-                    .filter(|home| home.is_absolute())?
-                    .join(path),
-            )
-        };
+        let ours_in = |variable| Some(file::in_variable(variable)?.join(NAME));
         let (config, state) = if cfg!(windows) {
-            (in_variable("APPDATA"), in_variable("LOCALAPPDATA"))
+            (ours_in("APPDATA"), ours_in("LOCALAPPDATA"))
         } else if cfg!(target_os = "macos") {
             // Two folders, because one keeps the mark of the other's journal.
             (
@@ -34,23 +29,14 @@ impl Folders {
                 in_home(".local/state/chaingate"),
             )
         };
-        match (in_variable("XDG_CONFIG_HOME").or(config), in_variable("XDG_STATE_HOME").or(state)) {
+        match (ours_in("XDG_CONFIG_HOME").or(config), ours_in("XDG_STATE_HOME").or(state)) {
             (Some(config), Some(state)) => Ok(Self { config, state }),
             _ => Err("there is no home folder to keep the journal in. Set HOME, or XDG_CONFIG_HOME and XDG_STATE_HOME.".to_owned()),
         }
     }
 
-    pub fn config_file(&self) -> PathBuf {
-        self.config.join("config.toml")
+    /// The user's own config file. It need not be there.
+    pub fn config_file() -> Result<PathBuf, String> {
+        Ok(Self::find()?.config.join("config.toml"))
     }
-}
-
-/// A relative path is ignored, so nothing is ever picked up from the working directory.
-fn in_variable(name: &str) -> Option<PathBuf> {
-    Some(
-        env::var_os(name)
-            .map(PathBuf::from)
-            .filter(|path| path.is_absolute())?
-            .join(NAME),
-    )
 }

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use candid::Principal;
 
-use super::file::ConfigFile;
-use super::flags;
+use super::canisters;
+use super::ic_file::IcFile;
 use super::identity::Identity;
 use super::project::Project;
 use crate::ic::{self, Listing, Network, Standing};
@@ -55,7 +55,7 @@ impl IcOptions {
     }
 
     /// `None` for the embedded sandbox.
-    pub fn network(&self, file: &ConfigFile) -> Result<Option<Network>, String> {
+    pub fn network(&self, file: &IcFile) -> Result<Option<Network>, String> {
         if let Some(project) = self.project(file)?.filter(|_| self.follows_project(file)) {
             return project.local_network().map(Some);
         }
@@ -72,7 +72,7 @@ impl IcOptions {
 
     pub fn merge(
         &self,
-        file: &mut ConfigFile,
+        file: &mut IcFile,
         network: Option<&Network>,
         read_only: bool,
     ) -> Result<ic::Settings, String> {
@@ -110,7 +110,7 @@ impl IcOptions {
                 entries.push((listing, did));
             }
         }
-        let mut entries = flags::merge_canisters(entries, &self.canisters, on_mainnet)?;
+        let mut entries = canisters::merge_canisters(entries, &self.canisters, on_mainnet)?;
         if overridden && unattended_only_on.is_none() && network.is_some() {
             entries
                 .iter_mut()
@@ -135,7 +135,7 @@ impl IcOptions {
             .map(Identity::of_flag)
             .or(file.identity.clone());
         Ok(ic::Settings {
-            dids: flags::merge_dids(&entries, &self.dids)?,
+            dids: canisters::merge_dids(&entries, &self.dids)?,
             canisters: entries.into_iter().map(|(listing, _)| listing).collect(),
             signer: identity.map(|identity| identity.load()).transpose()?,
             read_only,
@@ -148,7 +148,7 @@ impl IcOptions {
         })
     }
 
-    fn project(&self, file: &ConfigFile) -> Result<Option<Project>, String> {
+    fn project(&self, file: &IcFile) -> Result<Option<Project>, String> {
         self.project
             .as_ref()
             .or(file.project.as_ref())
@@ -157,7 +157,7 @@ impl IcOptions {
     }
 
     /// Whether a project, if there is one, says where the network is.
-    fn follows_project(&self, file: &ConfigFile) -> bool {
+    fn follows_project(&self, file: &IcFile) -> bool {
         let named = self
             .network
             .as_deref()
@@ -178,7 +178,7 @@ pub fn network(name: &str, root_key: Option<&str>) -> Result<Option<Network>, St
 }
 
 /// The limits and pins of the user's own file.
-pub fn own_rules(file: &ConfigFile, on_sandbox: bool) -> Result<Vec<Standing>, String> {
+pub fn own_rules(file: &IcFile, on_sandbox: bool) -> Result<Vec<Standing>, String> {
     if rules_of(file, None).is_empty() {
         return Ok(Vec::new());
     }
@@ -191,7 +191,7 @@ pub fn own_rules(file: &ConfigFile, on_sandbox: bool) -> Result<Vec<Standing>, S
     })
 }
 
-fn rules_of(file: &ConfigFile, network: Option<&Network>) -> Vec<Standing> {
+fn rules_of(file: &IcFile, network: Option<&Network>) -> Vec<Standing> {
     let listings = file.canisters.iter().map(|(listing, _)| listing);
     let ruled = listings
         .filter(|listing| listing.rules.has_limits() || listing.rules.module_hash().is_some());

@@ -67,21 +67,18 @@ impl Identity {
 }
 
 fn of_icp(name: &str) -> Option<Stored> {
-    let in_variable = |name| {
-        env::var_os(name)
-            .map(PathBuf::from)
-            .filter(|path| path.is_absolute())
-    };
     let usual = || match env::consts::OS {
-        "windows" => Some(in_variable("APPDATA")?.join("icp-cli/data")),
+        "windows" => Some(file::in_variable("APPDATA")?.join("icp-cli/data")),
         "macos" => Some(env::home_dir()?.join("Library/Application Support/org.dfinity.icp-cli")),
         _ => Some(
-            in_variable("XDG_DATA_HOME")
+            file::in_variable("XDG_DATA_HOME")
                 .or_else(|| Some(env::home_dir()?.join(".local/share")))?
                 .join("icp-cli"),
         ),
     };
-    let folder = in_variable("ICP_HOME").or_else(usual)?.join("identity");
+    let folder = file::in_variable("ICP_HOME")
+        .or_else(usual)?
+        .join("identity");
     let index: Json = foreign::parse_json(
         &file::read_text(&folder.join("identity_list.json"), MOST_INDEX_BYTES).ok()?,
     )

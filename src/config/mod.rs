@@ -4,16 +4,19 @@
 //! file apply however a canister was listed.
 
 mod addition;
+mod canisters;
 mod chains;
 pub mod edit;
 mod evm_file;
 mod evm_flags;
 mod file;
-mod flags;
 mod folders;
+mod ic_file;
 mod ic_flags;
 mod identity;
 mod limits;
+mod names;
+mod pinnable;
 mod pins;
 mod project;
 mod section;
@@ -23,18 +26,20 @@ use std::path::{Path, PathBuf};
 
 use crate::approval::Approve;
 use crate::base::Live;
-use crate::evm::{self, Pin};
-use crate::ic::{self, Listing, Network};
+use crate::evm;
+use crate::ic::{self, Network};
 use crate::venues::mineswap;
 use evm_flags::{Beside, EvmOptions};
-use file::ConfigFile;
+use file::{ConfigFile, is_there};
 use ic_flags::{IcOptions, own_rules};
+use names::check_names;
 use venues::{Surroundings, VenueOptions, VenuesFile};
 
 pub use addition::{Addition, Draft};
 pub use folders::Folders;
-pub use pins::{NewPin, record as record_pin, record_renewal};
-pub use venues::{Venues, cents};
+pub use pinnable::Pinnable;
+pub use pins::{NewPin, record as record_pin};
+pub use venues::{Venues, cents, record_renewal};
 
 /// The options that say what a server offers.
 #[derive(Debug, Default, clap::Args)]
@@ -76,16 +81,6 @@ pub struct Config {
     pub is_shared: bool,
 }
 
-/// What a config file lists, with the pins that it has. No key is loaded.
-#[derive(Debug)]
-pub struct Pinnable {
-    pub path: PathBuf,
-    pub network: Option<Network>,
-    pub canisters: Vec<Listing>,
-    pub evm: evm::Settings,
-    pub contracts: Vec<(String, Option<Pin>)>,
-}
-
 impl Options {
     pub fn of_file(path: &Path) -> Self {
         Self {
@@ -100,10 +95,7 @@ impl Options {
 
     /// The file that was named, or else the user's own. It need not be there yet.
     fn file_to_change(&self) -> Result<(PathBuf, ConfigFile), String> {
-        let path = self
-            .config
-            .clone()
-            .map_or_else(|| Folders::find().map(|folders| folders.config_file()), Ok)?;
+        let path = self.config.clone().map_or_else(Folders::config_file, Ok)?;
         let file = if is_there(&path) {
             ConfigFile::load(&path)?
         } else {
@@ -112,70 +104,9 @@ impl Options {
         Ok((path, file))
     }
 
-    pub fn pinnable(&self) -> Result<Pinnable, String> {
-        let path = self
-            .config
-            .clone()
-            .or_else(own_file)
-            .ok_or("pins are kept in a config file, and there is none. Give --config FILE.")?;
-        let mut file = ConfigFile::load(&path)?;
-        let (contracts, pins): (Vec<_>, Vec<_>) = std::mem::take(&mut file.evm.contracts)
-            .into_iter()
-            .map(|it| (it.settings, it.pin))
-            .unzip();
-        let mut evm = evm::Settings {
-            chains: file.evm.chains.drain(..).map(|(chain, _)| chain).collect(),
-            contracts,
-            ..evm::Settings::default()
-        };
-        self.evm.merge_node(&mut evm)?;
-        Ok(Pinnable {
-            path,
-            network: self.ic.network(&file)?,
-            canisters: file
-                .canisters
-                .into_iter()
-                .map(|(listing, _)| listing)
-                .collect(),
-            contracts: evm
-                .contracts
-                .iter()
-                .map(|contract| contract.name.clone())
-                .zip(pins)
-                .collect(),
-            evm,
-        })
-    }
-
-    /// Whether the config file has a canister or contract of this name.
-    pub fn lists(&self, name: &str) -> bool {
-        self.pinnable().is_ok_and(|it| {
-            it.canisters.iter().any(|listing| listing.name == name)
-                || it.contracts.iter().any(|(own, _)| own == name)
-        })
-    }
-
-    /// The file that its renewed pins go in, and the venue with no key.
-    pub fn mineswap_to_pin(&self) -> Result<(PathBuf, mineswap::Settings), String> {
-        // A misspelt file would lose the node that it names.
-        self.config.as_deref().map(file::read_text).transpose()?;
-        let (path, file) = self.file_to_change()?;
-        let around = Surroundings {
-            evm: &evm::Settings::default(),
-            flagged: self.evm.flagged(&Default::default()),
-            renewed: self.renewed(),
-            loads_keys: false,
-        };
-        Ok((
-            path,
-            self.venues
-                .mineswap(file.venues, &VenuesFile::default(), &[], &around)?,
-        ))
-    }
-
     fn renewed(&self) -> Live<mineswap::OwnerState> {
-        let own = Folders::find().ok().map(|folders| folders.config_file());
-        pins::renewed(self.config.iter().cloned().chain(own).collect())
+        let own = Folders::config_file().ok();
+        venues::renewed(self.config.iter().cloned().chain(own).collect())
     }
 
     /// The error gives the cause and the cure.
@@ -193,10 +124,10 @@ impl Options {
             .map(ConfigFile::load)
             .transpose()?
             .unwrap_or_default();
-        file.lacks_a_pin.take().map_or(Ok(()), Err)?;
+        file.ic.lacks_a_pin.take().map_or(Ok(()), Err)?;
 
-        let (network, read_only) = (self.ic.network(&file)?, self.read_only || file.read_only);
-        let mut ic = self.ic.merge(&mut file, network.as_ref(), read_only)?;
+        let (network, read_only) = (self.ic.network(&file.ic)?, self.read_only || file.read_only);
+        let mut ic = self.ic.merge(&mut file.ic, network.as_ref(), read_only)?;
         let beside = Beside {
             any: self.venues.any(&file.venues),
             has_key: self.venues.has_key(&file.venues),
@@ -210,7 +141,7 @@ impl Options {
             || beside.has_key;
         if let Some(own_path) = own_path.filter(|_| may_write && !read_only) {
             let own = ConfigFile::load(&own_path)?;
-            ic.standing.extend(own_rules(&own, network.is_none())?);
+            ic.standing.extend(own_rules(&own.ic, network.is_none())?);
             evm.chain_rules
                 .extend(own.evm.chains.into_iter().map(|(_, rules)| rules));
             let binding = own
@@ -252,29 +183,5 @@ impl Options {
 }
 
 fn own_file() -> Option<PathBuf> {
-    Folders::find()
-        .ok()
-        .map(|folders| folders.config_file())
-        .filter(|path| is_there(path))
-}
-
-fn check_names<'a>(mut names: impl Iterator<Item = &'a str>) -> Result<(), String> {
-    let mut seen = std::collections::HashSet::new();
-    match names.find(|name| !seen.insert(*name)) {
-        Some(name) => Err(format!(
-            "{name} names two of the canisters, contracts, chains and venues. Give each a name of its own."
-        )),
-        None => Ok(()),
-    }
-}
-
-/// A link that leads nowhere counts, so that it stops the start and does not drop the limits.
-fn is_there(path: &Path) -> bool {
-    let absent = |error: std::io::Error| {
-        matches!(
-            error.kind(),
-            std::io::ErrorKind::NotFound | std::io::ErrorKind::NotADirectory
-        )
-    };
-    !path.symlink_metadata().is_err_and(absent)
+    Folders::config_file().ok().filter(|path| is_there(path))
 }

@@ -1,17 +1,17 @@
 //! Pins in the config file: reading them, and recording them with every comment kept.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use alloy_primitives::B256;
 use toml_edit::{Array, InlineTable, Item, Table, TableLike, Value};
 
-use super::edit::{edit, set, table_at};
+use super::edit::{edit, set};
 use super::file::ConfigFile;
+use super::names::as_listed;
 use super::section::Section;
 use crate::base::amount::Unit;
 use crate::base::{Live, file};
 use crate::evm::{Implementation, Pin, read_address};
-use crate::venues::mineswap::{OwnerState, is_renewable};
 
 pub enum NewPin {
     Module(Vec<u8>),
@@ -100,7 +100,7 @@ pub fn record(path: &Path, name: &str, pin: &NewPin) -> Result<(), String> {
             entries
                 .contains_key(name)
                 .then(|| name.to_owned())
-                .or_else(|| keys.find(|key| key.to_lowercase().replace('-', "_") == name))
+                .or_else(|| keys.find(|key| as_listed(key) == name))
         });
         let entry = entries
             .zip(key)
@@ -122,61 +122,6 @@ pub fn record(path: &Path, name: &str, pin: &NewPin) -> Result<(), String> {
             }
         }
 
-        Ok(())
-    })
-}
-
-/// What a person has accepted of MineSwap's owner state, by the first of `paths` that says.
-pub fn renewed(paths: Vec<PathBuf>) -> Live<OwnerState> {
-    Live::new(move || {
-        let mut files = paths
-            .iter()
-            .filter(|path| super::is_there(path))
-            .map(|path| ConfigFile::load(path).map(|file| file.renewed));
-        Ok(files
-            .find_map(Result::transpose)
-            .transpose()?
-            .unwrap_or_default())
-    })
-}
-
-pub fn read_renewed(root: &Section<'_>) -> Result<Option<OwnerState>, String> {
-    let pins = root
-        .section("pins")?
-        .map(|pins| pins.only(&["mineswap"]))
-        .transpose()?;
-    let Some(table) = pins
-        .map(|pins| pins.section("mineswap"))
-        .transpose()?
-        .flatten()
-    else {
-        return Ok(None);
-    };
-    let value = |name: &str| match is_renewable(name) {
-        true => Ok((
-            name.to_owned(),
-            table.required(name, |value| Ok(value.to_owned()))?,
-        )),
-        false => Err(table.fault(
-            name,
-            "only the owner's state can be renewed. Remove it, and run `chaingate pin mineswap`.",
-        )),
-    };
-    table.keys().map(value).collect::<Result<_, _>>().map(Some)
-}
-
-pub fn record_renewal(path: &Path, renewed: &OwnerState) -> Result<(), String> {
-    edit(path, |document| {
-        let table = table_at(document, &["pins", "mineswap"])?;
-        let stale: Vec<_> = table
-            .iter()
-            .map(|(name, _)| name.to_owned())
-            .filter(|name| !renewed.contains_key(name))
-            .collect();
-        stale.iter().for_each(|name| set(table, name, None));
-        renewed
-            .iter()
-            .for_each(|(name, value)| set(table, name, Some(value.into())));
         Ok(())
     })
 }

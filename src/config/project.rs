@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use candid::Principal;
 
-use super::flags::{Entry, check_name};
+use super::canisters::Entry;
+use super::names::check_name;
 use crate::base::{Json, Live, file, foreign};
 use crate::ic::{Listing, Network};
 

@@ -18,8 +18,7 @@ pub struct Source<'a> {
 impl Source<'_> {
     /// Never quotes the line, which could hold a secret.
     pub fn fault(&self, span: Option<Range<usize>>, problem: impl Display) -> String {
-        let before = self.text.bytes().take(span.map_or(0, |span| span.start));
-        let line = 1 + before.filter(|byte| *byte == b'\n').count();
+        let line = line_of(self.text, span);
         format!("{}, line {line}: {problem}", file::shown(self.path))
     }
 
@@ -196,6 +195,12 @@ impl<'a> Section<'a> {
             .and_then(|(key, _)| key.span())
             .or(self.span.clone())
     }
+}
+
+/// The line on which `span` starts, or the first.
+pub fn line_of(text: &str, span: Option<Range<usize>>) -> usize {
+    let before = text.bytes().take(span.map_or(0, |span| span.start));
+    1 + before.filter(|byte| *byte == b'\n').count()
 }
 
 fn as_text(value: &Value) -> Result<&str, String> {

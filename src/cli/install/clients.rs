@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use crate::base::Json;
+use crate::base::file::{in_home, in_variable};
 
 /// Longer than an approval and the slowest write together.
 const CALL_SECONDS: u64 = 1_200;
@@ -23,18 +24,6 @@ pub enum Client {
 
 impl Client {
     pub fn file(self) -> Option<PathBuf> {
-        let in_variable = |name| {
-            env::var_os(name)
-                .map(PathBuf::from)
-                .filter(|path| path.is_absolute())
-        };
-        let in_home = |path: &str| {
-            Some(
-                env::home_dir()
-                    .filter(|home| home.is_absolute())?
-                    .join(path),
-            )
-        };
         let of_applications = || match env::consts::OS {
             "windows" => in_variable("APPDATA"),
             "macos" => in_home("Library/Application Support"),

@@ -1,15 +1,14 @@
 //! Which venues are on, and what every venue's settings have in common.
 
 mod arcnow;
-mod kit;
 mod mineswap;
 
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::evm_file::{endpoint, fee_rules, rpc_url};
-use super::evm_flags::Flagged;
+use super::evm_file::{endpoint, fee_rules};
+use super::evm_flags::{Flagged, flagged_node};
 use super::section::Section;
 use crate::base::Live;
 use crate::base::http::Endpoint;
@@ -17,9 +16,9 @@ use crate::evm::curated::Chain;
 use crate::evm::{self, ChainRules};
 use crate::venues;
 use crate::venues::mineswap::OwnerState;
-use kit::Kit;
+use mineswap::Kit;
 
-pub use mineswap::cents;
+pub use mineswap::{cents, read_renewed, record_renewal, renewed};
 
 const KIT_VARIABLE: &str = "MINESWAP_AGENT_KIT_CONFIG";
 
@@ -203,6 +202,10 @@ impl Venues {
             .chain(self.mineswap.iter().map(|_| "mineswap"))
     }
 
+    pub fn may_write(&self) -> bool {
+        self.chains().iter().any(|chain| chain.writer().is_ok())
+    }
+
     pub fn chains(&self) -> Vec<Arc<Chain>> {
         let arcnow = self.arcnow.iter().map(|venue| &venue.chain);
         arcnow
@@ -238,10 +241,7 @@ impl Node {
 
 impl Surroundings<'_> {
     fn flagged_endpoint(&self) -> Result<Option<Endpoint>, String> {
-        self.flagged
-            .rpc_url
-            .map(|url| rpc_url(url).map_err(|cause| format!("--rpc-url: {cause}")))
-            .transpose()
+        flagged_node(self.flagged.rpc_url)
     }
 }
 

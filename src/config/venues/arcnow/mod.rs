@@ -1,5 +1,7 @@
 //! `[venues.arcnow]`, under the `ARCNOW_*` variables, under the flags.
 
+mod caps;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
@@ -8,18 +10,18 @@ use zeroize::Zeroizing;
 
 use super::{Node, Surroundings, count_variable, least, variable};
 use crate::base::amount::Decimal;
-use crate::base::{file, foreign};
+use crate::base::file;
 use crate::config::evm_file::rpc_url;
-use crate::config::limits::decimal;
+use crate::config::limits::approves_within;
 use crate::config::section::Section;
 use crate::evm::curated::{Chain, WHOLE_BPS};
 use crate::evm::{self, ChainRules, ChainSettings, KeySource, read_address};
-use crate::venues::arcnow::{Cap, Network, Settings, Unattended};
+use crate::venues::arcnow::{Network, Settings, Unattended};
+use caps::Written;
 
 const KEY: &str = "ARCNOW_PRIVATE_KEY";
 const KEY_FILE: &str = "ARCNOW_PRIVATE_KEY_FILE";
 const ALLOW_WRITES: &str = "ARCNOW_MCP_ALLOW_WRITES";
-const CAP_PREFIX: &str = "ARCNOW_MCP_MAX_SPEND_";
 
 const MOST_NETWORK_BYTES: usize = 256 * 1024;
 const MOST_CHUNK_BLOCKS: u64 = 100_000_000;
@@ -39,15 +41,6 @@ pub struct File {
     unattended_tokens: Option<BTreeSet<Address>>,
     log_chunk_blocks: Option<u64>,
     log_max_chunks: Option<u64>,
-}
-
-/// A cap, before the network says which token its symbol means.
-#[derive(Clone, Debug)]
-struct Written {
-    symbol: String,
-    amount: Decimal,
-    /// Where it was written, ready to go before a fault.
-    place: String,
 }
 
 impl File {
@@ -80,8 +73,8 @@ impl File {
                 (preset, custom) => preset.or(custom),
             },
             node: Node::read(&section)?,
-            max_spend: written(&section, "max_spend")?,
-            max_spend_per_day: written(&section, "max_spend_per_day")?,
+            max_spend: caps::in_file(&section, "max_spend")?,
+            max_spend_per_day: caps::in_file(&section, "max_spend_per_day")?,
             max_slippage_bps: section.number("max_slippage_bps", 0..=WHOLE_BPS)?,
             unattended_tokens: None,
             log_chunk_blocks: section.number("log_chunk_blocks", 1..=MOST_CHUNK_BLOCKS)?,
@@ -93,7 +86,7 @@ impl File {
             ("max_slippage_bps", file.max_slippage_bps.is_some()),
             ("tokens", tokens.is_some()),
         ];
-        if crate::config::limits::approves_within(&section, &needs)? {
+        if approves_within(&section, &needs)? {
             file.unattended_tokens = tokens.map(BTreeSet::from_iter);
         }
         Ok(file)
@@ -119,8 +112,8 @@ impl File {
                 .map_err(|cause| format!("arcnow's network file: rpcUrl: {cause}"))?,
         };
 
-        let (daily, variables) = (&self.max_spend_per_day, cap_variables()?);
-        let written = caps_of(&network, &self.max_spend, daily)?;
+        let (daily, variables) = (&self.max_spend_per_day, caps::in_variables()?);
+        let written = caps::by_address(&network, &self.max_spend, daily)?;
         // Caps that were written for another network can tighten this one's, and no more.
         let mut caps = if is_files || self.network.is_none() {
             written.clone()
@@ -132,8 +125,8 @@ impl File {
         *cap = cap
             .take()
             .or_else(|| native.unit.base_units(&Decimal::parse(NATIVE_CAP)?).ok());
-        tighten(&mut caps, written);
-        for (quote, cap) in caps_of(&network, &variables, &[])? {
+        caps::tighten(&mut caps, written);
+        for (quote, cap) in caps::by_address(&network, &variables, &[])? {
             caps.entry(quote).or_default().per_call = cap.per_call;
         }
         let unattended = self
@@ -154,9 +147,9 @@ impl File {
             && let theirs = own.own_network()?
             && theirs.chain_id == network.chain_id
         {
-            tighten(
+            caps::tighten(
                 &mut caps,
-                caps_of(&theirs, &own.max_spend, &own.max_spend_per_day)?,
+                caps::by_address(&theirs, &own.max_spend, &own.max_spend_per_day)?,
             );
             max_slippage_bps = least(max_slippage_bps, own.max_slippage_bps);
             rules.extend(own.node.rules_on(network.chain_id));
@@ -296,80 +289,4 @@ fn signing(
         });
     }
     Ok(settings)
-}
-
-fn written(section: &Section<'_>, key: &str) -> Result<Vec<Written>, String> {
-    let Some(caps) = section.section(key)? else {
-        return Ok(Vec::new());
-    };
-    let mut all: Vec<Written> = Vec::new();
-    for symbol in caps.keys() {
-        if all
-            .iter()
-            .any(|other| other.symbol.eq_ignore_ascii_case(symbol))
-        {
-            return Err(caps.fault(symbol, "this quote token is named twice. Keep one."));
-        }
-        let amount = caps.value(symbol, decimal)?;
-        all.extend(amount.map(|amount| Written {
-            symbol: symbol.to_owned(),
-            amount,
-            place: caps.fault(symbol, ""),
-        }));
-    }
-    Ok(all)
-}
-
-fn cap_variables() -> Result<Vec<Written>, String> {
-    let mut all = Vec::new();
-    for name in std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
-        let Some(symbol) = name.strip_prefix(CAP_PREFIX) else {
-            continue;
-        };
-        let amount = variable(&name, |text| {
-            Decimal::parse(text).ok_or("expected whole tokens, as in 100 or 2.5.".to_owned())
-        })?;
-        all.extend(amount.map(|amount| Written {
-            symbol: symbol.to_owned(),
-            amount,
-            place: format!("{}: ", foreign::visible(&name)),
-        }));
-    }
-    Ok(all)
-}
-
-/// A symbol names a cap, and from here on only the address counts.
-fn caps_of(
-    network: &Network,
-    per_call: &[Written],
-    per_day: &[Written],
-) -> Result<BTreeMap<Address, Cap>, String> {
-    let resolve = |cap: &Written| {
-        let resolved = network
-            .quote_named(&cap.symbol)
-            .and_then(|quote| Ok((quote.address, quote.unit.base_units(&cap.amount)?)));
-        resolved.map_err(|cause| format!("{}{cause}", cap.place))
-    };
-    let mut caps = BTreeMap::<_, Cap>::new();
-    for cap in per_call {
-        let (quote, amount) = resolve(cap)?;
-        caps.entry(quote).or_default().per_call = Some(amount);
-    }
-    for cap in per_day {
-        let (quote, amount) = resolve(cap)?;
-        caps.entry(quote).or_default().per_day = Some(amount);
-    }
-    Ok(caps)
-}
-
-/// A quote token that cannot be spent stays so.
-fn tighten(caps: &mut BTreeMap<Address, Cap>, by: BTreeMap<Address, Cap>) {
-    for (quote, other) in by {
-        let cap = caps.entry(quote).or_default();
-        cap.per_call = cap
-            .per_call
-            .take()
-            .and_then(|own| least(Some(own), other.per_call));
-        cap.per_day = least(cap.per_day.take(), other.per_day);
-    }
 }

@@ -1,9 +1,12 @@
 //! `[venues.mineswap]`, under the agent kit's own config file, under the flags.
 
+mod kit;
+mod renewal;
+
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::kit::Kit;
 use super::{Node, Surroundings, least};
 use crate::base::amount::{Decimal, Unit};
 use crate::base::file;
@@ -14,6 +17,9 @@ use crate::evm::curated::Chain;
 use crate::evm::{self, ChainRules, ChainSettings, KeySource};
 use crate::venues::mineswap::{CHAIN_ID, Limits, Pins, Settings};
 
+pub use kit::Kit;
+pub use renewal::{read_renewed, record_renewal, renewed};
+
 const PUBLIC_NODE: &str = "https://mainnet.base.org";
 const MOST_CENTS: u64 = 100_000_000;
 const MOST_STAND_INS_BYTES: usize = 256 * 1024;
@@ -21,8 +27,8 @@ const DEFAULT_MAX_GAS: u64 = 2_500_000;
 /// Half a gwei.
 const DEFAULT_MAX_FEE: u128 = 500_000_000;
 
-pub const SLIPPAGE_BPS: std::ops::RangeInclusive<u32> = 1..=500;
-pub const DEADLINE_SECONDS: std::ops::RangeInclusive<u64> = 60..=3_600;
+const SLIPPAGE_BPS: RangeInclusive<u32> = 1..=500;
+const DEADLINE_SECONDS: RangeInclusive<u64> = 60..=3_600;
 
 #[derive(Debug, Default)]
 pub struct File {

@@ -8,7 +8,7 @@ use std::str::FromStr;
 use serde::Deserialize;
 use zeroize::Zeroizing;
 
-use super::mineswap::{DEADLINE_SECONDS, SLIPPAGE_BPS, Written, cents};
+use super::{DEADLINE_SECONDS, SLIPPAGE_BPS, Written, cents};
 use crate::base::amount::Decimal;
 use crate::base::http::Endpoint;
 use crate::base::{file, foreign};

@@ -1,15 +1,15 @@
-//! `--canister` and `--did`, laid over the config file's canisters.
+//! Canisters as the operator names them, and `--canister` and `--did` laid over the config file's.
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 use candid::Principal;
 
-use crate::base::{file, foreign};
+use super::file::existing_file;
+use super::names::{as_listed, check_name};
+use crate::base::foreign;
 use crate::ic::{Listing, Rules, known};
 
-/// Short enough that every tool name keeps all of it.
-const MOST_NAME_CHARS: usize = 32;
 const BARE_NAME_CHARS: usize = 5;
 
 /// A listed canister, and its interface file if it has one.
@@ -91,35 +91,9 @@ pub fn merge_dids(
     Ok(dids)
 }
 
-pub fn existing_file(path: PathBuf) -> Result<PathBuf, String> {
-    match path.is_file() {
-        true => Ok(path),
-        false => Err(format!(
-            "there is no file {}. Check the path.",
-            file::shown(&path)
-        )),
-    }
-}
-
 pub fn canister_id(text: &str) -> Result<Principal, String> {
     Principal::from_text(text.trim())
         .map_err(|_| "the id is malformed or its checksum is wrong. An id looks like ryjl3-tyaaa-aaaaa-aaaba-cai.".to_owned())
-}
-
-pub fn check_name(name: &str) -> Result<(), String> {
-    let allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
-    if !(1..=MOST_NAME_CHARS).contains(&name.len()) || !name.chars().all(allowed) {
-        return Err(format!(
-            "a name is 1 to {MOST_NAME_CHARS} letters, digits, `_` and `-`."
-        ));
-    }
-    if Principal::from_text(name).is_ok() {
-        return Err(
-            "a name that is itself a canister id would hide that canister. Choose another."
-                .to_owned(),
-        );
-    }
-    Ok(())
 }
 
 /// An id, or on mainnet a name that people know.
@@ -146,10 +120,7 @@ pub fn name_and_id(text: &str, on_mainnet: bool) -> Result<(String, Principal), 
         .map_err(|cause| format!("{cause} Write it as NAME=ID."))?;
     let name = match name {
         Some(name) => name.to_owned(),
-        // With a `-` in it, each of its tools' names would end in a hash.
-        None if known::mainnet_id(written).is_some() => {
-            written.trim().to_lowercase().replace('-', "_")
-        }
+        None if known::mainnet_id(written).is_some() => as_listed(written),
         None => id.to_text().chars().take(BARE_NAME_CHARS).collect(),
     };
     check_name(&name)?;

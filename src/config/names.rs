@@ -1,0 +1,39 @@
+//! The operator's names for canisters, contracts and chains.
+
+use std::collections::HashSet;
+
+use candid::Principal;
+
+/// Short enough that every tool name keeps all of it.
+const MOST_NAME_CHARS: usize = 32;
+
+pub fn check_name(name: &str) -> Result<(), String> {
+    let allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
+    if !(1..=MOST_NAME_CHARS).contains(&name.len()) || !name.chars().all(allowed) {
+        return Err(format!(
+            "a name is 1 to {MOST_NAME_CHARS} letters, digits, `_` and `-`."
+        ));
+    }
+    if Principal::from_text(name).is_ok() {
+        return Err(
+            "a name that is itself a canister id would hide that canister. Choose another."
+                .to_owned(),
+        );
+    }
+    Ok(())
+}
+
+pub fn check_names<'a>(mut names: impl Iterator<Item = &'a str>) -> Result<(), String> {
+    let mut seen = HashSet::new();
+    match names.find(|name| !seen.insert(*name)) {
+        Some(name) => Err(format!(
+            "{name} names two of the canisters, contracts, chains and venues. Give each a name of its own."
+        )),
+        None => Ok(()),
+    }
+}
+
+/// A known name as it is listed. With a `-` in it, each of its tools' names would end in a hash.
+pub fn as_listed(known: &str) -> String {
+    known.trim().to_lowercase().replace('-', "_")
+}
