@@ -2,8 +2,9 @@
 
 use serde_json::json;
 
-use super::cut::{self, Part, Refetch};
+use super::cut::{self, Refetch};
 use super::definitions;
+use super::part::Part;
 use crate::base::{Error, Json, Reply, Result};
 use crate::guard::{Outcome, WriteSummary};
 

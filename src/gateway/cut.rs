@@ -1,12 +1,12 @@
-//! Large results: cutting one to valid JSON that says what is missing, and taking one part of it.
+//! Cutting a large result to valid JSON that says what is missing, and how to fetch it.
 
 use serde_json::json;
 
-use crate::base::{Code, Error, Json, JsonObject, Result, foreign};
-use crate::shape::{pointer_segments, push_segment};
+use super::part::Part;
+use super::size::{MOST_CHARS, char_size, length, size, text_size};
+use crate::base::{Json, JsonObject};
+use crate::shape::push_segment;
 
-/// Some clients drop or file away a longer result.
-pub const MOST_CHARS: usize = 40_000;
 /// An object's members are cut side by side only while each can keep this much.
 const LEAST_SHARE: usize = 1_000;
 
@@ -23,54 +23,6 @@ pub enum Refetch {
     Narrower,
     FewerEvents,
     Never,
-}
-
-/// A place in a result, and how much to skip there.
-#[derive(Clone, Debug, Default)]
-pub struct Part {
-    segments: Vec<String>,
-    offset: usize,
-}
-
-impl Part {
-    pub fn new(pointer: &str, offset: usize) -> Self {
-        let segments = pointer_segments(pointer);
-        Self { segments, offset }
-    }
-
-    pub fn take_from(&self, mut json: Json) -> Result<Json> {
-        for segment in &self.segments {
-            let child = match &mut json {
-                Json::Object(object) => object.get_mut(segment),
-                Json::Array(items) => segment.parse().ok().and_then(|at: usize| items.get_mut(at)),
-                _ => None,
-            };
-            json = child.map(Json::take).ok_or_else(|| {
-                let message = format!(
-                    "path: the result has no part {}. A path starts inside `result`, as in /items/0/name.",
-                    foreign::name(segment)
-                );
-                Error::new(Code::InvalidArgument, message)
-            })?;
-        }
-        let (length, unit) = length(&json);
-        if self.offset > length {
-            let message =
-                format!("offset: that part has {length} {unit}. Give an offset no larger.");
-            return Err(Error::new(Code::InvalidArgument, message));
-        }
-        Ok(match json {
-            _ if self.offset == 0 => json,
-            Json::String(text) => text.chars().skip(self.offset).collect::<String>().into(),
-            Json::Array(items) => items.into_iter().skip(self.offset).collect(),
-            Json::Object(object) => object
-                .into_iter()
-                .skip(self.offset)
-                .collect::<JsonObject>()
-                .into(),
-            scalar => scalar,
-        })
-    }
 }
 
 /// Cuts what is at `payload` until all of `answer` fits, and lists the cuts under `cut`.
@@ -225,52 +177,10 @@ fn leading(sizes: impl Iterator<Item = usize>, room: usize) -> usize {
         .count()
 }
 
-fn length(json: &Json) -> (usize, &'static str) {
-    match json {
-        Json::String(text) => (text.chars().count(), "characters"),
-        Json::Array(items) => (items.len(), "items"),
-        Json::Object(object) => (object.len(), "keys"),
-        _ => (0, "items"),
-    }
-}
-
-/// The length of compact JSON as clients count it, in UTF-16 units.
-pub fn size(json: &Json) -> usize {
-    match json {
-        Json::String(text) => text_size(text),
-        Json::Array(items) => {
-            1 + items
-                .iter()
-                .map(|item| size(item) + 1)
-                .sum::<usize>()
-                .max(1)
-        }
-        Json::Object(object) => {
-            1 + object
-                .iter()
-                .map(|(key, value)| text_size(key) + size(value) + 2)
-                .sum::<usize>()
-                .max(1)
-        }
-        scalar => scalar.to_string().len(),
-    }
-}
-
-fn text_size(text: &str) -> usize {
-    2 + text.chars().map(char_size).sum::<usize>()
-}
-
-fn char_size(c: char) -> usize {
-    match c {
-        '"' | '\\' | '\u{8}' | '\u{c}' | '\n' | '\r' | '\t' => 2,
-        '\0'..='\u{1f}' => 6,
-        _ => c.len_utf16(),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::shape::pointer_segments;
 
     fn page(whole: &Json, path: &str, offset: usize) -> Json {
         let part = Part::new(path, offset);
@@ -348,15 +258,5 @@ mod tests {
                 .get("cut")
                 .is_some()
         );
-    }
-
-    #[test]
-    fn a_part_that_is_not_there_is_refused() {
-        for (path, offset) in [("/b", 0), ("/a/2", 0), ("/a", 3), ("/a/0", 1)] {
-            let error = Part::new(path, offset)
-                .take_from(json!({"a": [1, 2]}))
-                .unwrap_err();
-            assert_eq!(error.code, Code::InvalidArgument);
-        }
     }
 }

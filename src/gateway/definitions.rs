@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::cut::{MOST_CHARS, size};
+use super::size::{MOST_CHARS, size};
 use crate::base::Json;
 
 /// In the order in which they give up definitions. A caller needs the arguments' most.

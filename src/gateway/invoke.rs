@@ -6,11 +6,11 @@ use std::time::Duration;
 use tokio::time::{Instant, timeout_at};
 
 use super::catalog::Table;
-use super::cut::{Part, Refetch};
+use super::cut::Refetch;
 use super::fixed::{Fixed, Given};
-use super::{Answer, Dispatch, Gateway};
+use super::part::Part;
+use super::{Answer, Asked, Dispatch, Gateway};
 use crate::base::{Code, Error, JsonObject, Result, foreign};
-use crate::shape::Value;
 use crate::target::{CONFIRM_AFTER, Effect, Method, Prepared, Target};
 
 /// A method that the interface lacks may have just been deployed, so one older than this is confirmed.
@@ -18,42 +18,6 @@ const RECHECK_AFTER: Duration = Duration::from_secs(1);
 
 /// Short enough to answer a client that waits only a minute.
 const PREPARE_WAIT: Duration = Duration::from_secs(40);
-
-/// A write as it was asked for, to tell whether a later request is the same call.
-#[derive(Debug)]
-pub struct Asked {
-    tool: String,
-    /// The target's name and its id.
-    target: [String; 2],
-    method: Method,
-    /// A contract's function has a name and a signature.
-    method_as_named: String,
-    values: Vec<Value>,
-}
-
-impl Asked {
-    /// Compares parsed values, so key order and spelling do not matter. Contacts nothing.
-    pub fn is_repeated_by(&self, tool: &str, arguments: &JsonObject) -> bool {
-        let same = |arguments: &JsonObject| {
-            self.method
-                .read_arguments(arguments)
-                .is_ok_and(|values| values == self.values)
-        };
-        if tool != self.tool {
-            return false;
-        }
-        if Fixed::named(tool).is_none() {
-            return same(arguments);
-        }
-        Fixed::Call.read(arguments).is_ok_and(|given| {
-            self.target
-                .iter()
-                .any(|name| name.eq_ignore_ascii_case(given.text("target").trim()))
-                && given.text("method") == self.method_as_named
-                && same(&given.object("args"))
-        })
-    }
-}
 
 impl Gateway {
     pub(super) async fn query(&self, given: &Given) -> Result<Answer> {

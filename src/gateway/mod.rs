@@ -1,6 +1,7 @@
 //! The tools: which there are, and what a call of one leads to. Knows no chain and no protocol.
 
 mod answer;
+mod asked;
 mod catalog;
 mod cut;
 mod definitions;
@@ -10,6 +11,8 @@ mod fixed;
 mod inspect;
 mod invoke;
 mod names;
+mod part;
+mod size;
 mod status;
 mod tool;
 
@@ -26,7 +29,7 @@ use catalog::Catalog;
 use fixed::Fixed;
 
 pub use answer::Answer;
-pub use invoke::Asked;
+pub use asked::Asked;
 pub use tool::Tool;
 
 pub struct Gateway {

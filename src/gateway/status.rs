@@ -2,8 +2,9 @@
 
 use serde_json::json;
 
-use super::cut::{Part, Refetch};
+use super::cut::Refetch;
 use super::fixed::Given;
+use super::part::Part;
 use super::{Answer, Gateway};
 use crate::base::{Reply, Result};
 use crate::guard::Record;
