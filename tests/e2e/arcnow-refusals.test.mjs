@@ -7,6 +7,7 @@ import { ETHER, newAddress } from "./support/anvil.mjs";
 import { buy, launch, quoteBuy, quoteLaunch, quoteSell, sell } from "./support/arcnow-calls.mjs";
 import { assertArcnowRefused, openArcnowGate } from "./support/arcnow-gate.mjs";
 import { NATIVE, sharedArcnow } from "./support/arcnow.mjs";
+import { MARKER } from "./support/secrets.mjs";
 import { preview } from "./support/tokens.mjs";
 
 let curve, eurcCurve, pool;
@@ -45,7 +46,7 @@ describe("before the node is asked", () => {
 
   test("a credential, which is to be rotated and is not repeated", async (t) => {
     const gate = await openUnheard(t);
-    const secret = "correct horse battery staple";
+    const secret = `correct horse ${MARKER}`;
     for (const key of ["privateKey", "SECRET", "mnemonic", "seedWords", "passphrase", "Password", "api_key"]) {
       for (const call of [buy(curve, "1", { [key]: secret }), ["arcnow_network", { [key]: secret }]]) {
         const error = await assertArcnowRefused(gate, "INVALID_ARGUMENT", ...call);

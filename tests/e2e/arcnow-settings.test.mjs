@@ -13,6 +13,7 @@ import { CHAIN, NO_REPLICA, connectEvm, wireEvm } from "./support/evm-gate.mjs";
 import { assertError } from "./support/gate.mjs";
 import { HANG_UP } from "./support/proxy.mjs";
 import { anyRequest, calls, startRpcProxy } from "./support/rpc-proxy.mjs";
+import { MARKER, keyed } from "./support/secrets.mjs";
 import { assertSucceeded } from "./support/wallet.mjs";
 
 let market;
@@ -21,7 +22,7 @@ const arcnow = sharedArcnow(async () => (market = await arcnow.launch()));
 /** A server with `--venue arcnow` and no config file. `variables(wiring)` are all its settings but the node. */
 async function wireVariables(t, variables = () => ({}), extra = []) {
   const wiring = await wireArcnow(t, arcnow);
-  const env = { ...wiring.env, ARCNOW_RPC_URL: wiring.proxy.url, ...variables(wiring) };
+  const env = { ...wiring.env, ARCNOW_RPC_URL: keyed(wiring.proxy.url), ...variables(wiring) };
   return { ...wiring, env, args: ["--venue", "arcnow", ...NO_REPLICA, ...extra] };
 }
 
@@ -213,15 +214,14 @@ describe("the variables are the venue's alone", () => {
 });
 
 test("neither the key nor a keyed URL is in any output", async (t) => {
-  const keyed = ({ proxy }) => `${proxy.url.replace("//", "//user:hush-password@")}/v2/hush-path?key=hush-query`;
-  const gate = await connectArcnow(t, await wireVariables(t, (wiring) => ({ ...onStandIns(wiring), ARCNOW_RPC_URL: keyed(wiring) })));
+  const gate = await connectArcnow(t, await wireVariables(t, (wiring) => ({ ...onStandIns(wiring), ARCNOW_RPC_URL: keyed(wiring.proxy.url) })));
   const answers = [await gate.call("arcnow_network"), await gate.call("whoami"), await gate.approve(...buy(market)), await gate.call("write_status")];
   assertSucceeded(answers[2]);
-  assert.equal(gate.proxy.requests[0].path, "/v2/hush-path?key=hush-query");
+  assert.equal(gate.proxy.requests[0].path, `/v2/${MARKER}?key=${MARKER}`);
   gate.proxy.intercept(anyRequest, () => HANG_UP);
   answers.push(assertError(await gate.call(...quoteBuy(market)), "UNREACHABLE"));
   const history = await run(t, ["history", "--json", ...gate.args], { env: gate.env });
 
   const output = JSON.stringify([answers, gate.forms.map(({ message }) => message), gate.stderr, history, await gate.tools()]);
-  assert.doesNotMatch(output, new RegExp(`hush|${gate.account.privateKey.slice(2)}`, "i"));
+  assert.doesNotMatch(output, new RegExp(`${MARKER}|${gate.account.privateKey.slice(2)}`, "i"));
 });

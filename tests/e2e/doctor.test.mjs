@@ -10,6 +10,7 @@ import { compiled } from "./support/contracts.mjs";
 import { wireEvm } from "./support/evm-gate.mjs";
 import { sharedReplica } from "./support/gate.mjs";
 import { ownPlay, startPlay } from "./support/play.mjs";
+import { MARKER } from "./support/secrets.mjs";
 import { NOTHING, stub } from "./support/stub.mjs";
 import { TRANSFER, openUnattended, openWallet } from "./support/wallet.mjs";
 
@@ -50,12 +51,12 @@ describe("all is well", sideBySide, () => {
   });
 
   test("with a pinned contract, and neither the key nor the node's path is shown", async (t) => {
-    const wiring = await withToken(t, { chain: { rpc_url: `${anvil.url}/?key=hush` } });
+    const wiring = await withToken(t, { chain: { rpc_url: `${anvil.url}/?key=${MARKER}` } });
     await wiring.pin();
     const outcome = await wiring.chaingate("doctor");
     const { ok } = verdictsOf(outcome, 0);
     for (const subject of [wiring.account.address, /dev/, /gold/]) assertLine(ok, subject);
-    assert.doesNotMatch(outcome.stdout + outcome.stderr, new RegExp(`hush|${wiring.account.privateKey.slice(2)}`));
+    assert.doesNotMatch(outcome.stdout + outcome.stderr, new RegExp(`${MARKER}|${wiring.account.privateKey.slice(2)}`));
   });
 
   test("on the embedded sandbox, from an empty home folder", async (t) => {
@@ -188,9 +189,9 @@ describe("the banner", sideBySide, () => {
   });
 
   test("gives an EVM signer and a token's limit, and no secret", async (t) => {
-    const { chaingate, account } = await withToken(t, { chain: { rpc_url: `${anvil.url}/?key=hush` } });
+    const { chaingate, account } = await withToken(t, { chain: { rpc_url: `${anvil.url}/?key=${MARKER}` } });
     const banner = await bannerOf(chaingate());
     for (const part of [account.address, /gold.*\b3\b/]) assertLine(banner.split("\n"), part);
-    assert.doesNotMatch(banner, new RegExp(`hush|${account.privateKey.slice(2)}`));
+    assert.doesNotMatch(banner, new RegExp(`${MARKER}|${account.privateKey.slice(2)}`));
   });
 });

@@ -9,13 +9,13 @@ import { assertEvmRefused, openEvmGate, wireEvm } from "./support/evm-gate.mjs";
 import { HANG_UP, UNAVAILABLE, stall } from "./support/proxy.mjs";
 import { answers, anyRequest, calls, fails, startRpcProxy } from "./support/rpc-proxy.mjs";
 import { scratchFile } from "./support/scratch.mjs";
+import { MARKER } from "./support/secrets.mjs";
 
 let echo;
 const anvil = sharedAnvil(async (node) => (echo = await node.deploy(compiled("Echo").Echo)));
 const openEcho = (t, options) => openEvmGate(t, anvil, { contracts: { echo }, ...options });
 
-const SECRET = "hush0123456789abcdef";
-const PATH = `/v2/${SECRET}?key=${SECRET}`;
+const PATH = `/v2/${MARKER}?key=${MARKER}`;
 
 describe("a node's URL", () => {
   test("is used whole, and only its host is ever printed", async (t) => {
@@ -33,15 +33,15 @@ describe("a node's URL", () => {
       said.push(message);
     }
     said.push(await gate.chaingate("pin"), gate.stderr);
-    assert.doesNotMatch(JSON.stringify(said), new RegExp(SECRET));
+    assert.doesNotMatch(JSON.stringify(said), new RegExp(MARKER));
   });
 
   test("is not printed when the node itself repeats it", async (t) => {
     const proxy = await startRpcProxy(t, anvil);
     const gate = await openEcho(t, { proxy, chain: { rpc_url: proxy.url + PATH } });
-    for (const fault of [() => ({ status: 404, body: `Cannot POST ${PATH}` }), fails(-32000, `the key ${SECRET} has expired`)]) {
+    for (const fault of [() => ({ status: 404, body: `Cannot POST ${PATH}` }), fails(-32000, `the key ${MARKER} has expired`)]) {
       proxy.intercept(anyRequest, fault);
-      assert.doesNotMatch(JSON.stringify(await assertEvmRefused(gate, "UNREACHABLE", "echo_count")), new RegExp(SECRET));
+      assert.doesNotMatch(JSON.stringify(await assertEvmRefused(gate, "UNREACHABLE", "echo_count")), new RegExp(MARKER));
     }
   });
 
@@ -59,7 +59,7 @@ describe("a node's URL", () => {
       const { status, stderr } = await (await wireEvm(t, anvil, { chain: { rpc_url: origin + PATH } })).chaingate("tools");
       assert.equal(status, 2, origin);
       assert.match(stderr, /https/);
-      assert.doesNotMatch(stderr, new RegExp(SECRET));
+      assert.doesNotMatch(stderr, new RegExp(MARKER));
     }
   });
 });

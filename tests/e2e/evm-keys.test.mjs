@@ -13,6 +13,7 @@ import { keccak256 } from "viem/utils";
 import { foundryTool, newAddress, sharedAnvil } from "./support/anvil.mjs";
 import { assertEvmRefused, openEvmGate, wireEvm } from "./support/evm-gate.mjs";
 import { scratchEnvironment, scratchFile, scratchFolder } from "./support/scratch.mjs";
+import { MARKER } from "./support/secrets.mjs";
 
 const anvil = sharedAnvil();
 
@@ -113,7 +114,7 @@ describe("a keystore", () => {
   });
 
   test("needs its own password, in a private file", async (t) => {
-    assert.match(await refusalOf(t, keystoreFiles(t, keystore(), "another")), /password/);
+    assert.match(await refusalOf(t, keystoreFiles(t, keystore(), MARKER)), /password/);
     const files = keystoreFiles(t, keystore());
     assert.match(await refusalOf(t, { keystore: files.keystore }), /password_file/);
     chmodSync(files.password_file, 0o644);

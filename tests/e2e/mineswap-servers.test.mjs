@@ -8,6 +8,7 @@ import { assertMineswapRefused as refused, openMineswapGate } from "./support/mi
 import { INSTRUCTION, sharedMineswap } from "./support/mineswap.mjs";
 import { HANG_UP } from "./support/proxy.mjs";
 import { anyRequest, fails, startRpcProxy } from "./support/rpc-proxy.mjs";
+import { MARKER, keyed } from "./support/secrets.mjs";
 
 const mineswap = sharedMineswap();
 const BUY = ["mineswap_buy_bg", {}];
@@ -136,13 +137,13 @@ describe("no result holds", () => {
 
   test("the key in an RPC URL", async (t) => {
     const proxy = await startRpcProxy(t, mineswap.anvil);
-    const url = `${proxy.url}/v2/secret-in-path?key=secret-in-query`;
+    const url = keyed(proxy.url);
     const gate = await open(t, { proxy, venue: { rpc_url: url } });
     for (const answer of [() => HANG_UP, fails(-32_000, url)]) {
       proxy.intercept(anyRequest, answer);
       const shown = await Promise.all([gate.call(...BUY), gate.call("mineswap_wallet_status"), gate.call("mineswap_login")]);
       assert.ok(shown.every(({ error }) => error));
-      assertAbsent(["secret-in"], [shown, gate.stderr]);
+      assertAbsent([MARKER], [shown, gate.stderr]);
     }
   });
 });

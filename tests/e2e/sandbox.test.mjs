@@ -1,7 +1,6 @@
 // The sandbox as its users meet it: the command, canisters' life and execution, and the `icp` client.
 
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
@@ -11,11 +10,12 @@ import { IDL } from "@icp-sdk/core/candid";
 import { Ed25519KeyIdentity } from "@icp-sdk/core/identity";
 import { Principal } from "@icp-sdk/core/principal";
 
+import { run } from "./support/command.mjs";
 import { verify } from "./support/envelope.mjs";
 import { icpFor } from "./support/icp.mjs";
 import { PROBE, bumped } from "./support/probe.mjs";
 import { actorFor, fixture, management } from "./support/replica.mjs";
-import { BINARY, ROOT, startSandbox } from "./support/sandbox.mjs";
+import { ROOT, startSandbox } from "./support/sandbox.mjs";
 
 const PROBE_PATH = join(ROOT, "fixtures/probe/probe.wasm.gz");
 const wasm = fixture("probe");
@@ -88,18 +88,17 @@ describe("the command", () => {
     [["--fund", "nobody"], /--fund/],
   ];
   for (const [args, explanation] of mistakes) {
-    test(`refuses bad options: ${explanation.source}`, () => {
-      const run = spawnSync(BINARY, ["sandbox", "--port", "0", ...args], { encoding: "utf8", timeout: 30_000 });
-      assert.match(run.stderr, explanation);
-      assert.deepEqual([run.status, run.stdout], [2, ""]);
+    test(`refuses bad options: ${explanation.source}`, async (t) => {
+      const { status, stdout, stderr } = await run(t, ["sandbox", "--port", "0", ...args]);
+      assert.match(stderr, explanation);
+      assert.deepEqual([status, stdout], [2, ""]);
     });
   }
 
-  test("says what to do when its port is taken", () => {
-    const args = ["sandbox", "--port", new URL(sandbox.url).port];
-    const run = spawnSync(BINARY, args, { encoding: "utf8", timeout: 30_000 });
-    assert.match(run.stderr, /Choose another port/);
-    assert.equal(run.status, 1);
+  test("says what to do when its port is taken", async (t) => {
+    const { status, stderr } = await run(t, ["sandbox", "--port", new URL(sandbox.url).port]);
+    assert.match(stderr, /Choose another port/);
+    assert.equal(status, 1);
   });
 });
 

@@ -1,18 +1,15 @@
 // What a person at a shell sees: tables, colour, the spinner, help, completions, the log, and pipes that close.
 
 import assert from "node:assert/strict";
-import { execFileSync, spawn } from "node:child_process";
-import { once } from "node:events";
-import { text } from "node:stream/consumers";
+import { execFileSync } from "node:child_process";
 import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { stripVTControlCharacters } from "node:util";
 
-import { run, runOnTerminal } from "./support/command.mjs";
+import { launch, launchOnTerminal, run, runOnTerminal } from "./support/command.mjs";
 import { sharedReplica } from "./support/gate.mjs";
 import { startPlay } from "./support/play.mjs";
 import { isQuery } from "./support/proxy.mjs";
-import { BINARY } from "./support/sandbox.mjs";
 import { scratchEnvironment, scratchFile } from "./support/scratch.mjs";
 import { TRANSFER, assertSucceeded, openUnattended, openWallet } from "./support/wallet.mjs";
 
@@ -98,15 +95,12 @@ describe("a long wait", sideBySide, () => {
   test("for the person's answer draws nothing over the question", async (t) => {
     const wallet = await openWallet(t, play);
     const payment = scratchFile(t, "payment.json", JSON.stringify(wallet.payment("1")));
-    const command = `'${BINARY}' call ${TRANSFER} '@${payment}' --network ${wallet.proxy.url}`;
-    const args = process.platform === "linux" ? ["-qec", command, "/dev/null"] : ["-q", "/dev/null", "sh", "-c", command];
-    const child = spawn("script", args, { env: { ...wallet.env, TERM: "xterm" }, timeout: 30_000 });
-    t.after(() => child.kill());
-    let shown = "";
-    await new Promise((asked, gone) => child.once("close", () => gone(new Error(shown))).stdout.on("data", (chunk) => /\byes\b.*$/.test((shown += chunk)) && asked()));
-    const question = shown;
+    const args = ["call", TRANSFER, `@${payment}`, "--network", wallet.proxy.url];
+    const { child, output } = launchOnTerminal(t, args, { ...wallet.env, TERM: "xterm" });
+    await new Promise((asked, gone) => child.once("close", () => gone(new Error(output.stdout))).stdout.on("data", () => /\byes\b.*$/.test(output.stdout) && asked()));
+    const question = output.stdout;
     await sleep(1_500);
-    assert.equal(shown, question);
+    assert.equal(output.stdout, question);
   });
 });
 
@@ -169,19 +163,18 @@ describe("RUST_LOG", sideBySide, () => {
 
 describe("a closed pipe is no panic", sideBySide, () => {
   async function withClosed(t, stream, args) {
-    const env = environment(t, { RUST_LOG: "debug" });
-    const child = spawn(BINARY, args, { env, cwd: env.HOME, stdio: ["ignore", "pipe", "pipe"], timeout: 30_000 });
+    const { child, finished } = launch(t, args, environment(t));
     child[stream].destroy();
-    const [other, [status]] = await Promise.all([text(stream === "stdout" ? child.stderr : child.stdout), once(child, "exit")]);
-    return { status, other };
+    child.stdin.end();
+    return finished;
   }
 
   const OFFLINE = [["--help"], ["completions", "bash"], ["demo", "--yes"]];
   const ON_LEDGER = [["tools"], ["tools", "--json"], SYMBOL, ["doctor"], ["history"], ["install", "cursor", "--print"]];
   for (const words of [...OFFLINE, ...ON_LEDGER]) {
     test(`as the output of ${words.join(" ")}`, async (t) => {
-      const { status, other } = await withClosed(t, "stdout", OFFLINE.includes(words) ? words : [...words, ...ledger()]);
-      assert.equal(status, 0, other);
+      const { status, stderr } = await withClosed(t, "stdout", OFFLINE.includes(words) ? words : [...words, ...ledger()]);
+      assert.equal(status, 0, stderr);
     });
   }
 

@@ -11,6 +11,7 @@ import { newKey } from "./support/keys.mjs";
 import { payment } from "./support/mirror.mjs";
 import { isQuery } from "./support/proxy.mjs";
 import { startSandbox } from "./support/sandbox.mjs";
+import { MARKER } from "./support/secrets.mjs";
 
 const replica = sharedReplica(["mirror"]);
 
@@ -106,7 +107,7 @@ test("the icp command line sees the balances that a transfer through chaingate l
 });
 
 test("bad arguments are refused with the cure, and neither a read nor a write leaves", async (t) => {
-  const secret = "correct horse battery staple";
+  const secret = `correct horse ${MARKER}`;
   const mistakes = [
     [{ amount: 1_000_000_000_000_000_000 }, /amount.*string/s],
     [{ amount: "0.5" }, /amount/],

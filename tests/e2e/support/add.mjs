@@ -9,6 +9,7 @@ import { run } from "./command.mjs";
 import { listen } from "./interception.mjs";
 import { writeUnder } from "./project.mjs";
 import { scratchEnvironment } from "./scratch.mjs";
+import { MARKER } from "./secrets.mjs";
 
 /** Records each request as `{ chainId, address, fields }`. A contract is unverified until it is said otherwise. */
 async function startSourcify(t) {
@@ -26,7 +27,7 @@ async function startSourcify(t) {
   });
 
   return {
-    url: `${origin}/server`,
+    url: `${origin.replace("//", `//user:${MARKER}@`)}/server`,
     requests,
     /** Gives `{ status, body, headers }` for an address. */
     answer: (address, reply) => replies.set(address.toLowerCase(), () => reply),

@@ -9,6 +9,7 @@ import { run } from "./command.mjs";
 import { NO_REPLICA, assertEvmRefused } from "./evm-gate.mjs";
 import { startRpcProxy } from "./rpc-proxy.mjs";
 import { scratchEnvironment } from "./scratch.mjs";
+import { keyed } from "./secrets.mjs";
 import { toml } from "./toml.mjs";
 
 /**
@@ -28,7 +29,7 @@ export async function wireArcnow(t, arcnow, options = {}) {
     writeFileSync(join(env.HOME, name), content, { mode: 0o600 });
     return join(env.HOME, name);
   }
-  const networkFile = file("network.json", JSON.stringify({ ...arcnow.network, rpcUrl: proxy.url, ...network }));
+  const networkFile = file("network.json", JSON.stringify({ ...arcnow.network, rpcUrl: keyed(proxy.url), ...network }));
   const signing = account && { key_file: file("evm.key", `${account.privateKey}\n`), allow_writes: true };
   const settings = { evm: { ...signing, ...evm }, venues: { arcnow: { network_file: networkFile, ...venue } } };
 

@@ -7,8 +7,10 @@ import { after, before } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { openGate } from "./gate.mjs";
+import { keep } from "./leaks.mjs";
 import { loopback } from "./sandbox.mjs";
 import { scratchEnvironment, scratchFolder } from "./scratch.mjs";
+import { learn } from "./secrets.mjs";
 
 const OFFLINE = [
   "--disable-background-networking",
@@ -40,7 +42,13 @@ export function browserCommand(t, { name = "browser", ending = "exit 0" } = {}) 
   const lines = ["#!/bin/sh", "for url; do :; done", 'printf %s "$url"', 'echo "$url" >&2', `echo "$url" >>'${log}'`, ending];
   writeFileSync(log, "");
   writeFileSync(command, `${lines.join("\n")}\n`, { mode: 0o700 });
-  return { command, urls: () => readFileSync(log, "utf8").split("\n").slice(0, -1) };
+
+  function urls() {
+    const opened = readFileSync(log, "utf8").split("\n").slice(0, -1);
+    for (const url of opened) learn("page secret", secretOf(url));
+    return opened;
+  }
+  return { command, urls };
 }
 
 /**
@@ -80,7 +88,8 @@ export async function decide(url, decision) {
     headers: { origin: new URL(url).origin },
     body: new URLSearchParams({ decision }),
   });
-  return { status: response.status, body: await response.text() };
+  const [body] = keep("page", url, await response.text());
+  return { status: response.status, body };
 }
 
 async function launchChromium() {
@@ -108,6 +117,8 @@ export function sharedChromium() {
     page.on("request", (request) => requested.push(request.url()));
     page.on("console", (message) => complaints.push(message.text()));
     await page.goto(url);
+    // The other sites that tests serve are at a bare origin, and are given the secret.
+    if (secretOf(url)) keep("page", t.name, await page.content());
     return { page, requested, complaints };
   };
 }

@@ -6,6 +6,7 @@ import { EventEmitter, once } from "node:events";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 
+import { traced, untraced, watch } from "./leaks.mjs";
 import { BINARY } from "./sandbox.mjs";
 import { scratchEnvironment } from "./scratch.mjs";
 
@@ -31,9 +32,13 @@ export async function connect(t, args, options = {}) {
       listChanged: { tools: { autoRefresh: false, debounceMs: 0, onChanged } },
     },
   );
-  const transport = new StdioClientTransport({ command: BINARY, args, env, cwd: env.HOME, stderr: "pipe" });
-  const session = new Session(client, events, showsForms);
-  transport.stderr.on("data", (chunk) => (session.stderr += chunk));
+  const transport = new StdioClientTransport({ command: BINARY, args, env: traced(env), cwd: env.HOME, stderr: "pipe" });
+  // The client offers no other way to the bytes that the server writes.
+  const start = transport.start.bind(transport);
+  transport.start = () => start().then(() => watch(transport._process));
+  let log = "";
+  const session = new Session(client, events, showsForms, () => untraced(log, env));
+  transport.stderr.on("data", (chunk) => (log += chunk));
   t.after(() => session.close());
 
   await client.connect(transport).catch((cause) => {
@@ -45,14 +50,19 @@ export async function connect(t, args, options = {}) {
 class Session {
   /** Every form that was shown, in order. */
   forms = [];
-  stderr = "";
   #events;
+  #log;
   #awaitingForm = [];
 
-  constructor(client, events, showsForms) {
+  constructor(client, events, showsForms, log) {
     this.client = client;
     this.#events = events;
+    this.#log = log;
     if (showsForms) client.setRequestHandler("elicitation/create", (request, context) => this.#show(request, context));
+  }
+
+  get stderr() {
+    return this.#log();
   }
 
   async tools() {

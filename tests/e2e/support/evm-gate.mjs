@@ -9,6 +9,7 @@ import { run } from "./command.mjs";
 import { assertError } from "./gate.mjs";
 import { isBroadcast, startRpcProxy } from "./rpc-proxy.mjs";
 import { scratchEnvironment } from "./scratch.mjs";
+import { keyed } from "./secrets.mjs";
 
 /** The name of the chain in the config file, and so the prefix of its tools. */
 export const CHAIN = "dev";
@@ -39,7 +40,7 @@ export async function wireEvm(t, anvil, options = {}) {
   const signing = account && { key_file: file("evm.key", `${account.privateKey}\n`), allow_writes: true };
   const content = toml({
     evm: { ...signing, ...evm },
-    [`chains.${CHAIN}`]: { rpc_url: proxy.url, chain_id: anvil.chainId, ...chain },
+    [`chains.${CHAIN}`]: { rpc_url: keyed(proxy.url), chain_id: anvil.chainId, ...chain },
     ...Object.fromEntries(Object.entries(contracts).map(contractTable)),
     ...tables,
   });

@@ -1,7 +1,6 @@
 // `chaingate --http` on loopback, and the ways to talk to it.
 
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { request } from "node:http";
 import { text } from "node:stream/consumers";
@@ -9,6 +8,7 @@ import { text } from "node:stream/consumers";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 
 import { listen } from "./interception.mjs";
+import { keep, spawnWatched, untraced } from "./leaks.mjs";
 import { BINARY, loopback } from "./sandbox.mjs";
 import { scratchEnvironment } from "./scratch.mjs";
 
@@ -17,15 +17,21 @@ const NEGOTIATION = { legacy: undefined, modern: { mode: { pin: "2026-07-28" } }
 /** Resolves to `{ url, health, child, output, exited }` once it listens. `exited` resolves to the exit status. */
 export async function startHttp(t, args, env = scratchEnvironment(t)) {
   assert.ok(args.includes("--network"), "the default network is mainnet, which no test may contact");
-  const child = spawn(BINARY, ["--http", "127.0.0.1:0", ...args], { env, cwd: env.HOME, stdio: ["ignore", "pipe", "pipe"] });
+  const child = spawnWatched(BINARY, ["--http", "127.0.0.1:0", ...args], { env, cwd: env.HOME, stdio: ["ignore", "pipe", "pipe"] });
   t.after(() => child.kill("SIGKILL"));
   const exited = once(child, "close").then(([status]) => status);
 
-  const output = { stdout: "", stderr: "" };
+  let log = "";
+  const output = {
+    stdout: "",
+    get stderr() {
+      return untraced(log, env);
+    },
+  };
   child.stdout.on("data", (chunk) => (output.stdout += chunk));
   const url = await new Promise((resolve, reject) => {
     child.stderr.on("data", (chunk) => {
-      const found = (output.stderr += chunk).match(/Serving reads at (http:\S+\/mcp)/);
+      const found = (log += chunk).match(/Serving reads at (http:\S+\/mcp)/);
       if (found) resolve(found[1]);
     });
     exited.then(() => reject(new Error(`the server did not start: ${output.stderr}`)), reject);
@@ -37,7 +43,9 @@ export async function startHttp(t, args, env = scratchEnvironment(t)) {
 export async function connectHttp(t, url, { style = "modern", headers } = {}) {
   const client = new Client({ name: "e2e", version: "1.0.0" }, { versionNegotiation: NEGOTIATION[style] });
   t.after(() => client.close());
-  await client.connect(new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers } }));
+  const transport = new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers } });
+  transport.onmessage = (message) => keep("HTTP message", t.name, JSON.stringify(message));
+  await client.connect(transport);
   const call = async (name, args = {}) => JSON.parse((await client.callTool({ name, arguments: args })).content[0].text);
   return { client, call };
 }
@@ -48,7 +56,9 @@ export async function send(url, { method = "GET", headers, body, signal } = {}) 
   // A server that refuses a body may hang up before all of it is written.
   outgoing.on("error", () => {});
   const [incoming] = await once(outgoing.end(body), "response");
-  return { status: incoming.statusCode, headers: incoming.headers, body: await text(incoming) };
+  const reply = { status: incoming.statusCode, headers: incoming.headers, body: await text(incoming) };
+  keep("HTTP reply", url, JSON.stringify(reply.headers), reply.body);
+  return reply;
 }
 
 /** One legacy request, with no handshake before it. Resolves as `send` does. */

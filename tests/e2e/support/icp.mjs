@@ -7,6 +7,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 
+import { watchFolder } from "./leaks.mjs";
 import { ROOT, loopback } from "./sandbox.mjs";
 
 /** npm installs it on x86-64 Linux. Anywhere else it has to be on the PATH. */
@@ -16,6 +17,7 @@ const ICP = existsSync(PINNED) ? PINNED : "icp";
 /** Each method resolves to what `icp` printed, and rejects with its error output. */
 export function icpFor(replica) {
   const home = mkdtempSync(join(tmpdir(), "chaingate-icp-"));
+  watchFolder(home);
   mkdirSync(join(home, "settings"));
   const settings = { v: 1, "telemetry-enabled": false, "update-check": "disabled" };
   writeFileSync(join(home, "settings/settings.json"), JSON.stringify(settings));

@@ -12,6 +12,7 @@ import { MAX_FEE_GWEI } from "./mineswap.mjs";
 import { startRpcProxy } from "./rpc-proxy.mjs";
 import { loopback } from "./sandbox.mjs";
 import { scratchEnvironment } from "./scratch.mjs";
+import { keyed } from "./secrets.mjs";
 import { toml } from "./toml.mjs";
 
 export const SIGNERS = ["key", "cdp"];
@@ -37,7 +38,7 @@ export async function wireMineswap(t, mineswap, options = {}) {
   const standIns = await mineswap.standIns();
   options.standIns?.(standIns);
   const standInsFile = file("stand-ins.json", JSON.stringify(standIns));
-  const settings = { rpc_url: (proxy ?? mineswap.anvil).url, stand_ins: standInsFile, max_fee_gwei: MAX_FEE_GWEI, ...venue };
+  const settings = { rpc_url: proxy ? keyed(proxy.url) : mineswap.anvil.url, stand_ins: standInsFile, max_fee_gwei: MAX_FEE_GWEI, ...venue };
 
   // Each of these has a public default.
   assert.ok(settings.stand_ins || extra.includes("--mineswap-stand-ins"), "without stand-ins, the venue would use the real servers");

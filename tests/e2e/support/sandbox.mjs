@@ -1,12 +1,13 @@
 // Gives a test a replica to talk to: `{ url, rootKey, stop }`, with the root key in hex.
 
-import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 
 import { HttpAgent } from "@icp-sdk/core/agent";
+
+import { spawnWatched, untraced } from "./leaks.mjs";
 
 export const ROOT = fileURLToPath(new URL("../../..", import.meta.url));
 export const BINARY = resolve(ROOT, process.env.CHAINGATE_BIN ?? "target/debug/chaingate");
@@ -25,7 +26,8 @@ export async function startReplica() {
  * `args` are further options of `chaingate sandbox`.
  */
 export async function startSandbox(args = []) {
-  const child = spawn(BINARY, ["sandbox", "--port", "0", ...args], { stdio: ["ignore", "pipe", "inherit"] });
+  const child = spawnWatched(BINARY, ["sandbox", "--port", "0", ...args], { env: {}, stdio: ["ignore", "pipe", "pipe"] });
+  createInterface({ input: child.stderr }).on("line", (line) => process.stderr.write(untraced(`${line}\n`, {})));
   const kill = () => child.kill();
   process.once("exit", kill);
   const exited = once(child, "exit").finally(() => process.off("exit", kill));

@@ -4,9 +4,15 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 
+import { watchFolder } from "./leaks.mjs";
+
 export function scratchFolder(t) {
   const folder = mkdtempSync(join(tmpdir(), "chaingate-test-"));
-  t.after(() => rmSync(folder, { recursive: true, force: true }));
+  const keepJournals = watchFolder(folder, t.name);
+  t.after(() => {
+    keepJournals();
+    rmSync(folder, { recursive: true, force: true });
+  });
   return folder;
 }
 
