@@ -46,7 +46,8 @@ test("no file starts the binary unwatched", () => {
   const starters = files.filter((name) => /\bBINARY\b|CHAINGATE_BIN|StdioClientTransport/.test(code(name)));
   assert.ok(starters.includes("e2e/support/command.mjs"));
 
-  const unwatched = /(?<!\.)\b(spawn|exec|execFile)(Sync)?\(|new StdioClientTransport\((?!.*traced\()/;
+  // Such a file may still run `faketime`, to ask where its library is.
+  const unwatched = /(?<!\.)\b(spawn|exec|execFile)(Sync)?\((?!"faketime", \["-f", "\+0", "printenv")|new StdioClientTransport\((?!.*traced\()/;
   assert.deepEqual(starters.filter((name) => unwatched.test(code(name))), [], "use `run`, `launch` or `spawnWatched`");
 });
 
