@@ -19,8 +19,8 @@ pub const LIMITS: &str = "limits";
 pub const WAIVER: &str = "skip-local-approval";
 
 pub enum Admission {
-    /// Another process is sending the same call, as the write with this id.
-    Running(String),
+    /// Another process has the same call, as the write with this id and in this state.
+    Elsewhere(String, State),
     Admitted(Admitted),
 }
 
@@ -40,7 +40,7 @@ pub fn admit(book: &Book<'_>, entry: &Entry, cannot_ask: Option<Error>) -> Resul
         .iter()
         .find(|other| other.state == State::Sending && book.is_claimed(&other.id))
     {
-        return Ok(Admission::Running(running.id.clone()));
+        return Ok(Admission::Elsewhere(running.id.clone(), running.state));
     }
     // One whose outcome is unknown matters most, however old it is.
     let earlier = same
@@ -56,8 +56,9 @@ pub fn admit(book: &Book<'_>, entry: &Entry, cannot_ask: Option<Error>) -> Resul
     let unattended =
         entry.waived || (entry.routine && (bounded || entry.curated) && earlier.is_none());
     // Admitted beside it, this write would only be refused when it came to reserve.
+    // Nor may it go ahead of a person who is being asked about this very call, and may say no.
     if unattended && let Some(id) = book.admitted_call(entry.call)? {
-        return Ok(Admission::Running(id));
+        return Ok(Admission::Elsewhere(id, State::AwaitingApproval));
     }
     check_limits(book, entry, unattended)?;
     if let Some(error) = cannot_ask.filter(|_| !unattended) {

@@ -94,16 +94,21 @@ impl Guard {
             .await
     }
 
-    /// A handle on the write `id`, which another process is sending.
-    pub(super) fn mirror(&self, id: String, view: View) -> Write {
+    /// A handle on the write `id`, which another process has, in `state`.
+    pub(super) fn mirror(&self, id: String, state: State, view: View) -> Write {
         let write = Write::new(id.clone(), view);
-        write.start();
+        if state == State::Sending {
+            write.start();
+        }
         let (guard, mirror) = (self.clone(), write.clone());
         tokio::spawn(async move {
             let (state, result) = loop {
                 tokio::time::sleep(MIRROR_PAUSE).await;
                 match guard.find(&id).await {
                     Ok(record) => {
+                        if record.state == State::Sending {
+                            mirror.start();
+                        }
                         record
                             .request_id
                             .iter()

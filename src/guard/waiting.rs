@@ -130,6 +130,7 @@ impl Guard {
         if let Some(joined) = self.join(&plan, asking.as_ref().ok()) {
             return Ok(joined);
         }
+        self.await_closed(plan.call).await;
 
         let ticket = Ticket(hex::encode(random::<32>()?));
         let entry = Arc::new(Entry::new(hex::encode(random::<8>()?), &plan, began));
@@ -140,8 +141,8 @@ impl Guard {
             .await?
         {
             Admission::Admitted(admitted) => admitted,
-            Admission::Running(id) => {
-                let write = self.mirror(id, plan.view);
+            Admission::Elsewhere(id, state) => {
+                let write = self.mirror(id, state, plan.view);
                 return Ok(Submission {
                     write,
                     ticket: None,
@@ -256,6 +257,17 @@ impl Guard {
             ticket,
             joined: true,
         })
+    }
+
+    /// A write that could not be joined is about to end. Until it has, the journal shows it as open.
+    async fn await_closed(&self, call: CallId) {
+        let closed = lock(&self.live)
+            .iter()
+            .find(|live| live.call == call)
+            .map(|live| live.write.clone());
+        if let Some(write) = closed {
+            write.outcome().await;
+        }
     }
 
     /// The life of one write, in a task of its own so that no caller's fate can interrupt it.
