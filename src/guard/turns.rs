@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::journal::{Book, Claim};
 use super::{CallId, Guard, Order, State, Terms};
@@ -45,18 +45,20 @@ impl Guard {
         if terms.order == Order::Any {
             return Ok(None);
         }
-        let due = Instant::now() + TURN_WAIT;
-        loop {
-            if let Some(turn) = self.journal.try_turn(&terms.signer, &terms.network)? {
-                self.recover().await?;
-                return Ok(Some(turn));
+        let free = async {
+            loop {
+                match self.journal.try_turn(&terms.signer, &terms.network) {
+                    Ok(None) => sleep(PAUSE).await,
+                    taken => break taken,
+                }
             }
-            if Instant::now() > due {
-                let message = "Another write of this signer is still on its way, so this one was not sent. Call again once write_status shows that it has ended.";
-                return Err(Error::new(Code::SignerBusy, message));
-            }
-            sleep(PAUSE).await;
-        }
+        };
+        let turn = timeout(TURN_WAIT, free).await.map_err(|_| {
+            let message = "Another write of this signer is still on its way, so this one was not sent. Call again once write_status shows that it has ended.";
+            Error::new(Code::SignerBusy, message)
+        })??;
+        self.recover().await?;
+        Ok(turn)
     }
 }
 

@@ -196,17 +196,7 @@ impl Disk {
     fn lock(&self) -> Result<File, Fault> {
         create_private_folder(&self.folder)?;
         let file = open_private(&self.folder.join("journal.lock"))?;
-        let deadline = Instant::now() + LOCK_WAIT;
-        loop {
-            match file.try_lock() {
-                Ok(()) => return Ok(file),
-                Err(TryLockError::Error(error)) => return Err(error.into()),
-                Err(TryLockError::WouldBlock) if Instant::now() > deadline => {
-                    return Err(Fault::Busy);
-                }
-                Err(TryLockError::WouldBlock) => std::thread::sleep(LOCK_PAUSE),
-            }
-        }
+        lock_within(file, LOCK_WAIT)
     }
 
     fn read_mark(&self) -> Result<Option<Mark>, Fault> {
@@ -243,10 +233,63 @@ impl fmt::Display for Disk {
     }
 }
 
+fn lock_within(file: File, patience: Duration) -> Result<File, Fault> {
+    let began = Instant::now();
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(file),
+            Err(TryLockError::Error(error)) => return Err(error.into()),
+            Err(TryLockError::WouldBlock) if began.elapsed() < patience => {
+                std::thread::sleep(LOCK_PAUSE)
+            }
+            Err(TryLockError::WouldBlock) => return Err(Fault::Busy),
+        }
+    }
+}
+
 /// 0 for an empty database.
 fn format(db: &Connection) -> Result<i64, Fault> {
     match db.pragma_query_value(None, "user_version", |row| row.get(0))? {
         newer if newer > FORMAT => Err(Fault::Newer(newer)),
         known => Ok(known),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc;
+
+    use super::*;
+
+    #[test]
+    fn an_open_journal_is_locked_and_is_waited_for_only_so_long() {
+        let folder = tempfile::tempdir().unwrap();
+        let open = Disk::new(folder.path(), folder.path()).open().unwrap();
+        let wait = |patience| {
+            let file = File::open(folder.path().join("journal.lock")).unwrap();
+            let (tell, told) = mpsc::channel();
+            std::thread::spawn(move || tell.send(lock_within(file, patience).map(drop)));
+            told
+        };
+        let (hasty, patient) = (wait(LOCK_PAUSE), wait(LOCK_WAIT));
+        let soon = LOCK_WAIT / 3;
+        assert!(matches!(hasty.recv_timeout(soon), Ok(Err(Fault::Busy))));
+        assert!(patient.recv_timeout(LOCK_PAUSE * 5).is_err());
+        drop(open);
+        assert!(matches!(patient.recv_timeout(soon), Ok(Ok(()))));
+    }
+
+    #[test]
+    fn a_commit_waits_for_the_disk() {
+        let folder = tempfile::tempdir().unwrap();
+        let open = Disk::new(folder.path(), folder.path()).open().unwrap();
+        let pragma = |name| open.db.pragma_query_value(None, name, |row| row.get(0));
+        assert_eq!(["synchronous", "fullfsync"].map(pragma), [Ok(3), Ok(1)]);
+    }
+
+    #[test]
+    fn the_log_names_the_file() {
+        let disk = Disk::new(Path::new("state"), Path::new("marks"));
+        assert!(disk.to_string().ends_with("journal.sqlite"));
     }
 }

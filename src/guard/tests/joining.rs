@@ -1,0 +1,196 @@
+//! The same call as a live write stands for that one, in this process or another.
+
+use super::*;
+
+#[tokio::test(start_paused = true)]
+async fn the_same_call_joins_an_open_or_running_write() {
+    let (guard, transfer) = (new_guard(), Transfer::of(1));
+    let (write, ticket) = open(&guard, transfer.plan()).await;
+    let while_open = submit(&guard, transfer.plan()).await;
+    assert_eq!(
+        (while_open.joined, while_open.ticket.as_ref()),
+        (true, Some(&ticket))
+    );
+    assert!(!submit(&guard, Transfer::of(2).plan()).await.joined);
+
+    guard.decide(&ticket, Verdict::Approved);
+    sleep(SECOND).await;
+    let while_running = submit(&guard, transfer.plan()).await;
+    assert_eq!((while_running.joined, while_running.ticket), (true, None));
+    assert_eq!(
+        while_running.write.ended().await.write.id,
+        write.summary().id
+    );
+    assert_eq!(transfer.signed(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_open_write_is_replaced_if_its_code_or_its_time_is_gone() {
+    for (code, wait) in [
+        ("v2", SECOND),
+        ("v1", TICKET_LIFE - LEAST_TIME_TO_READ + SECOND),
+    ] {
+        let (guard, mut transfer) = (new_guard(), Transfer::of(1));
+        let (first, ticket) = open(&guard, transfer.plan()).await;
+        sleep(wait).await;
+        transfer.terms.code = code.to_owned();
+        open(&guard, transfer.plan()).await;
+        assert!(!guard.decide(&ticket, Verdict::Approved));
+        assert_eq!(ending(&first).await.0, State::Expired);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_ticket_is_not_handed_to_another_place() {
+    let (guard, transfer) = (new_guard(), Transfer::of(1));
+    guard
+        .submit(
+            transfer.plan(),
+            Ok(Asking {
+                place: "page",
+                ..FORM
+            }),
+        )
+        .await
+        .unwrap();
+    let joined = submit(&guard, transfer.plan()).await;
+    assert_eq!((joined.joined, joined.ticket), (true, None));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_open_write_is_joined_while_there_is_just_time_to_read_it() {
+    let (guard, transfer) = (new_guard(), Transfer::of(1));
+    open(&guard, transfer.plan()).await;
+    advance(TICKET_LIFE - LEAST_TIME_TO_READ).await;
+    assert!(submit(&guard, transfer.plan()).await.joined);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_same_call_made_twice_at_once_is_one_write() {
+    let (guard, transfer) = (new_guard(), Transfer::of(1));
+    let (first, second) = tokio::join!(
+        submit(&guard, transfer.plan()),
+        submit(&guard, transfer.plan())
+    );
+    assert_eq!(first.write.id(), second.write.id());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_write_that_is_about_to_end_unsigned_is_not_joined() {
+    let closings: [fn(&Guard, &Write, &Ticket, &mut Transfer); 3] = [
+        |_, write, _, _| write.cancel(),
+        |guard, _, ticket, _| assert!(guard.decide(ticket, Verdict::NotApproved("no".to_owned()))),
+        |_, _, _, again| again.terms.code.push('!'),
+    ];
+    for close in closings {
+        let (guard, mut transfer) = (new_guard(), Transfer::limited(1));
+        let (first, ticket) = open(&guard, transfer.plan()).await;
+        close(&guard, &first, &ticket, &mut transfer);
+        let again = submit(&guard, transfer.routine()).await;
+        assert!(!again.joined);
+        assert_eq!(ending(&again.write).await, (State::Succeeded, None));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_write_that_another_process_is_sending_is_joined() {
+    let (machine, transfer) = (Machine::new(), Transfer::of(1));
+    let first = approve(&machine.guard(), transfer.plan()).await;
+    sleep(UNSIGNED).await;
+    let second = submit(&machine.guard(), transfer.plan()).await;
+    assert_eq!((second.joined, second.ticket), (true, None));
+    assert_eq!(second.write.summary().state, State::Sending);
+    let (mirrored, own) = (second.write.ended().await, first.ended().await);
+    assert_eq!(json!(mirrored.write), json!(own.write));
+    assert_eq!(mirrored.result.unwrap().result, "paid");
+    assert_eq!(transfer.signed(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_unattended_call_joins_one_that_another_process_has_admitted_but_not_reserved() {
+    let (machine, transfer) = (Machine::new(), Transfer::limited(1).order(Order::InTurn));
+    // Without its turn, the first cannot reserve.
+    let turn = machine.journal().try_turn("me", "test").unwrap();
+    let (one, other) = (machine.guard(), machine.guard());
+    let first = submit(&one, transfer.routine()).await.write;
+    assert_eq!(recorded(&one, &first.id()).await.0, State::AwaitingApproval);
+    let second = submit(&other, transfer.routine()).await;
+    assert_eq!((second.joined, second.write.id()), (true, first.id()));
+    assert!(!submit(&other, Transfer::limited(2).routine()).await.joined);
+    drop(turn);
+    assert_eq!(ending(&second.write).await, (State::Succeeded, None));
+    assert_eq!(transfer.signed(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_unattended_call_abides_by_the_person_whom_another_process_is_asking() {
+    for (verdict, meanwhile, state, signatures) in [
+        (Verdict::Approved, State::Sending, State::Succeeded, 1),
+        (
+            Verdict::NotApproved("no".to_owned()),
+            State::Declined,
+            State::Declined,
+            0,
+        ),
+    ] {
+        let (machine, transfer) = (Machine::new(), Transfer::limited(1));
+        let asker = machine.guard();
+        let (_, ticket) = open(&asker, transfer.plan()).await;
+        let second = submit(&machine.guard(), transfer.routine()).await;
+        assert_eq!((second.joined, second.ticket), (true, None));
+        sleep(SECOND).await;
+        assert_eq!(second.write.summary().state, State::AwaitingApproval);
+        asker.decide(&ticket, verdict);
+        sleep(UNSIGNED).await;
+        assert_eq!(second.write.summary().state, meanwhile);
+        assert_eq!(
+            (ending(&second.write).await.0, transfer.signed()),
+            (state, signatures)
+        );
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_write_whose_process_has_died_is_not_joined() {
+    let (machine, transfer) = (Machine::new(), Transfer::limited(1));
+    machine.crash(transfer.plan(), None).await;
+    assert_eq!(
+        unasked(&machine.guard(), transfer.routine()).await.unwrap(),
+        State::Succeeded
+    );
+
+    let transfer = Transfer::limited(2);
+    machine.crash(transfer.plan(), Some(SIGNED)).await;
+    let (write, _) = open(&machine.guard(), transfer.routine()).await;
+    assert_says(&write.view().warnings[0], "could run it twice");
+}
+
+#[tokio::test(start_paused = true)]
+async fn of_two_processes_that_ask_about_the_same_call_only_one_sends_it() {
+    let (machine, transfer) = (Machine::new(), Transfer::of(1));
+    let slower = machine.guard();
+    let (write, ticket) = open(&slower, transfer.plan()).await;
+    run(&machine.guard(), transfer.plan()).await;
+    slower.decide(&ticket, Verdict::Approved);
+    assert_eq!(
+        ending(&write).await,
+        (State::Refused, Some((Code::TermsChanged, Sent::No)))
+    );
+    assert_eq!(transfer.signed(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_joined_write_that_is_lost_from_sight_may_have_been_sent() {
+    let (machine, transfer) = (Machine::new(), Transfer::of(1));
+    approve(&machine.guard(), transfer.plan()).await;
+    sleep(UNSIGNED).await;
+    let second = submit(&machine.guard(), transfer.plan()).await;
+    std::fs::remove_file(machine.database()).unwrap();
+    assert_eq!(
+        ending(&second.write).await,
+        (
+            State::Unknown,
+            Some((Code::JournalUnavailable, Sent::Unknown))
+        )
+    );
+}
