@@ -5,6 +5,8 @@ mod error;
 pub mod file;
 pub mod foreign;
 pub mod http;
+pub mod json;
+pub mod listener;
 mod reply;
 pub mod time;
 

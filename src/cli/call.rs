@@ -9,13 +9,12 @@ use super::output;
 use super::wiring::wire;
 use crate::approval::terminal::Terminal;
 use crate::approval::{Approve, Pages, nobody_is_asked};
+use crate::base::json::{self, Measure};
 use crate::base::{Code, Error, JsonObject, Result, file};
 use crate::config::Options;
 use crate::gateway::{Answer, Dispatch};
 use crate::guard::{Asking, Guard, Plan, Verdict, Write};
 
-/// As much as one MCP message may hold.
-const MOST_ARGUMENT_BYTES: usize = 16 * 1024 * 1024;
 const REPORT_EVERY: Duration = Duration::from_secs(5);
 
 const AT_THE_TERMINAL: Asking = Asking {
@@ -75,17 +74,22 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
 
 fn read_arguments(given: &str) -> Result<JsonObject, String> {
     let text = if let Some(path) = given.strip_prefix('@') {
-        file::read_text(Path::new(path), MOST_ARGUMENT_BYTES).map_err(|error| error.to_string())?
+        file::read_text(Path::new(path), json::MOST_BYTES).map_err(|error| error.to_string())?
     } else if given == "-" {
         let mut text = String::new();
         let read = std::io::stdin()
-            .take(MOST_ARGUMENT_BYTES as u64)
+            .take(json::MOST_BYTES as u64 + 1)
             .read_to_string(&mut text);
         read.map_err(|cause| format!("standard input cannot be read: {cause}"))?;
         text
     } else {
         given.to_owned()
     };
+    if let Some(excess) = Measure::of(text.as_bytes()).excess() {
+        return Err(format!(
+            "the arguments' JSON {excess}. Send less at a time."
+        ));
+    }
     // Read as any JSON first, because the error for a wrong type would quote the value.
     match serde_json::from_str(text.trim_start_matches('\u{feff}')) {
         Ok(serde_json::Value::Object(arguments)) => Ok(arguments),

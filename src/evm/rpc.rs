@@ -8,9 +8,9 @@ use serde_json::json;
 use tokio::time::timeout;
 
 use crate::base::http::{Endpoint, HttpError, Lazy};
+use crate::base::json::{self, Excess, Measure};
 use crate::base::{Code, Error, Json, foreign};
 
-const MOST_REPLY_BYTES: usize = 16 * 1024 * 1024;
 const REQUEST_WAIT: Duration = Duration::from_secs(15);
 
 const NUMBER_KEYS: [&str; 9] = [
@@ -50,7 +50,7 @@ pub struct Refusal {
 impl Rpc {
     pub fn new(endpoint: Endpoint) -> Self {
         Self {
-            server: Lazy::new(endpoint, MOST_REPLY_BYTES),
+            server: Lazy::new(endpoint, json::MOST_BYTES),
         }
     }
 
@@ -63,18 +63,15 @@ impl Rpc {
         let body = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
         let response = match timeout(REQUEST_WAIT, self.post(body.to_string())).await {
             Ok(Ok(response)) => response,
-            Ok(Err(HttpError::TooLarge)) => {
-                let message = format!(
-                    "{} sent over 16 MiB. Ask for less at a time.",
-                    self.server.endpoint()
-                );
-                return Err(RpcError::Failed(Error::new(Code::LimitExceeded, message)));
-            }
+            Ok(Err(HttpError::TooLarge)) => return Err(self.too_large(Excess::Bytes)),
             Ok(Err(HttpError::Transport(cause) | HttpError::Unconnected(cause))) => {
                 return Err(self.unreachable(&foreign::sentence(&self.redact(&cause))));
             }
             Err(_) => return Err(self.unreachable("none came in 15 s")),
         };
+        if let Some(excess) = Measure::of(response.body()).excess() {
+            return Err(self.too_large(excess));
+        }
 
         let mut answer: Json = serde_json::from_slice(response.body()).unwrap_or_default();
         if let Some(message) = answer["error"]["message"].as_str() {
@@ -120,6 +117,12 @@ impl Rpc {
             .endpoint()
             .secrets()
             .fold(text.to_owned(), |text, part| text.replace(part, "…"))
+    }
+
+    fn too_large(&self, excess: Excess) -> RpcError {
+        let host = self.server.endpoint();
+        let message = format!("The answer from {host} {excess}. Ask for less at a time.");
+        RpcError::Failed(Error::new(Code::LimitExceeded, message))
     }
 
     fn unreachable(&self, cause: &str) -> RpcError {

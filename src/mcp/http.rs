@@ -4,11 +4,12 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::Router;
+use axum::body::{Body, to_bytes};
 use axum::extract::{Request, State};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
+use axum::{Json, Router};
 use http::{StatusCode, header};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
@@ -16,14 +17,20 @@ use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use zeroize::Zeroizing;
 
+use super::screen::Refusal;
 use super::server::Server;
+use crate::base::json::Measure;
+use crate::base::listener;
 use crate::gateway::Gateway;
 use crate::target::READ_WAIT;
 
 const MOST_CALLS: usize = 64;
+const MOST_BODY_BYTES: usize = 4 * 1024 * 1024;
+const BODY_WAIT: Duration = Duration::from_secs(30);
 /// No read takes longer, so whatever is still open by then is a caller that has stalled.
 const DRAIN_WAIT: Duration = READ_WAIT.saturating_add(Duration::from_secs(5));
 
@@ -60,6 +67,7 @@ pub async fn serve_http(
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .with_json_response(true)
+        .with_max_request_body_bytes(MOST_BODY_BYTES)
         .with_allowed_hosts(own.chain(hosts))
         .with_allowed_origins(own_origins.into_iter().chain(origins))
         .enforce_origin_validation();
@@ -70,6 +78,7 @@ pub async fn serve_http(
             "/mcp",
             StreamableHttpService::new(server, Arc::new(NeverSessionManager::default()), config),
         )
+        .route_layer(middleware::from_fn(screen))
         .route_layer(middleware::from_fn_with_state(
             token.map(|token| digest(token.as_bytes())),
             authorize,
@@ -78,8 +87,8 @@ pub async fn serve_http(
 
     tracing::info!("Serving reads at http://{address}/mcp");
     let draining = CancellationToken::new();
-    let serving =
-        axum::serve(listener, routes).with_graceful_shutdown(draining.clone().cancelled_owned());
+    let stopped = draining.clone().cancelled_owned();
+    let serving = listener::serve(listener, routes, BODY_WAIT + DRAIN_WAIT, stopped);
     let deadline = async {
         stop.await;
         tracing::info!("Finishing the calls that have begun.");
@@ -113,6 +122,26 @@ async fn authorize(
             "Give this server's bearer token.\n",
         )
             .into_response(),
+    }
+}
+
+/// Only a caller with the token gets this far, so no other can make us hold a body.
+async fn screen(request: Request, next: Next) -> Response {
+    let (head, body) = request.into_parts();
+    let body = match timeout(BODY_WAIT, to_bytes(body, MOST_BODY_BYTES)).await {
+        Ok(Ok(body)) => body,
+        Ok(Err(_)) => {
+            let words = "The body is over 4 MiB, or was cut short. Send less at a time.\n";
+            return (StatusCode::PAYLOAD_TOO_LARGE, words).into_response();
+        }
+        Err(_) => {
+            let words = "The body did not arrive in 30 s. Send it again.\n";
+            return (StatusCode::REQUEST_TIMEOUT, words).into_response();
+        }
+    };
+    match Refusal::of(&Measure::of(&body)) {
+        Some(refusal) => (StatusCode::BAD_REQUEST, Json(refusal.answer())).into_response(),
+        None => next.run(Request::from_parts(head, Body::from(body))).await,
     }
 }
 

@@ -11,6 +11,7 @@ mod http;
 mod legacy;
 mod modern;
 mod route;
+mod screen;
 mod server;
 #[cfg(test)]
 mod tests;

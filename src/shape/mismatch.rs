@@ -14,9 +14,16 @@ pub struct Mismatch {
 
 impl Mismatch {
     pub fn too_deep() -> Self {
+        Self::limit(format!(
+            "values may nest {} levels at most.",
+            super::MOST_DEPTH
+        ))
+    }
+
+    pub fn limit(problem: String) -> Self {
         Self {
             code: Code::LimitExceeded,
-            ..format!("values may nest {} levels at most.", super::MOST_DEPTH).into()
+            ..problem.into()
         }
     }
 

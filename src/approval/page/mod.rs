@@ -9,16 +9,19 @@ use std::collections::VecDeque;
 use std::net::Ipv4Addr;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use tokio::net::TcpListener;
 use tokio::sync::OnceCell;
 
-use crate::base::{Code, Error, Result, lock};
+use crate::base::{Code, Error, Result, listener, lock};
 use crate::guard::{Asking, Guard, Submission, Ticket, Verdict, Write};
 use browser::Browser;
 
 /// How many pages are kept, so that a tab can still show what became of its write.
 const MOST_PAGES: usize = 64;
+/// For a request's body to arrive. Answering it takes a moment.
+const BODY_WAIT: Duration = Duration::from_secs(30);
 
 const ON_A_PAGE: Asking = Asking {
     place: "page",
@@ -103,7 +106,8 @@ impl Site {
             host: listener.local_addr()?.to_string(),
             pages: Mutex::default(),
         });
-        tokio::spawn(axum::serve(listener, routes::router(Arc::clone(&site))).into_future());
+        let (routes, never) = (routes::router(Arc::clone(&site)), std::future::pending());
+        tokio::spawn(listener::serve(listener, routes, BODY_WAIT, never));
         Ok(site)
     }
 

@@ -7,14 +7,14 @@ use http::StatusCode;
 use serde::Deserialize;
 use tokio::time::timeout;
 
-use crate::base::http::{Endpoint, Lazy};
+use crate::base::http::{Endpoint, HttpError, Lazy};
+use crate::base::json::{self, Excess, Measure};
 use crate::base::{Code, Error, Json, Result};
 use crate::evm::curated::{Abi, Chain};
 use crate::evm::logic_behind;
 
 const SERVER: &str = "https://sourcify.dev/server";
 const SERVER_VARIABLE: &str = "CHAINGATE_SOURCIFY_URL";
-const MOST_REPLY_BYTES: usize = 16 * 1024 * 1024;
 const REQUEST_WAIT: Duration = Duration::from_secs(30);
 /// As the facets of a diamond.
 const MOST_IMPLEMENTATIONS: usize = 64;
@@ -26,9 +26,14 @@ pub async fn verified_abi(chain: &Chain, address: Address) -> Result<Json> {
     let mut entries = contract["abi"].take();
     let named = contract["proxyResolution"]["implementations"]
         .as_array()
-        .into_iter()
-        .flatten();
-    for implementation in named.take(MOST_IMPLEMENTATIONS) {
+        .map_or(&[][..], Vec::as_slice);
+    if named.len() > MOST_IMPLEMENTATIONS {
+        let message = format!(
+            "Sourcify names over {MOST_IMPLEMENTATIONS} implementations. Give the ABI with --abi."
+        );
+        return Err(Error::new(Code::LimitExceeded, message));
+    }
+    for implementation in named {
         let address = Address::deserialize(&implementation["address"]).map_err(|_| malformed())?;
         if let (Json::Array(entries), Json::Array(more)) = (
             &mut entries,
@@ -61,7 +66,7 @@ fn server() -> Result<Lazy> {
             format!("{SERVER_VARIABLE} must be an https URL, or one on this machine."),
         )
     };
-    Ok(Lazy::new(endpoint.ok_or_else(unusable)?, MOST_REPLY_BYTES))
+    Ok(Lazy::new(endpoint.ok_or_else(unusable)?, json::MOST_BYTES))
 }
 
 async fn ask(server: &Lazy, chain_id: u64, address: Address) -> Result<Json> {
@@ -81,12 +86,20 @@ async fn ask(server: &Lazy, chain_id: u64, address: Address) -> Result<Json> {
             format!("{cause}, or give the ABI with --abi."),
         )
     };
-    let Ok(Ok(response)) = timeout(REQUEST_WAIT, server.send(request)).await else {
-        return Err(failure(&format!(
-            "Sourcify ({}) gave no usable answer. Check the connection",
-            server.endpoint()
-        )));
+    let too_large = |excess| failure(&format!("Sourcify's answer {excess}. Check the address"));
+    let response = match timeout(REQUEST_WAIT, server.send(request)).await {
+        Ok(Ok(response)) => response,
+        Ok(Err(HttpError::TooLarge)) => return Err(too_large(Excess::Bytes)),
+        _ => {
+            return Err(failure(&format!(
+                "Sourcify ({}) gave no usable answer. Check the connection",
+                server.endpoint()
+            )));
+        }
     };
+    if let Some(excess) = Measure::of(response.body()).excess() {
+        return Err(too_large(excess));
+    }
     match response.status() {
         StatusCode::OK => serde_json::from_slice(response.body())
             .ok()

@@ -5,6 +5,7 @@ use alloy_primitives::{Address, U256};
 use num_bigint::{BigInt, Sign};
 
 use super::types::{Param, Type};
+use crate::base::json::MOST_VALUES;
 use crate::shape::Value;
 
 const WORD: usize = 32;
@@ -19,6 +20,7 @@ pub fn decode(params: &[Param], bytes: &[u8]) -> Decoded<Vec<Value>> {
         bytes,
         unread: bytes.len(),
         end: 0,
+        values: 0,
     };
     let values = reader.sequence(params.iter().map(|param| &param.ty), &mut 0)?;
     match &bytes[reader.end..] {
@@ -34,6 +36,8 @@ struct Reader<'a> {
     unread: usize,
     /// The furthest that has been read.
     end: usize,
+    /// Counted, because a word inside nested tuples or fixed arrays is a value for each.
+    values: usize,
 }
 
 impl<'a> Reader<'a> {
@@ -71,6 +75,10 @@ impl<'a> Reader<'a> {
     }
 
     fn value(&mut self, ty: &Type, at: &mut usize) -> Decoded<Value> {
+        self.values += 1;
+        if self.values > MOST_VALUES {
+            return Err("it holds over 500,000 values");
+        }
         Ok(match ty {
             Type::Tuple(members) => {
                 Value::List(self.sequence(members.iter().map(|member| &member.ty), at)?)

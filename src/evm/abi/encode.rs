@@ -7,10 +7,21 @@ use super::types::{Param, Type};
 use crate::base::{Code, Error, Result};
 use crate::shape::Value;
 
+/// As much as a canister takes, and far more than nodes accept in a transaction.
+const MOST_ARGUMENT_BYTES: usize = 2 * 1024 * 1024;
+
 pub fn encode(params: &[Param], values: &[Value]) -> Result<Vec<u8>> {
     let tuple =
         members(params, values).ok_or_else(|| Error::internal("a value does not have its type"))?;
-    Ok(tuple.abi_encode_params())
+    let bytes = tuple.abi_encode_params();
+    if bytes.len() > MOST_ARGUMENT_BYTES {
+        let message = format!(
+            "The arguments take {} bytes, and a call may carry 2 MiB. Send less at a time.",
+            bytes.len()
+        );
+        return Err(Error::new(Code::LimitExceeded, message));
+    }
+    Ok(bytes)
 }
 
 /// What a log's topic holds for an indexed value.

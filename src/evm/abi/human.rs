@@ -42,7 +42,9 @@ pub fn parse<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<Parsed> {
                 .map_err(|why| (line.to_owned(), why)),
         )
     };
-    declarations.into_iter().filter_map(named).collect()
+    // One past the limit is enough for the ABI to be refused.
+    let entries = declarations.into_iter().filter_map(named);
+    entries.take(super::MOST_ENTRIES + 1).collect()
 }
 
 struct Parser<'a> {
