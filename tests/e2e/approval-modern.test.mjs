@@ -102,15 +102,3 @@ test("the same call joins an open one, so that a yes to each sends once", async 
   assert.deepEqual((await pay(gate, 1, other, YES)).write, write);
   assert.deepEqual(amountsPaid(gate), [1]);
 });
-
-test("abandoned forms block nothing: sixteen stay open, and a seventeenth expires the oldest", async (t) => {
-  const gate = await openGate(t, replica);
-  const asked = new Map();
-  for (let amount = 1; amount <= 17; amount++) asked.set(amount, await pay(gate, amount));
-
-  const oldest = await pay(gate, 1, asked.get(1), YES);
-  assertError(oldest, "NOT_APPROVED");
-  assert.equal(oldest.write.state, "expired");
-  for (const amount of [17, 2]) await pay(gate, amount, asked.get(amount), YES);
-  assert.deepEqual(amountsPaid(gate), [17, 2]);
-});

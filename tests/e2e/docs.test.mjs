@@ -11,6 +11,7 @@ import { describe, test } from "node:test";
 import { NO, STYLES, YES, connect } from "./support/client.mjs";
 import { run } from "./support/command.mjs";
 import { newKey, openssl } from "./support/keys.mjs";
+import { LIMIT_ROWS } from "./support/limit-rows.mjs";
 import { BINARY, ROOT } from "./support/sandbox.mjs";
 import { scratchEnvironment, scratchFile, scratchFolder } from "./support/scratch.mjs";
 
@@ -148,7 +149,7 @@ describe("the reference", () => {
     const others = [...rows("Error codes").flat(), "SCREAMING_SNAKE_CASE", "SAVE_BUSY", "NO_SESSION_TOKEN"];
     const text = SOURCE.replace(/(value_name = |env!\()"\w+"/g, "");
     const shaped = captures(text, /"([A-Z]+_[A-Z0-9_]+)"/g).filter((name) => !others.includes(name));
-    const oneWord = captures(text, /(?:\bvar|var_os|variable|is_set)\(\s*"([A-Z]+)"/g);
+    const oneWord = captures(text, /(?:\bvar|var_os|variable|ours_in|is_set)\(\s*"([A-Z]+)"/g);
     assertSame(rows("Variables").flat().map((name) => name.replace("<SYMBOL>", "")), [...shaped, ...oneWord]);
   });
 });
@@ -206,6 +207,13 @@ test("each threat names tests that exist", () => {
     assert.ok(named.length > 0, `no test is named in ${threat}`);
     for (const [, file, words] of named) assert.ok(read(`tests/e2e/${file}.test.mjs`).includes(words), `${file} has no "${words}"`);
   }
+});
+
+test("each limit has a figure, and a test that goes past it", () => {
+  const files = readdirSync(join(ROOT, "tests/e2e")).filter((name) => name.startsWith("past-limits-"));
+  const tested = files.flatMap((name) => [...read(`tests/e2e/${name}`).matchAll(/^past\((["`])(.+?)\1, /gm)].map((match) => match[2]));
+  assertSame(LIMIT_ROWS.map(({ name }) => name), tested);
+  assert.deepEqual([LIMIT_ROWS.length, LIMIT_ROWS.filter(({ most }) => !most)], [tested.length, []]);
 });
 
 test("each relative link and anchor resolves, and the README lists every page", () => {

@@ -72,14 +72,6 @@ describe("a node", () => {
     assert.deepEqual(elsewhere.requests, []);
   });
 
-  test("cannot send a reply of any size, and the server goes on", async (t) => {
-    const gate = await openEcho(t);
-    const restore = gate.proxy.intercept(calls("eth_getBalance"), answers(`0x${"0".repeat(40_000_000)}`));
-    await assertEvmRefused(gate, "LIMIT_EXCEEDED", "dev_balance");
-    restore();
-    assert.equal(await gate.result("echo_small", { n: 7 }), 7);
-  });
-
   test("whose answer is no number is not read as a balance of zero", async (t) => {
     const gate = await openEvmGate(t, anvil);
     for (const result of [null, "", "0x", "12", `0x1${"0".repeat(64)}`]) {

@@ -135,10 +135,8 @@ describe("a token", () => {
   });
 });
 
-test("a body that is not JSON or is too large is refused, and the server goes on", async (t) => {
+test("a body that is not JSON is refused, and the server goes on", async (t) => {
   const { url } = await startHttp(t, NO_REPLICA);
   assert.ok([400, 415].includes((await post(url, { body: "{" })).status));
-  const large = post(url, { params: { cursor: "x".repeat(5 * 2 ** 20) } }).then(({ status }) => status, ({ code }) => code);
-  assert.ok([413, "EPIPE", "ECONNRESET"].includes(await large));
   assert.equal(await statusWith(url), 200);
 });

@@ -12,13 +12,11 @@ import { compiled } from "./support/contracts.mjs";
 import { assertError, sharedReplica, wire } from "./support/gate.mjs";
 import { connectHttp, post, postCall, send, startBalancer, startHttp } from "./support/http-gate.mjs";
 import { ANONYMOUS } from "./support/keys.mjs";
-import { isCall, isQuery, reads } from "./support/proxy.mjs";
+import { isCall, isQuery } from "./support/proxy.mjs";
 import { startSandbox } from "./support/sandbox.mjs";
 import { scratchEnvironment } from "./support/scratch.mjs";
-import { stub, text } from "./support/stub.mjs";
 
 const MOST_CALLS = 64;
-const MOST_UNLISTED = 64;
 const SYMBOL = "ledger_icrc1_symbol";
 
 const { Token } = compiled("Token");
@@ -94,22 +92,6 @@ test("it keeps no session and no state, and prints nothing on standard output", 
   assert.deepEqual([existsSync(env.XDG_STATE_HOME), output.stdout], [false, ""]);
 });
 
-test(`canisters that are not listed are read by id, and only the last ${MOST_UNLISTED} are remembered`, async (t) => {
-  const wasm = stub({ candid: "service : { name : () -> (text) query }", queries: { name: text("stub") } });
-  const [first, ...others] = await Promise.all(Array.from({ length: MOST_UNLISTED + 1 }, () => replica.manager.deploy(wasm)));
-  const { proxy, args } = await wire(t, replica, { canisters: {}, key: null });
-  const { url } = await startHttp(t, args);
-  const read = async (target) => assert.equal((await postCall(url, "query", { target, method: "name" })).result, "stub");
-  const fetches = () => proxy.requests.filter(reads("candid:service")).filter(({ effectiveId }) => effectiveId === first).length;
-
-  await read(first);
-  await read(first);
-  assert.equal(fetches(), 1);
-  await Promise.all(others.map(read));
-  await read(first);
-  assert.equal(fetches(), 2);
-});
-
 test("the health route answers while the network is down, and other paths are not found", async (t) => {
   const { health } = await startHttp(t, ["--network", "http://127.0.0.1:1", "--canister", replica.canisters.ledger]);
   assert.equal((await send(health)).status, 200);
@@ -117,17 +99,6 @@ test("the health route answers while the network is down, and other paths are no
 });
 
 describe(`with ${MOST_CALLS} calls under way`, () => {
-  test("one more is refused at once, health still answers, and the rest finish", async (t) => {
-    const server = await serveLedger(t);
-    const { answers, release } = await occupy(server, MOST_CALLS);
-    assertError(await postCall(server.url, SYMBOL), "LIMIT_EXCEEDED");
-    assert.equal((await send(server.health)).status, 200);
-
-    release();
-    assert.deepEqual(await answers, Array(MOST_CALLS).fill("PLAY"));
-    assert.equal((await postCall(server.url, SYMBOL)).result, "PLAY");
-  });
-
   test("callers that hang up give their places back", async (t) => {
     const [server, callers] = [await serveLedger(t), new AbortController()];
     setMaxListeners(0, callers.signal);

@@ -7,7 +7,7 @@ import { verifyMessage } from "viem/utils";
 
 import { UPGRADES } from "../../fixtures/mineswap/mine.mjs";
 import { SIGNERS, assertMineswapRefused as refused, openMineswapGate } from "./support/mineswap-gate.mjs";
-import { INSTRUCTION, endpoint, loginMessage, sharedMineswap } from "./support/mineswap.mjs";
+import { INSTRUCTION, loginMessage, sharedMineswap } from "./support/mineswap.mjs";
 
 const mineswap = sharedMineswap();
 const [LOGIN, STATE] = [["mineswap_login", {}], ["mineswap_state", {}]];
@@ -193,12 +193,4 @@ describe("each field is picked by its type, and is null otherwise:", () => {
       if (tool === "mine") assert.ok(times[2] - times[0] > 9_000, "calls to mine are five seconds apart");
     });
   }
-
-  test("lists are cut to 50, and past claims to 20", async (t) => {
-    const gate = await open(t);
-    const items = Array(60).fill({});
-    mineswap.game.intercept(endpoint("claim"), () => ({ body: { success: true, claimable: items, smelting: items, claims: items } }));
-    const [status, history] = [await gate.result("mineswap_claim"), await gate.result("mineswap_claim", { action: "history" })];
-    assert.deepEqual([status.claimable.length, status.smelting.length, history.claims.length], [50, 50, 20]);
-  });
 });

@@ -1,7 +1,6 @@
 // What MineSwap's servers and node can do wrong, and what must never reach the agent.
 
 import assert from "node:assert/strict";
-import { Readable } from "node:stream";
 import { describe, test } from "node:test";
 
 import { assertMineswapRefused as refused, openMineswapGate } from "./support/mineswap-gate.mjs";
@@ -40,7 +39,6 @@ describe("the quote server", () => {
         send({ status: 302, headers: { location: `${quotes.url}/api/quote` }, body: {} }),
       ],
       QUOTE_REFUSED: [edit({ ok: false, code: INSTRUCTION }), send({ status: 503, body: { ok: false, code: "paused", error: INSTRUCTION } })],
-      LIMIT_EXCEEDED: [edit({ padding: "a".repeat(1_000_000) })],
       UNREACHABLE: [send(null)],
     };
     for (const [code, faults] of Object.entries(FAULTS)) {
@@ -51,15 +49,6 @@ describe("the quote server", () => {
         assert.equal(quotes.requests.length, earlier + 1);
       }
     }
-  });
-
-  test("is given up on after 30 s when its body stalls", async (t) => {
-    const gate = await open(t);
-    const body = new Readable({ read() {} });
-    body.push('{"ok":');
-    mineswap.quotes.replace({ body });
-    await refused(gate, "UNREACHABLE", BUY);
-    assert.equal(mineswap.quotes.requests.length, 1);
   });
 
   test("is asked again after the delay that it names, or after 2 s", async (t) => {
@@ -78,19 +67,6 @@ describe("the quote server", () => {
       assert.ok(Date.now() - start >= least, `${reply}`);
     }
     assert.equal(mineswap.quotes.requests.length, 2 * DELAYS.length);
-  });
-
-  test("has a long delay passed on, is retried three times at most, and gets 20 requests a minute", async (t) => {
-    const gate = await open(t);
-    const { quotes } = mineswap;
-    const limited = (delay) => ({ status: 429, headers: { "retry-after": delay }, body: {} });
-    quotes.replace(limited("21"));
-    assert.deepEqual([(await refused(gate, "RATE_LIMITED", BUY)).detail, quotes.requests.length], [{ retryAfterSeconds: 21 }, 1]);
-    quotes.intercept(anyRequest, () => limited("0"));
-    for (const total of [5, 9, 13, 17, 20, 20]) {
-      await refused(gate, "RATE_LIMITED", BUY);
-      assert.equal(quotes.requests.length, total);
-    }
   });
 });
 

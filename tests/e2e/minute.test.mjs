@@ -4,8 +4,8 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 
 import { STYLES } from "./support/client.mjs";
-import { assertError, openGate, sharedReplica } from "./support/gate.mjs";
-import { isQuery, reads, stall } from "./support/proxy.mjs";
+import { openGate, sharedReplica } from "./support/gate.mjs";
+import { reads } from "./support/proxy.mjs";
 import { stub, text } from "./support/stub.mjs";
 
 const replica = sharedReplica();
@@ -40,13 +40,5 @@ describe("after a minute", { concurrency: true, timeout: 90_000 }, () => {
 
     assert.equal(await gate.result("app_first"), "first");
     assert.equal(gate.proxy.requests.filter(reads("candid:service")).length, 1);
-  });
-
-  test("a read that gets no answer is given up", async (t) => {
-    const { gate } = await gateToNewCanister(t);
-    gate.proxy.intercept(isQuery, stall);
-    const asked = performance.now();
-    assertError(await gate.call("app_first", {}, { timeout: 65_000 }), "UNREACHABLE");
-    assert.ok(performance.now() - asked > 55_000);
   });
 });

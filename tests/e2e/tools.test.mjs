@@ -108,21 +108,6 @@ describe("the list", () => {
     assert.match(tool, /^list_methods_[0-9a-f]{8}$/);
     assert.equal(await gate.result(tool), "methods");
   });
-
-  test("stops at a million characters of typed tools, and `query` reaches the rest", async (t) => {
-    const names = Array.from({ length: 500 }, (_, index) => `m${index}`);
-    const fields = Array.from({ length: 40 }, (_, index) => `a_rather_long_field_name_${index} : opt text`);
-    const candid = `type Wide = record { ${fields.join("; ")} };
-      service : { ${names.map((name) => `${name} : (Wide) -> (text) query`).join("; ")} }`;
-    const dids = { big: scratchFile(t, "big.did", candid) };
-    const gate = await openGate(t, replica, { canisters: { big: await deployNamed(names) }, dids });
-
-    const tools = (await gate.tools()).filter(({ name }) => name.startsWith("big_"));
-    const size = JSON.stringify(tools).length;
-    assert.ok(size > 900_000 && size <= 1_000_000, `${size} characters`);
-    const method = names.find((name) => !tools.some((tool) => tool.name === `big_${name}`));
-    assert.equal(await gate.result("query", { target: "big", method }), method);
-  });
 });
 
 describe("whoami", () => {

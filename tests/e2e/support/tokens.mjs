@@ -75,7 +75,7 @@ export async function assertInvalid(gate, tool, args) {
 }
 
 /** The least that counts as a ledger, with whatever facts it likes. Every transfer is block 7. */
-export function stubLedger({ symbol = "STUB", decimals = 8, fee = FEE, balance = 0n } = {}) {
+export function stubLedger({ symbol = "STUB", decimals = 8, fee = FEE, feeReply = IDL.encode([Nat], [fee]), balance = 0n } = {}) {
   const candid = `
     type Account = record { owner : principal; subaccount : opt blob };
     type Transfer = record {
@@ -91,7 +91,7 @@ export function stubLedger({ symbol = "STUB", decimals = 8, fee = FEE, balance =
   const queries = {
     icrc1_symbol: text(symbol),
     icrc1_decimals: IDL.encode([Nat8], [decimals]),
-    icrc1_fee: IDL.encode([Nat], [fee]),
+    icrc1_fee: feeReply,
     icrc1_balance_of: IDL.encode([Nat], [balance]),
   };
   return stub({ candid, queries, updates: { icrc1_transfer: IDL.encode([Variant({ Ok: Nat })], [{ Ok: 7n }]) } });
