@@ -2,25 +2,15 @@
 
 use std::io::Read;
 use std::path::Path;
-use std::time::Duration;
 
 use super::failure::Failure;
-use super::output;
 use super::wiring::wire;
-use crate::approval::terminal::Terminal;
-use crate::approval::{Approve, Pages, nobody_is_asked};
+use super::{confirm, output};
+use crate::approval::Approve;
 use crate::base::json::{self, Measure};
-use crate::base::{Code, Error, JsonObject, Result, file};
+use crate::base::{JsonObject, file};
 use crate::config::Options;
 use crate::gateway::{Answer, Dispatch};
-use crate::guard::{Asking, Guard, Plan, Verdict, Write};
-
-const REPORT_EVERY: Duration = Duration::from_secs(5);
-
-const AT_THE_TERMINAL: Asking = Asking {
-    place: "terminal",
-    if_unanswered: "",
-};
 
 /// Runs one tool and prints its JSON. A write asks at the terminal first
 #[derive(Debug, clap::Args)]
@@ -55,7 +45,7 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
     .await
     {
         Dispatch::Answered(answer) => answer,
-        Dispatch::Proposed(plan, _) => ask(wired.gateway.guard(), *plan, wired.approve)
+        Dispatch::Proposed(plan, _) => confirm::submit(wired.gateway.guard(), *plan, wired.approve)
             .await
             .unwrap_or_else(Answer::from),
         Dispatch::UnknownTool(message) => {
@@ -99,49 +89,5 @@ fn read_arguments(given: &str) -> Result<JsonObject, String> {
         Err(cause) => Err(format!(
             "the arguments cannot be read as JSON: {cause}. Check their quoting and nesting."
         )),
-    }
-}
-
-pub async fn ask(guard: &Guard, plan: Plan, approve: Approve) -> Result<Answer> {
-    let terminal = Terminal::open().filter(|_| approve != Approve::Page);
-    let asking = match approve {
-        Approve::Page => Pages::asking(),
-        Approve::None => Err(nobody_is_asked()),
-        Approve::Auto | Approve::Form => terminal.as_ref().map(|_| AT_THE_TERMINAL).ok_or_else(|| {
-            let message = "A write needs a person's yes, and there is no terminal to ask at. Run this command in one.";
-            Error::new(Code::NotApproved, message)
-        }),
-    };
-    let submission = guard.submit(plan, asking).await?;
-    let write = &submission.write;
-    if approve == Approve::Page {
-        Pages::new(guard.clone()).open(&submission).await;
-    }
-    let decide = async {
-        if let (Some(ticket), Some(terminal)) = (&submission.ticket, terminal) {
-            let verdict = match terminal.approves(write.view()).await {
-                true => Verdict::Approved,
-                false => {
-                    Verdict::NotApproved("The answer was not \"yes\". Nothing was sent.".to_owned())
-                }
-            };
-            guard.decide(ticket, verdict);
-        }
-        report(write).await
-    };
-    tokio::select! {
-        outcome = write.outcome() => Ok(outcome.into()),
-        never = decide => match never {},
-    }
-}
-
-async fn report(write: &Write) -> std::convert::Infallible {
-    let mut told = String::new();
-    loop {
-        tokio::time::sleep(REPORT_EVERY).await;
-        if told != write.activity() {
-            told = write.activity();
-            tracing::info!("{told}");
-        }
     }
 }

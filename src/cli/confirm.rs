@@ -1,7 +1,19 @@
-//! The yes that a command needs before it replaces something.
+//! Asking the person who ran a command: about a write, or before something is replaced.
+
+use std::time::Duration;
 
 use super::failure::Failure;
 use crate::approval::terminal::Terminal;
+use crate::approval::{Approve, Pages, nobody_is_asked};
+use crate::base::{Code, Error, Result};
+use crate::gateway::Answer;
+use crate::guard::{Asking, Guard, Plan, Verdict, Write};
+
+const REPORT_EVERY: Duration = Duration::from_secs(5);
+const AT_THE_TERMINAL: Asking = Asking {
+    place: "terminal",
+    if_unanswered: "",
+};
 
 /// Fails with `no_terminal` if nobody can be asked, and says what is `unchanged` after any answer but yes.
 pub async fn require_yes(
@@ -16,4 +28,49 @@ pub async fn require_yes(
     Err(Failure::Failed(format!(
         "the answer was not \"yes\", so {unchanged}."
     )))
+}
+
+/// Submits `plan`, asks about it if need be, and follows it to its outcome.
+pub async fn submit(guard: &Guard, plan: Plan, approve: Approve) -> Result<Answer> {
+    let terminal = Terminal::open().filter(|_| approve != Approve::Page);
+    let asking = match approve {
+        Approve::Page => Pages::asking(),
+        Approve::None => Err(nobody_is_asked()),
+        Approve::Auto | Approve::Form => terminal.as_ref().map(|_| AT_THE_TERMINAL).ok_or_else(|| {
+            let message = "A write needs a person's yes, and there is no terminal to ask at. Run this command in one.";
+            Error::new(Code::NotApproved, message)
+        }),
+    };
+    let submission = guard.submit(plan, asking).await?;
+    let write = &submission.write;
+    if approve == Approve::Page {
+        Pages::new(guard.clone()).open(&submission).await;
+    }
+    let decide = async {
+        if let (Some(ticket), Some(terminal)) = (&submission.ticket, terminal) {
+            let verdict = match terminal.approves(write.view()).await {
+                true => Verdict::Approved,
+                false => {
+                    Verdict::NotApproved("The answer was not \"yes\". Nothing was sent.".to_owned())
+                }
+            };
+            guard.decide(ticket, verdict);
+        }
+        report(write).await
+    };
+    tokio::select! {
+        outcome = write.outcome() => Ok(outcome.into()),
+        never = decide => match never {},
+    }
+}
+
+async fn report(write: &Write) -> std::convert::Infallible {
+    let mut told = String::new();
+    loop {
+        tokio::time::sleep(REPORT_EVERY).await;
+        if told != write.activity() {
+            told = write.activity();
+            tracing::info!("{told}");
+        }
+    }
 }

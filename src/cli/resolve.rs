@@ -1,6 +1,6 @@
 //! `chaingate resolve`.
 
-use super::call;
+use super::confirm;
 use super::failure::Failure;
 use super::output;
 use super::wiring::journal_guard;
@@ -72,7 +72,8 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
             report(&guard, id).await
         }
         ("cancel", Some(stuck)) if ways.cancel => {
-            let answer = call::ask(&guard, stuck.cancellation().await?, Approve::Auto).await?;
+            let answer =
+                confirm::submit(&guard, stuck.cancellation().await?, Approve::Auto).await?;
             let failure = answer
                 .is_error()
                 .then(|| Failure::Failed("it was not cancelled.".to_owned()));
