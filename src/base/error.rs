@@ -6,6 +6,8 @@ use super::Json;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+const OVERSIZED: &str = "oversized_reply";
+
 #[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
@@ -34,9 +36,20 @@ impl Error {
         Self::new(Code::InternalError, message)
     }
 
+    /// A server's reply that was too large to read, as against a target that is past a limit.
+    pub fn oversized(message: impl Into<String>) -> Self {
+        Self::new(Code::LimitExceeded, message)
+            .with_detail(serde_json::json!({"reason": OVERSIZED}))
+    }
+
     /// Whether there was no answer that could be believed, which says nothing of the target.
     pub fn is_silence(&self) -> bool {
         matches!(self.code, Code::Unreachable | Code::Unverified)
+            || (self.code == Code::LimitExceeded
+                && self
+                    .detail
+                    .as_ref()
+                    .is_some_and(|detail| detail["reason"] == OVERSIZED))
     }
 
     #[must_use]

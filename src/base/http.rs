@@ -6,10 +6,16 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use bytes::Bytes;
+use tokio::sync::Semaphore;
 use url::{Host, Url};
 
 const LEAST_SECRET_CHARS: usize = 6;
 const CONNECT_WAIT: Duration = Duration::from_secs(10);
+/// Each holds a socket, and the journal needs files too. Further ones wait their turn.
+const MOST_REQUESTS_AT_ONCE: usize = 256;
+/// Only a few replies at a time may grow past this, or a server could fill every request's to the limit.
+const LARGE_REPLY_BYTES: usize = 128 * 1024;
+const MOST_LARGE_REPLIES_AT_ONCE: usize = 4;
 
 /// A server's address. A path or a user name may hold a secret, so only the host is ever shown.
 #[derive(Clone, PartialEq, Eq)]
@@ -115,6 +121,8 @@ impl From<reqwest::Error> for HttpError {
 pub struct Client {
     inner: reqwest::Client,
     most_reply_bytes: usize,
+    requests: Semaphore,
+    large_replies: Semaphore,
 }
 
 impl Client {
@@ -135,6 +143,8 @@ impl Client {
         Ok(Self {
             inner: builder.build()?,
             most_reply_bytes,
+            requests: Semaphore::new(MOST_REQUESTS_AT_ONCE),
+            large_replies: Semaphore::new(MOST_LARGE_REPLIES_AT_ONCE),
         })
     }
 
@@ -142,11 +152,15 @@ impl Client {
         &self,
         request: http::Request<Bytes>,
     ) -> Result<http::Response<Bytes>, HttpError> {
+        let _turn = self.requests.acquire().await;
         let mut incoming = self.inner.execute(request.try_into()?).await?;
-        let mut body = Vec::new();
+        let (mut body, mut room) = (Vec::new(), None);
         while let Some(chunk) = incoming.chunk().await? {
             if body.len() + chunk.len() > self.most_reply_bytes {
                 return Err(HttpError::TooLarge);
+            }
+            if body.len() + chunk.len() > LARGE_REPLY_BYTES && room.is_none() {
+                room = Some(self.large_replies.acquire().await);
             }
             body.extend_from_slice(&chunk);
         }

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
+use alloy_primitives::aliases::U1;
 use bytes::Bytes;
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 use tokio::time::timeout;
@@ -89,6 +91,7 @@ impl Rpc {
         let result = answer
             .get_mut("result")
             .filter(|result| has_sound_numbers(result, !is_bytes))
+            .filter(|result| method != "eth_getTransactionReceipt" || has_sound_status(result))
             .and_then(|result| serde_json::from_value(result.take()).ok());
         result.ok_or_else(|| self.unreachable(&format!("its answer to {method} is malformed")))
     }
@@ -122,7 +125,7 @@ impl Rpc {
     fn too_large(&self, excess: Excess) -> RpcError {
         let host = self.server.endpoint();
         let message = format!("The answer from {host} {excess}. Ask for less at a time.");
-        RpcError::Failed(Error::new(Code::LimitExceeded, message))
+        RpcError::Failed(Error::oversized(message))
     }
 
     fn unreachable(&self, cause: &str) -> RpcError {
@@ -144,6 +147,11 @@ fn has_sound_numbers(json: &Json, is_number: bool) -> bool {
             .all(|(key, value)| has_sound_numbers(value, NUMBER_KEYS.contains(&key.as_str()))),
         _ => true,
     }
+}
+
+/// Any status but one would pass for a revert, which releases the spend. Only zero means that.
+fn has_sound_status(receipt: &Json) -> bool {
+    receipt.is_null() || U1::deserialize(&receipt["status"]).is_ok()
 }
 
 impl Refusal {

@@ -34,7 +34,7 @@ pub fn explain(error: &AgentError, endpoint: &Endpoint) -> Error {
         }
         AgentError::ResponseSizeExceededLimit() => {
             let message = format!("{endpoint} sent more than any replica may. Check --network.");
-            Error::new(Code::LimitExceeded, message)
+            Error::oversized(message)
         }
         AgentError::CertificateVerificationFailed() => unverified(
             "its certificate is not signed by this network's root key. Check --network and --root-key. \
