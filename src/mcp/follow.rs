@@ -36,7 +36,10 @@ impl Role {
 pub async fn follow(write: &Write, role: Role, context: &RequestContext<RoleServer>) -> Answer {
     let outcome = tokio::select! {
         biased;
-        () = context.ct.cancelled(), if role == Role::Owner => {
+        () = context.ct.cancelled() => {
+            if role == Role::Joined {
+                return unfinished(write);
+            }
             write.cancel();
             write.outcome().await
         }

@@ -35,7 +35,11 @@ impl FormQueue {
             context.clone(),
         );
         tokio::spawn(async move {
-            let _turn = turns.lock().await;
+            // The form ahead can stay open for ten minutes, and ended writes would pile up behind it.
+            let _turn = tokio::select! {
+                turn = turns.lock() => turn,
+                _ = asked.outcome() => return,
+            };
             if guard.is_open(&ticket)
                 && let Some(verdict) = show(&request.peer, form, &asked).await
                 // A yes that crosses the cancellation on the wire must lose.

@@ -9,6 +9,7 @@ mod elicit;
 mod follow;
 mod http;
 mod legacy;
+mod load;
 mod modern;
 mod route;
 mod screen;

@@ -1,20 +1,23 @@
-//! Refuses a message that is too large to parse. The protocol library would parse any number of
-//! values, and drop a long or a deep message in silence, which leaves its caller waiting.
+//! Refuses a message that cannot be parsed or that there is no room for. The protocol library would
+//! parse any number of values, and drop an unreadable message in silence, which leaves its caller waiting.
 
 use std::io;
 
-use bytes::Bytes;
-use futures_util::stream::{self, BoxStream, StreamExt};
-use rmcp::model::{ClientJsonRpcMessage, RequestId, ServerJsonRpcMessage};
+use rmcp::model::{
+    ClientJsonRpcMessage, ClientNotification, JsonRpcMessage, RequestId, ServerJsonRpcMessage,
+};
 use rmcp::transport::Transport;
 use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::{ErrorData, RoleServer};
 use serde::Deserialize;
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, BufReader};
-use tokio::sync::mpsc;
-use tokio_util::io::StreamReader;
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, BufReader, Empty};
+use tokio::task::JoinHandle;
 
+use super::load::Load;
+use crate::base::Json;
 use crate::base::json::Measure;
+
+const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 pub struct Refusal {
     id: Option<RequestId>,
@@ -24,17 +27,29 @@ pub struct Refusal {
 }
 
 impl Refusal {
+    /// Of a message that is past a limit.
     pub fn of(message: &Measure) -> Option<Self> {
         let words = format!(
             "The message {}, so it was not read and nothing was sent. Send less at a time.",
             message.excess()?
         );
-        let outline = message.outline();
-        Some(Self {
+        Some(Self::new(&message.outline(), words))
+    }
+
+    /// `None` for a notification, which takes no answer, and for noise, which could echo one for ever.
+    fn of_malformed(line: &[u8]) -> Option<Self> {
+        let outline = Measure::of(line).outline();
+        let is_notification = outline.get("method").is_some() && outline.get("id").is_none();
+        let words = "The message is not valid JSON-RPC, so nothing was sent. Check its types, numbers and escapes.";
+        (!outline.is_null() && !is_notification).then(|| Self::new(&outline, words.to_owned()))
+    }
+
+    fn new(outline: &Json, words: String) -> Self {
+        Self {
             id: RequestId::deserialize(&outline["id"]).ok(),
             is_response: outline.get("result").or(outline.get("error")).is_some(),
             error: ErrorData::invalid_request(words, None),
-        })
+        }
     }
 
     pub fn answer(self) -> ServerJsonRpcMessage {
@@ -42,84 +57,137 @@ impl Refusal {
     }
 }
 
-type Lines = StreamReader<BoxStream<'static, io::Result<Bytes>>, Bytes>;
-
-/// One message a line, of which only those within the limits reach the parser.
-pub struct Screened<W: AsyncWrite> {
-    inner: AsyncRwTransport<RoleServer, Lines, W>,
-    refusals: mpsc::Receiver<Refusal>,
+/// One message a line, of which only those within the limits reach the server.
+pub struct Screened<R, W: AsyncWrite> {
+    input: BufReader<R>,
+    /// The line so far, which is kept here because a read can be dropped at any await.
+    partial: (Vec<u8>, Measure),
+    output: AsyncRwTransport<RoleServer, Empty, W>,
+    /// A task, since a write that was left unpolled would hold up every other.
+    refusing: Option<JoinHandle<io::Result<()>>>,
+    load: Load,
+    was_initialized: bool,
 }
 
-impl<W: AsyncWrite + Send + Unpin + 'static> Screened<W> {
-    pub fn new(input: impl AsyncRead + Send + Unpin + 'static, output: W) -> Self {
-        let (refuse, refusals) = mpsc::channel(1);
-        let state = (BufReader::new(input), refuse);
-        let lines = stream::try_unfold(state, |(mut input, refuse)| async move {
-            while let Some(line) = next_line(&mut input).await? {
-                match line {
-                    Ok(line) => return Ok(Some((line, (input, refuse)))),
-                    Err(refusal) => drop(refuse.send(refusal).await),
-                }
-            }
-            Ok(None)
-        });
+impl<R: AsyncRead + Unpin, W: AsyncWrite + Send + Unpin + 'static> Screened<R, W> {
+    pub fn new(input: R, output: W) -> Self {
         Self {
-            inner: AsyncRwTransport::new_server(StreamReader::new(lines.boxed()), output),
-            refusals,
+            input: BufReader::new(input),
+            partial: Default::default(),
+            output: AsyncRwTransport::new_server(tokio::io::empty(), output),
+            refusing: None,
+            load: Load::default(),
+            was_initialized: false,
         }
+    }
+
+    /// A line past a limit is read to its end, where its id may be, and none of it is kept.
+    async fn next_line(&mut self) -> Option<(Vec<u8>, Measure)> {
+        loop {
+            let available = self.input.fill_buf().await.ok()?;
+            let part = available.split_inclusive(|byte| *byte == b'\n').next()?;
+            let (line, measure) = &mut self.partial;
+            measure.add(part);
+            match measure.excess() {
+                None => line.extend_from_slice(part),
+                Some(_) => *line = Vec::new(),
+            }
+            let (length, is_last) = (part.len(), part.ends_with(b"\n"));
+            self.input.consume(length);
+            if is_last {
+                return Some(std::mem::take(&mut self.partial));
+            }
+        }
+    }
+
+    /// What the server is to see of a line, if anything.
+    fn screen(&mut self, line: &[u8], measure: &Measure) -> Option<ClientJsonRpcMessage> {
+        let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
+        let refusal = match Refusal::of(measure) {
+            Some(refusal) => refusal,
+            None => match serde_json::from_slice(line) {
+                Ok(message) => return self.admits(&message, line.len()).then_some(message),
+                Err(_) => Refusal::of_malformed(line)?,
+            },
+        };
+        // Not a warning: a client could fill a log that nobody reads, and writing to it would then block.
+        tracing::debug!("{}", refusal.error.message);
+        if refusal.is_response {
+            let id = refusal.id?;
+            return Some(ClientJsonRpcMessage::error(refusal.error, Some(id)));
+        }
+        self.refuse(refusal.answer());
+        None
+    }
+
+    fn admits(&mut self, message: &ClientJsonRpcMessage, bytes: usize) -> bool {
+        match message {
+            JsonRpcMessage::Request(request) => {
+                let Err(error) = self.load.begin(&request.id, bytes) else {
+                    return true;
+                };
+                self.refuse(JsonRpcMessage::error(error, Some(request.id.clone())));
+                false
+            }
+            JsonRpcMessage::Notification(told) => match &told.notification {
+                ClientNotification::CancelledNotification(cancelled) => {
+                    self.load.end(cancelled.params.request_id.as_ref());
+                    true
+                }
+                // Each would start another task that tells of changes.
+                ClientNotification::InitializedNotification(_) => {
+                    !std::mem::replace(&mut self.was_initialized, true)
+                }
+                _ => true,
+            },
+            JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_) => true,
+        }
+    }
+
+    fn refuse(&mut self, answer: ServerJsonRpcMessage) {
+        self.refusing = Some(tokio::spawn(self.output.send(answer)));
     }
 }
 
-impl<W: AsyncWrite + Send + Unpin + 'static> Transport<RoleServer> for Screened<W> {
+impl<R, W> Transport<RoleServer> for Screened<R, W>
+where
+    R: AsyncRead + Send + Unpin,
+    W: AsyncWrite + Send + Unpin + 'static,
+{
     type Error = io::Error;
 
     fn send(
         &mut self,
         message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        self.inner.send(message)
+        self.load.end(match &message {
+            JsonRpcMessage::Response(response) => Some(&response.id),
+            JsonRpcMessage::Error(error) => error.id.as_ref(),
+            JsonRpcMessage::Request(_) | JsonRpcMessage::Notification(_) => None,
+        });
+        let (unread, sending) = (self.load.unread(), self.output.send(message));
+        async move {
+            let _unread = unread;
+            sending.await
+        }
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
         loop {
-            let refusal = tokio::select! {
-                biased;
-                Some(refusal) = self.refusals.recv() => refusal,
-                message = self.inner.receive() => return message,
-            };
-            tracing::warn!("{}", refusal.error.message);
-            if refusal.is_response {
-                return Some(ClientJsonRpcMessage::error(refusal.error, refusal.id));
+            if let Some(refusing) = &mut self.refusing {
+                let written = refusing.await;
+                self.refusing = None;
+                written.ok()?.ok()?;
             }
-            // In a task, because this future can be dropped at any await.
-            tokio::spawn(self.inner.send(refusal.answer()));
+            self.load.room().await;
+            let (line, measure) = self.next_line().await?;
+            if let Some(message) = self.screen(&line, &measure) {
+                return Some(message);
+            }
         }
     }
 
     async fn close(&mut self) -> io::Result<()> {
-        self.inner.close().await
-    }
-}
-
-/// A line past a limit is read to its end, where its id may be, and none of it is kept.
-async fn next_line(
-    input: &mut BufReader<impl AsyncRead + Unpin>,
-) -> io::Result<Option<Result<Bytes, Refusal>>> {
-    let (mut line, mut measure) = (Vec::new(), Measure::default());
-    loop {
-        let available = input.fill_buf().await?;
-        let Some(part) = available.split_inclusive(|byte| *byte == b'\n').next() else {
-            return Ok(None);
-        };
-        measure.add(part);
-        match measure.excess() {
-            None => line.extend_from_slice(part),
-            Some(_) => line = Vec::new(),
-        }
-        let (length, is_last) = (part.len(), part.ends_with(b"\n"));
-        input.consume(length);
-        if is_last {
-            return Ok(Some(Refusal::of(&measure).map_or(Ok(line.into()), Err)));
-        }
+        self.output.close().await
     }
 }
