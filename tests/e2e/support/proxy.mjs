@@ -8,7 +8,7 @@ import { Principal } from "@icp-sdk/core/principal";
 import { interception, listen } from "./interception.mjs";
 import { loopback } from "./sandbox.mjs";
 
-/** What an interceptor can answer, besides `{ status, body }`. */
+/** What an interceptor can answer, besides `{ status, body }` and a function that writes the response itself. */
 export const HANG_UP = Symbol("hang up");
 export const UNAVAILABLE = { status: 503, body: Buffer.from("try later") };
 export const stall = () => new Promise(() => {});
@@ -48,6 +48,7 @@ export async function startProxy(t, replica) {
     const forward = (other = request) => send(replica, other);
     const answer = await pass(request, forward);
     if (answer === HANG_UP) outgoing.destroy();
+    else if (typeof answer === "function") answer(outgoing);
     else outgoing.writeHead(answer.status, { "content-type": "application/cbor" }).end(answer.body);
   });
 

@@ -17,7 +17,8 @@ export const fails = (code, message, data) => () => ({ error: { code, message, d
 
 /**
  * Each request is recorded as `{ method, params, path }`, those of a batch one by one.
- * An interceptor gives `{ result }`, `{ error }`, a raw `{ status, body, headers }` or `HANG_UP`.
+ * An interceptor gives `{ result }`, `{ error }`, a raw `{ status, body, headers }`, `HANG_UP`, or a function
+ * that writes the response itself.
  */
 export async function startRpcProxy(t, node) {
   const { pass, controls } = interception();
@@ -26,13 +27,14 @@ export async function startRpcProxy(t, node) {
     const request = { method, params, path };
     const forward = (changes) => postRpc(loopback(node.url), { jsonrpc: "2.0", id, method, params, ...changes });
     const reply = await pass(request, forward);
-    return reply === HANG_UP || reply.status ? reply : { jsonrpc: "2.0", id, ...reply };
+    return reply === HANG_UP || typeof reply === "function" || reply.status ? reply : { jsonrpc: "2.0", id, ...reply };
   }
 
   const url = await listen(t, async (incoming, outgoing) => {
     const body = await json(incoming);
     const replies = await Promise.all([body].flat().map((request) => answer(request, incoming.url)));
     if (replies.includes(HANG_UP)) return outgoing.destroy();
+    if (typeof replies[0] === "function") return replies[0](outgoing);
 
     const usual = { status: 200, body: JSON.stringify(Array.isArray(body) ? replies : replies[0]) };
     const reply = replies.find(({ status }) => status) ?? usual;
