@@ -23,6 +23,7 @@ use super::follow::{Role, follow, report, unfinished};
 use super::legacy::FormQueue;
 use super::modern::Rounds;
 use super::route::Route;
+use super::screen::Screened;
 use super::{elicit, wire};
 use crate::approval::{Approve, Pages};
 use crate::base::{Code, Error, Result, Sent};
@@ -58,7 +59,7 @@ pub async fn serve_stdio(gateway: Arc<Gateway>, approve: Approve) -> Result<(), 
             closed.cancel();
         }
     });
-    match server.serve((input, output)).await {
+    match server.serve(Screened::new(input, output)).await {
         Ok(running) => running
             .waiting()
             .await
