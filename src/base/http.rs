@@ -36,7 +36,7 @@ impl Endpoint {
     }
 
     /// The parts of it that are long enough to be a key.
-    pub fn secrets(&self) -> impl Iterator<Item = &str> {
+    fn secrets(&self) -> impl Iterator<Item = &str> {
         let url = &self.0;
         let private = [
             url.username(),
@@ -50,9 +50,17 @@ impl Endpoint {
             .filter(|part| part.len() >= LEAST_SECRET_CHARS)
     }
 
+    /// Its user name and password, as an `Authorization` header holds them.
+    pub fn basic_credentials(&self) -> Option<String> {
+        let pair = format!("{}:{}", self.0.username(), self.0.password()?);
+        Some(data_encoding::BASE64.encode(pair.as_bytes()))
+    }
+
     /// Some servers repeat the key that they were given.
     pub fn redact(&self, text: &str) -> String {
+        let credentials = self.basic_credentials();
         self.secrets()
+            .chain(credentials.as_deref())
             .fold(text.to_owned(), |text, part| text.replace(part, "…"))
     }
 
@@ -221,6 +229,15 @@ mod tests {
         assert_eq!(
             format!("{keyed} {keyed:?}"),
             "node.example:8443 node.example:8443"
+        );
+    }
+
+    #[test]
+    fn a_secret_that_a_server_repeats_is_removed() {
+        let keyed = endpoint("https://me:hunter22@node.example/v2/path-key?key=query-key");
+        assert_eq!(
+            keyed.redact("hunter22, Basic bWU6aHVudGVyMjI=, /v2/path-key?key=query-key"),
+            "…, Basic …, /v2/…?key=…"
         );
     }
 

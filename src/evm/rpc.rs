@@ -61,13 +61,14 @@ impl Rpc {
         method: &str,
         params: Json,
     ) -> Result<T, RpcError> {
-        tracing::debug!("{method} to {}", self.server.endpoint());
+        let node = self.server.endpoint();
+        tracing::debug!("{method} to {node}");
         let body = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
         let response = match timeout(REQUEST_WAIT, self.post(body.to_string())).await {
             Ok(Ok(response)) => response,
             Ok(Err(HttpError::TooLarge)) => return Err(self.too_large(Excess::Bytes)),
             Ok(Err(HttpError::Transport(cause) | HttpError::Unconnected(cause))) => {
-                return Err(self.unreachable(&foreign::sentence(&self.redact(&cause))));
+                return Err(self.unreachable(&foreign::sentence(&node.redact(&cause))));
             }
             Err(_) => return Err(self.unreachable("none came in 15 s")),
         };
@@ -78,9 +79,9 @@ impl Rpc {
         let mut answer: Json = serde_json::from_slice(response.body()).unwrap_or_default();
         if let Some(message) = answer["error"]["message"].as_str() {
             return Err(RpcError::Refused(Refusal {
-                host: self.server.endpoint().to_string(),
+                host: node.to_string(),
                 code: answer["error"]["code"].as_i64().unwrap_or(0),
-                message: self.redact(message),
+                message: node.redact(message),
                 data: answer["error"]["data"].take(),
             }));
         }
@@ -97,12 +98,10 @@ impl Rpc {
     }
 
     async fn post(&self, body: String) -> Result<http::Response<Bytes>, HttpError> {
-        let url = self.server.endpoint().url();
+        let node = self.server.endpoint();
         let mut request =
-            http::Request::post(url.as_str()).header("content-type", "application/json");
-        if let Some(password) = url.password() {
-            let credentials =
-                data_encoding::BASE64.encode(format!("{}:{password}", url.username()).as_bytes());
+            http::Request::post(node.url().as_str()).header("content-type", "application/json");
+        if let Some(credentials) = node.basic_credentials() {
             request = request.header("authorization", format!("Basic {credentials}"));
         }
         self.server
@@ -112,14 +111,6 @@ impl Rpc {
                     .map_err(|cause| HttpError::Transport(cause.to_string()))?,
             )
             .await
-    }
-
-    /// Some nodes repeat the key that they were given.
-    fn redact(&self, text: &str) -> String {
-        self.server
-            .endpoint()
-            .secrets()
-            .fold(text.to_owned(), |text, part| text.replace(part, "…"))
     }
 
     fn too_large(&self, excess: Excess) -> RpcError {
