@@ -59,7 +59,7 @@ pub fn unfinished(write: &Write) -> Answer {
     let (code, news) = match summary.state {
         State::AwaitingApproval => (
             Code::ApprovalPending,
-            "The write is waiting for the user on a page in their browser.",
+            "The write is waiting for the user, who was asked in a form or on a page in their browser.",
         ),
         _ => (
             Code::OutcomeUnknown,
