@@ -9,7 +9,7 @@ import { decodeErrorResult, decodeFunctionResult, parseEventLogs, toHex } from "
 
 import { NATIVE, deployArcnow } from "../../../fixtures/arcnow/deploy.mjs";
 import { TEMPLATES } from "../../../fixtures/arcnow/templates.mjs";
-import { ETHER, newAddress, postRpc, sharedAnvil, startAnvil } from "./anvil.mjs";
+import { ETHER, newAddress, postRpc, sharedAnvil } from "./anvil.mjs";
 import { compiledFolder, uniswapV4 } from "./contracts.mjs";
 
 export { PLATFORM_RECIPIENT, PROTOCOL_RECIPIENT } from "../../../fixtures/arcnow/deploy.mjs";
@@ -36,13 +36,6 @@ export function sharedArcnow(setUp) {
   return arcnow;
 }
 
-/** A node and a deployment for one test. `args` are anvil's options. */
-export async function startArcnow(t, args) {
-  const arcnow = new Arcnow();
-  await arcnow.deploy(await startAnvil(t, args));
-  return arcnow;
-}
-
 /** The arguments of each `eventName` that `contract` itself logged in a receipt. */
 export function logsOf({ logs }, { address, abi }, eventName) {
   const own = logs.filter((log) => log.address === address.toLowerCase());
@@ -50,7 +43,7 @@ export function logsOf({ logs }, { address, abi }, eventName) {
 }
 
 /** Gives `{ name, args }` for revert data, with the reason inside a `WrappedError` decoded too. No data gives null. */
-export function decodeRevert(data) {
+function decodeRevert(data) {
   if (data === "0x") return null;
   const { errorName: name, args = [] } = decodeErrorResult({ abi: ABIS, data });
   return { name, args: name === "WrappedError" ? args.with(2, decodeRevert(args[2])) : args };

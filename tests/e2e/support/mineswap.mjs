@@ -56,14 +56,6 @@ export function sharedMineswap(setUp) {
   return mineswap;
 }
 
-/** Stand-ins for one test. `args` replace anvil's options. */
-export async function startMineswap(t, args) {
-  const mineswap = new Mineswap();
-  t.after(() => mineswap.stop());
-  await mineswap.start(args);
-  return mineswap;
-}
-
 /** Gives `{ functionName, args }`, with the arguments by name. */
 export function decodeCall(data) {
   const { functionName, args = [] } = decodeFunctionData({ abi: ABI, data });
@@ -71,7 +63,7 @@ export function decodeCall(data) {
   return { functionName, args: Object.fromEntries(inputs.map(({ name }, position) => [name, args[position]])) };
 }
 
-export function encodeCall({ functionName, args }) {
+function encodeCall({ functionName, args }) {
   return encodeFunctionData({ abi: ABI, functionName, args: Object.values(args) });
 }
 
