@@ -8,6 +8,9 @@ mod base;
 mod cli;
 mod config;
 mod evm;
+#[cfg(any(test, feature = "fuzzing"))]
+#[doc(hidden)]
+pub mod fuzz;
 mod gateway;
 mod guard;
 mod ic;

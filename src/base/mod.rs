@@ -4,6 +4,8 @@ pub mod amount;
 mod error;
 pub mod file;
 pub mod foreign;
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod fuzz;
 pub mod http;
 pub mod json;
 pub mod listener;

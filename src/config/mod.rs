@@ -11,6 +11,8 @@ mod evm_file;
 mod evm_flags;
 mod file;
 mod folders;
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod fuzz;
 mod ic_file;
 mod ic_flags;
 mod identity;

@@ -11,6 +11,8 @@ pub mod curated;
 mod effects;
 mod events;
 mod fees;
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod fuzz;
 mod intent;
 mod key;
 mod mined;

@@ -8,6 +8,8 @@ mod certified;
 mod deployment;
 mod discover;
 mod fault;
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod fuzz;
 mod key;
 pub mod known;
 mod ledger;

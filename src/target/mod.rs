@@ -2,6 +2,8 @@
 
 mod filter;
 mod finding;
+#[cfg(any(test, feature = "fuzzing"))]
+mod fuzz;
 mod method;
 mod unit;
 

@@ -14,10 +14,10 @@ const [, MAP] = /^## Code map\n(.*?)^## /ms.exec(read("docs/architecture.md"));
 /** The modules in each row of the map, from the top. */
 const ROWS = captures(MAP, /^\| (`.*?) \|/gm).map((cell) => captures(cell, /`(\w+)`/g));
 
-/** Each file inside a module, without its comments and tests. */
+/** Each file inside a module, without its comments, tests and fuzz checks. */
 const FILES = readdirSync(join(ROOT, "src"), { recursive: true })
   .map((path) => path.replaceAll(sep, "/"))
-  .filter((path) => /\/.*\.rs$/.test(path) && !/\/tests[./]/.test(path))
+  .filter((path) => /\/.*\.rs$/.test(path) && !/(^|\/)(tests|fuzz)[./]/.test(path))
   .map((path) => ({
     path,
     module: path.split("/")[0],

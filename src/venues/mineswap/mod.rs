@@ -9,6 +9,8 @@ mod activation;
 mod calldata;
 mod codes;
 mod form;
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod fuzz;
 mod game;
 mod owner;
 mod pins;
