@@ -94,7 +94,7 @@ impl Guard {
             .await
     }
 
-    /// A handle on the write `id`, which another process has, in `state`.
+    /// A handle on the write `id`, which another process has, in `state`. It is kept current while it is held.
     pub(super) fn mirror(&self, id: String, state: State, view: View) -> Write {
         let write = Write::new(id.clone(), view);
         if state == State::Sending {
@@ -104,6 +104,9 @@ impl Guard {
         tokio::spawn(async move {
             let (state, result) = loop {
                 tokio::time::sleep(MIRROR_PAUSE).await;
+                if mirror.is_only_handle() {
+                    return;
+                }
                 match guard.find(&id).await {
                     Ok(record) => {
                         if record.state == State::Sending {

@@ -135,6 +135,10 @@ impl Write {
         }
     }
 
+    pub(super) fn is_only_handle(&self) -> bool {
+        Arc::strong_count(&self.0) == 1
+    }
+
     pub(super) fn ran_at(&self) -> Option<Timestamp> {
         self.0.status.borrow().ran_at
     }

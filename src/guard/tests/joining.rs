@@ -107,6 +107,24 @@ async fn a_write_that_another_process_is_sending_is_joined() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_write_of_another_process_is_watched_only_while_a_caller_waits() {
+    let (machine, transfer) = (Machine::new(), Transfer::limited(1));
+    let (owner, joiner) = (machine.guard(), machine.guard());
+    let _open = open(&owner, transfer.plan()).await;
+    let tasks = async || {
+        sleep(Duration::from_secs(1)).await;
+        tokio::runtime::Handle::current()
+            .metrics()
+            .num_alive_tasks()
+    };
+    let before = tasks().await;
+    let joined = submit(&joiner, transfer.routine()).await;
+    assert_eq!(tasks().await, before + 1);
+    drop(joined);
+    assert_eq!(tasks().await, before);
+}
+
+#[tokio::test(start_paused = true)]
 async fn an_unattended_call_joins_one_that_another_process_has_admitted_but_not_reserved() {
     let (machine, transfer) = (Machine::new(), Transfer::limited(1).order(Order::InTurn));
     // Without its turn, the first cannot reserve.
