@@ -32,7 +32,7 @@ export async function elapsedMs(job) {
  * The CPU time of a process's living threads. `stat` counts in steps of 10 ms, and `schedstat` in nanoseconds.
  * @param {number} pid
  */
-export function cpuMs(pid) {
+function cpuMs(pid) {
   let nanoseconds = 0;
   for (const thread of readdirSync(`/proc/${pid}/task`)) {
     try {
@@ -57,8 +57,16 @@ export async function cpuMsDuring(pid, job) {
 
 /**
  * @param {number} pid
- * @param {"VmRSS" | "VmHWM"} field Resident memory now, or at its peak.
+ * @param {"VmRSS" | "VmHWM" | "RssFile"} field Resident memory now, at its peak, or mapped from files.
  */
 export function memoryMiB(pid, field) {
   return parseInt(readFileSync(`/proc/${pid}/status`, "utf8").split(`${field}:`)[1]) / 1024;
+}
+
+/**
+ * The peak, less the pages of the program's own code, which vary by more than a small job allocates.
+ * @param {number} pid
+ */
+export function peakOwnMiB(pid) {
+  return memoryMiB(pid, "VmHWM") - memoryMiB(pid, "RssFile");
 }
