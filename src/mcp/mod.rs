@@ -11,9 +11,11 @@ mod http;
 mod legacy;
 mod load;
 mod modern;
+mod outbox;
 mod route;
 mod screen;
 mod server;
+mod stdio;
 #[cfg(test)]
 mod tests;
 mod wire;

@@ -7,13 +7,12 @@ use rmcp::model::{
     ClientJsonRpcMessage, ClientNotification, JsonRpcMessage, RequestId, ServerJsonRpcMessage,
 };
 use rmcp::transport::Transport;
-use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::{ErrorData, RoleServer};
 use serde::Deserialize;
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, BufReader, Empty};
-use tokio::task::JoinHandle;
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, BufReader};
 
 use super::load::Load;
+use super::outbox::Outbox;
 use crate::base::Json;
 use crate::base::json::Measure;
 
@@ -21,9 +20,17 @@ const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 pub struct Refusal {
     id: Option<RequestId>,
-    /// Whether the message was the answer to a request of ours.
-    is_response: bool,
+    kind: Kind,
     error: ErrorData,
+}
+
+/// What the refused message was, as far as can be told.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Kind {
+    Request,
+    Notification,
+    /// The answer to a request of ours.
+    Response,
 }
 
 impl Refusal {
@@ -36,18 +43,22 @@ impl Refusal {
         Some(Self::new(&message.outline(), words))
     }
 
-    /// `None` for a notification, which takes no answer, and for noise, which could echo one for ever.
+    /// `None` for noise, which could echo an answer for ever.
     fn of_malformed(line: &[u8]) -> Option<Self> {
         let outline = Measure::of(line).outline();
-        let is_notification = outline.get("method").is_some() && outline.get("id").is_none();
         let words = "The message is not valid JSON-RPC, so nothing was sent. Check its types, numbers and escapes.";
-        (!outline.is_null() && !is_notification).then(|| Self::new(&outline, words.to_owned()))
+        (!outline.is_null()).then(|| Self::new(&outline, words.to_owned()))
     }
 
     fn new(outline: &Json, words: String) -> Self {
+        let has = |key| outline.get(key).is_some();
         Self {
             id: RequestId::deserialize(&outline["id"]).ok(),
-            is_response: outline.get("result").or(outline.get("error")).is_some(),
+            kind: match has("method") {
+                true if !has("id") => Kind::Notification,
+                false if has("result") || has("error") => Kind::Response,
+                _ => Kind::Request,
+            },
             error: ErrorData::invalid_request(words, None),
         }
     }
@@ -58,24 +69,21 @@ impl Refusal {
 }
 
 /// One message a line, of which only those within the limits reach the server.
-pub struct Screened<R, W: AsyncWrite> {
+pub struct Screened<R> {
     input: BufReader<R>,
     /// The line so far, which is kept here because a read can be dropped at any await.
     partial: (Vec<u8>, Measure),
-    output: AsyncRwTransport<RoleServer, Empty, W>,
-    /// A task, since a write that was left unpolled would hold up every other.
-    refusing: Option<JoinHandle<io::Result<()>>>,
+    outbox: Outbox,
     load: Load,
     was_initialized: bool,
 }
 
-impl<R: AsyncRead + Unpin, W: AsyncWrite + Send + Unpin + 'static> Screened<R, W> {
-    pub fn new(input: R, output: W) -> Self {
+impl<R: AsyncRead + Unpin> Screened<R> {
+    pub fn new(input: R, output: impl AsyncWrite + Send + Unpin + 'static) -> Self {
         Self {
             input: BufReader::new(input),
             partial: Default::default(),
-            output: AsyncRwTransport::new_server(tokio::io::empty(), output),
-            refusing: None,
+            outbox: Outbox::new(output),
             load: Load::default(),
             was_initialized: false,
         }
@@ -112,11 +120,16 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Send + Unpin + 'static> Screened<R, W
         };
         // Not a warning: a client could fill a log that nobody reads, and writing to it would then block.
         tracing::debug!("{}", refusal.error.message);
-        if refusal.is_response {
-            let id = refusal.id?;
-            return Some(ClientJsonRpcMessage::error(refusal.error, Some(id)));
+        match refusal.kind {
+            Kind::Request => drop(self.outbox.post(&refusal.answer())),
+            Kind::Notification => {}
+            Kind::Response => {
+                return Some(ClientJsonRpcMessage::error(
+                    refusal.error,
+                    Some(refusal.id?),
+                ));
+            }
         }
-        self.refuse(refusal.answer());
         None
     }
 
@@ -126,7 +139,8 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Send + Unpin + 'static> Screened<R, W
                 let Err(error) = self.load.begin(&request.id, bytes) else {
                     return true;
                 };
-                self.refuse(JsonRpcMessage::error(error, Some(request.id.clone())));
+                let refusal = JsonRpcMessage::error(error, Some(request.id.clone()));
+                drop(self.outbox.post(&refusal));
                 false
             }
             JsonRpcMessage::Notification(told) => match &told.notification {
@@ -143,17 +157,9 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Send + Unpin + 'static> Screened<R, W
             JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_) => true,
         }
     }
-
-    fn refuse(&mut self, answer: ServerJsonRpcMessage) {
-        self.refusing = Some(tokio::spawn(self.output.send(answer)));
-    }
 }
 
-impl<R, W> Transport<RoleServer> for Screened<R, W>
-where
-    R: AsyncRead + Send + Unpin,
-    W: AsyncWrite + Send + Unpin + 'static,
-{
+impl<R: AsyncRead + Send + Unpin> Transport<RoleServer> for Screened<R> {
     type Error = io::Error;
 
     fn send(
@@ -165,19 +171,14 @@ where
             JsonRpcMessage::Error(error) => error.id.as_ref(),
             JsonRpcMessage::Request(_) | JsonRpcMessage::Notification(_) => None,
         });
-        let (unread, sending) = (self.load.unread(), self.output.send(message));
-        async move {
-            let _unread = unread;
-            sending.await
-        }
+        self.outbox.post(&message)
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
         loop {
-            if let Some(refusing) = &mut self.refusing {
-                let written = refusing.await;
-                self.refusing = None;
-                written.ok()?.ok()?;
+            if self.outbox.room().await.is_none() {
+                tracing::warn!("The client has stopped reading its answers, so the session ends.");
+                return None;
             }
             self.load.room().await;
             let (line, measure) = self.next_line().await?;
@@ -188,6 +189,7 @@ where
     }
 
     async fn close(&mut self) -> io::Result<()> {
-        self.output.close().await
+        self.outbox.close().await;
+        Ok(())
     }
 }

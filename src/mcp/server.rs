@@ -14,6 +14,7 @@ use rmcp::service::{
     NotificationContext, RequestContext, ServerInitializeError, SubscriptionContext,
 };
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
 use tokio_util::io::InspectReader;
@@ -24,7 +25,7 @@ use super::legacy::FormQueue;
 use super::modern::Rounds;
 use super::route::Route;
 use super::screen::Screened;
-use super::{elicit, wire};
+use super::{elicit, stdio, wire};
 use crate::approval::{Approve, Pages};
 use crate::base::{Code, Error, Result, Sent};
 use crate::gateway::{Asked, Dispatch, Gateway};
@@ -52,7 +53,14 @@ pub async fn serve_stdio(gateway: Arc<Gateway>, approve: Approve) -> Result<(), 
     });
 
     let server = Server::new(gateway, approve);
-    let (input, output) = rmcp::transport::io::stdio_pipes();
+    stdio::lend(async |input, output| serve_lines(server, input, output).await).await
+}
+
+async fn serve_lines(
+    server: Server,
+    input: impl AsyncRead + Send + Unpin + 'static,
+    output: impl AsyncWrite + Send + Unpin + 'static,
+) -> Result<(), String> {
     let closed = server.input_closed.clone();
     let input = InspectReader::new(input, move |read| {
         if read.is_empty() {
@@ -139,7 +147,9 @@ impl Server {
                 .ok_or_else(|| ErrorData::invalid_request("The request was cancelled.", None))?
             {
                 Dispatch::Answered(answer) => Ok(wire::response(answer)),
-                Dispatch::Proposed(plan, asked) => self.submit(*plan, asked, due, context).await,
+                Dispatch::Proposed(plan, asked) => {
+                    Box::pin(self.submit(*plan, asked, due, context)).await
+                }
                 Dispatch::UnknownTool(message) => {
                     return Err(ErrorData::invalid_params(message, None));
                 }
@@ -228,8 +238,8 @@ impl ServerHandler for Server {
         call: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        // The protocol library would leave the request unanswered for good.
-        AssertUnwindSafe(self.handle(call, &context))
+        // Boxed, since the protocol library moves this future often. After a panic it would never answer.
+        AssertUnwindSafe(Box::pin(self.handle(call, &context)))
             .catch_unwind()
             .await
             .unwrap_or_else(|_| {

@@ -1,9 +1,11 @@
-// An MCP client that sends what it should not, sends without end, or never reads.
+// An MCP client that sends what it should not, or sends without end.
 
 import assert from "node:assert/strict";
+import { constants } from "node:fs";
 import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 
+import { eventually } from "./support/browser.mjs";
 import { STYLES, YES } from "./support/client.mjs";
 import { assertJournalled, canisterChain } from "./support/either-chain.mjs";
 import { FREES_AT_ONCE, assertNoGrowth, jsonOf, startRaw } from "./support/raw-client.mjs";
@@ -19,11 +21,10 @@ const UNREADABLE = {
   "a bare word": "undefined",
   "deep nesting": "[".repeat(100_000) + "]".repeat(100_000),
 };
-const NOISE = ["", "\r", "{", "]]", "\u0000\u001b[2J", "GET / HTTP/1.1", '{"jsonrpc":"2.0","method":"no/such"}'];
+const NOISE = ["", "\r", "{", "]]", "\u0000\u001b[2J", "GET / HTTP/1.1", '{"jsonrpc":"2.0","method":"no/such"}', `{"method":"deep","params":${UNREADABLE["deep nesting"]}}`];
 const MISSHAPEN = ["null", "7", "[]", "{}", '{"jsonrpc":"2.0","id":{},"method":7}', '{"jsonrpc":"2.0","id":999999,"result":{}}'];
 
 const callOf = (server, [name, args = {}]) => server.draft("tools/call", { name, arguments: args });
-const times = (count, make) => Array.from({ length: count }, make);
 
 for (const style of STYLES) {
   describe(`a ${style} client`, { timeout: 240_000, concurrency: 2 }, () => {
@@ -44,6 +45,7 @@ for (const style of STYLES) {
       }
       const wrong = [
         ['"tools/call"', "7"],
+        ['"tools/call"', '7,"error":null'],
         ['"2.0"', "2"],
         ['"mirror_pay"', "[]"],
         ['{"amount":"HERE"}', '"text"'],
@@ -93,25 +95,6 @@ for (const style of STYLES) {
       for (const character of line.slice(20)) await server.write(character).then(() => sleep(1));
       assert.equal(jsonOf(await second).result, total);
     });
-
-    test("that never reads is made to wait, and loses no answer once it does", async (t) => {
-      const { server } = await open(t);
-      await server.assertSound();
-      const earlier = server.usage();
-      server.child.stdout.pause();
-      const answers = [];
-      // Until the pipe is full, which it stays only if the server has stopped reading.
-      for (let isRead = true; isRead; ) {
-        assert.ok(answers.length < 20_000, `it read on, up to ${server.usage().memory} MiB`);
-        const drafts = times(250, () => callOf(server, ["no_such_tool"]));
-        answers.push(...drafts.map(({ id }) => server.answerTo(id)));
-        isRead = await Promise.race([server.write(drafts.map(({ line }) => line).join("")).then(() => true), sleep(1_500)]);
-      }
-      assertNoGrowth(t, server, earlier, { memory: 48 });
-      server.child.stdout.resume();
-      assert.ok((await Promise.all(answers)).every(({ error }) => /no_such_tool/.test(error.message)));
-      await server.assertSound();
-    });
   });
 }
 
@@ -123,6 +106,26 @@ describe("a client", { timeout: 240_000, concurrency: 2 }, () => {
     assertNoGrowth(t, server, earlier, { memory: 24 });
     await server.write("\n");
     await server.assertSound();
+  });
+
+  test("that writes thousands of requests before it reads gets every answer", async (t) => {
+    const server = await startRaw(t, await wire(t));
+    server.child.stdout.pause();
+    const drafts = Array.from({ length: 6_000 }, () => server.draft("ping"));
+    const answers = drafts.map(({ id }) => server.answerTo(id));
+    await server.write(drafts.map(({ line }) => line).join(""));
+    server.child.stdout.resume();
+    assert.ok((await Promise.all(answers)).every(({ result }) => result));
+  });
+
+  test("that leaves without reading ends the server, and its sockets block again", async (t) => {
+    const wrapper = ["sh", "-c", '"$@"; grep -h flags /proc/$$/fdinfo/0 /proc/$$/fdinfo/1 >&2', "sh"];
+    const server = await startRaw(t, await wire(t), { wrapper });
+    server.child.stdout.pause();
+    server.child.stdin.end(Array.from({ length: 6_000 }, () => server.draft("ping").line).join(""));
+    const flags = () => [...server.stderr.matchAll(/^flags:\s*(\d+)/gm)].map(([, octal]) => parseInt(octal, 8) & constants.O_NONBLOCK);
+    await eventually("its end", () => flags().length === 2);
+    assert.deepEqual(flags(), [0, 0]);
   });
 
   test("that says `initialized` without end leaves nothing behind", async (t) => {

@@ -18,7 +18,7 @@ const statesOf = (records) => records.map(({ state }) => state);
 
 /** Each gives the `wrapper` that starts a server on it, and `fill` and `free` for that server. */
 const DISKS = {
-  /** Works anywhere. Every write to a file fails, with EFBIG. */
+  /** Needs no mount namespace. Every write to a file fails, with EFBIG. */
   "a file size limit": () => {
     const limit = (size) => ({ child }) => execFileSync("prlimit", [`--pid=${child.pid}`, `--fsize=${size}:`]);
     return { wrapper: ["sh", "-c", 'trap "" XFSZ; exec "$@"', "sh"], fill: limit(0), free: limit("unlimited") };

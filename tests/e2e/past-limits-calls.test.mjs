@@ -158,6 +158,15 @@ past("A listed schema", async (t, most) => {
   assert.ok(schema.length <= most && schema.includes("describe_method"), schema);
 });
 
+past("A listed schema's depth", async (t, most) => {
+  for (const depth of [most, most + 1]) {
+    const gate = await taking(t, `${"vec ".repeat(depth)}bool`);
+    await gate.result("list_methods", { target: "app" });
+    const schema = JSON.stringify((await gate.tools()).find(({ name }) => name === "app_get").inputSchema);
+    assert.equal(schema.includes("describe_method"), depth > most, schema);
+  }
+});
+
 past("A tool's name", async (t, most) => {
   const names = [most, most + 1].map((length) => "m".repeat(length - "app_".length));
   const candid = `service : { ${names.map((name) => `${name} : () -> () query`).join(";")} }`;

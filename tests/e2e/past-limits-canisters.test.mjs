@@ -54,6 +54,15 @@ past("Compiling an interface", async (t, most) => {
   assert.equal((await gate.result("list_methods", { target: quick })).methods.length, 1);
 });
 
+past("Interfaces compiled at once", async (t, most) => {
+  // These overlap, and the cap has no room for all of their stacks.
+  const candid = `${times(3_000, (n) => `type T${n} = nat;`).join("")} ${SERVICE}`;
+  const targets = await Promise.all(times(8 * most, () => deploy({ candid })));
+  const gate = await openGate(t, replica, { canisters: {} });
+  const listings = await Promise.all(targets.map((target) => gate.result("list_methods", { target })));
+  assert.deepEqual(listings.map(({ methods }) => methods.length), targets.map(() => 1));
+});
+
 past("Unlisted canisters' interfaces kept", async (t, most) => {
   const first = await deploy({ candid: SERVICE });
   // Each takes a place whether or not it exists, and those that do not are far cheaper to ask about.

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { Readable } from "node:stream";
 
-import { concat, encodeErrorResult, pad, parseAbi, toHex } from "viem/utils";
+import { concat, encodeErrorResult, isAddress, pad, parseAbi, toFunctionSelector, toHex } from "viem/utils";
 
 import { assertCut, limitOf, nested, newClock, past, quickly, refused, times } from "./support/limits.mjs";
 import { newAddress } from "./support/anvil.mjs";
@@ -13,11 +13,11 @@ import { eventually } from "./support/browser.mjs";
 import { MULTICALL3 } from "./support/contracts.mjs";
 import { assertError } from "./support/gate.mjs";
 import { openMineswapGate, wireMineswap } from "./support/mineswap-gate.mjs";
-import { endpoint, sharedMineswap } from "./support/mineswap.mjs";
+import { ACTIVATE, BUY, assertTraded, openTrader, trade } from "./support/mineswap-swaps.mjs";
+import { STATE, endpoint, sharedMineswap } from "./support/mineswap.mjs";
 import { answers, anyRequest, calls, fails } from "./support/rpc-proxy.mjs";
 
 const [mineswap, arcnow] = [sharedMineswap(), sharedArcnow()];
-const BUY = ["mineswap_buy_bg", {}];
 const quote = (amountIn = "1") => ["mineswap_quote", { tokenIn: "USDC", tokenOut: "BG", amountIn }];
 const notNow = (delay) => ({ status: 429, headers: { "retry-after": String(delay) }, body: {} });
 
@@ -104,6 +104,42 @@ past("A MineSwap router's pools or adapters", async (t, most) => {
 
 const isBatch = (request) => calls("eth_call")(request) && request.params[0].to.toLowerCase() === MULTICALL3.toLowerCase();
 const word = (value) => pad(toHex(value));
+
+past("A MineSwap quote's calldata, decoded", async (t, most) => {
+  const gate = await open(t);
+  const plan = "(address,address,uint256,((uint16,address,address,address,uint256,uint16,uint256,bytes)[])[])";
+  const selector = toFunctionSelector(`swapExactIn(${plan},uint256,address,uint256)`);
+  const size = 2 ** 16;
+  // Every hop of the plan is the same one, and so is every leg of that.
+  const allOne = (count) => [count, ...Array(count).fill(32 * count)];
+  const wordsOf = (hops, legs) => [128, 0, 0, 0, 0, 0, 0, 128, ...allOne(hops), 32, ...allOne(legs), ...Array(7).fill(0), 256, size];
+  mineswap.quotes.use("swapExactIn");
+  for (const [hops, legs] of [[1, most / size + 1], [2_000, 2_000]]) {
+    mineswap.quotes.tamper(({ calldata }) => (calldata.data = concat([selector, ...wordsOf(hops, legs).map(word), `0x${"00".repeat(size)}`])));
+    await refused(gate, "MALFORMED_CALLDATA", /malformed/, ...trade("USDC", "BG"));
+  }
+});
+
+past("Changed MineSwap settings that a message names", async (t, most) => {
+  const gate = await open(t);
+  await gate.result("mineswap_wallet_status");
+  const addresses = Object.entries(STATE).filter(([, value]) => isAddress(value));
+  for (const [key] of addresses.slice(0, most + 1)) await mineswap.setState(key, newAddress());
+  await refused(gate, "ROUTER_STATE_CHANGED", new RegExp(`\\(([^,]+, ){${most}}and more\\)`), ...BUY);
+});
+
+past("Looks at a node that lags behind a venue's transaction", async (t, most) => {
+  const gate = await openTrader(t, mineswap);
+  let looks = 0;
+  const isLook = (request) => calls("eth_getBlockByNumber")(request) && request.params[0] === "latest" && gate.proxy.broadcasts().length === 2;
+  gate.proxy.intercept(isLook, async (forward) => {
+    looks++;
+    const { result } = await forward();
+    return { result: { ...result, number: toHex(BigInt(result.number) - 1n) } };
+  });
+  await quickly(assertTraded(gate, ACTIVATE, ["approve", "activate"]));
+  assert.ok(looks >= most && looks <= most + 2, `${looks} looks`);
+});
 
 past("Quote tokens that arcnow lists", async (t, most) => {
   await arcnow.restoreAfter(t);

@@ -186,6 +186,20 @@ past("The first tool list", async (t, most) => {
   assert.ok((await gate.toolNames()).includes("app_get"));
 });
 
+past("A background check of a target", async (t, most) => {
+  const clock = newClock(t);
+  let restore;
+  const beforeStart = (proxy) => (restore = proxy.intercept(everything, stall));
+  const gate = await openGate(t, replica, { canisters: { app: await replica.manager.deploy(APP) }, env: clock.env, beforeStart });
+  const start = async () => {
+    gate.tools();
+    await gate.proxy.next(everything).then(restore);
+    return gate.toolsChanged();
+  };
+  await outwaitCall(gate, clock, most, everything, start);
+  assert.ok((await gate.toolNames()).includes("app_get"));
+});
+
 past("A consent message", async (t, most) => {
   const gate = await openCanister(t, consenting(saying("Hello")));
   assert.doesNotMatch((await gate.stalling(asksConsent, most, () => gate.round("app_post", { note: "" }))).form.message, /Hello/);

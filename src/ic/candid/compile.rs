@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use candid_parser::syntax::{Dec, IDLProg};
 use sha2::{Digest, Sha256};
+use tokio::sync::Semaphore;
 
 use super::lower::{Unit, lower};
 use super::parse::parse;
@@ -19,6 +20,8 @@ const MOST_FILES: usize = 64;
 const COMPILE_WAIT: Duration = Duration::from_secs(2);
 /// The tokenizer recurses once for each comment in a row. Only the pages that it touches are real.
 const COMPILE_STACK_BYTES: usize = 256 * 1024 * 1024;
+/// An interface can make much of that stack real, so further ones wait their turn.
+static COMPILERS: Semaphore = Semaphore::const_new(2);
 
 #[derive(Debug)]
 pub struct Compiled {
@@ -81,6 +84,7 @@ fn too_long() -> Error {
 async fn isolated(
     work: impl FnOnce(Sources) -> Result<Compiled> + Send + 'static,
 ) -> Result<Compiled> {
+    let turn = COMPILERS.acquire().await;
     let sources = Sources {
         units: Vec::new(),
         loaded: HashMap::new(),
@@ -92,7 +96,7 @@ async fn isolated(
     std::thread::Builder::new()
         .name("candid".to_owned())
         .stack_size(COMPILE_STACK_BYTES)
-        .spawn(move || drop(done.send(work(sources))))
+        .spawn(move || drop((done.send(work(sources)), turn)))
         .map_err(Error::internal)?;
     match tokio::time::timeout(COMPILE_WAIT, compiled).await {
         Ok(Ok(result)) => result,
