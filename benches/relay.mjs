@@ -1,8 +1,7 @@
 // @ts-check
 // Stands before a replica or node, where it counts requests and can delay them.
 //
-// The replica's own time is kept out of a delay in two ways. A request that was seen before gets the
-// same reply. A query never repeats, since its signed expiry moves, so it is answered while the delay runs.
+// The replica answers while the delay runs, which keeps its own time out of the figures.
 
 import { once } from "node:events";
 import { Agent, request } from "node:http";
@@ -21,8 +20,6 @@ const ATTEMPTS = 3;
  * @param {string} upstream
  */
 export async function startRelay(scope, upstream, delayMs = 0) {
-  /** @type {Map<string, Awaited<ReturnType<typeof forward>>>} */
-  const replies = new Map();
   /** `late` counts replies that outlasted the delay, and `spoilt` the samples that were kept with one in them. */
   const counts = { requests: 0, late: 0, spoilt: 0 };
   const agent = new Agent({ keepAlive: true });
@@ -42,11 +39,8 @@ export async function startRelay(scope, upstream, delayMs = 0) {
   const handle = async (incoming, outgoing) => {
     counts.requests++;
     const due = performance.now() + delayMs;
-    const body = await buffer(incoming);
-    const key = `${incoming.url} ${body.toString("latin1")}`;
-    const reply = replies.get(key) ?? (await forward(incoming, body));
+    const reply = await forward(incoming, await buffer(incoming));
     if (delayMs) {
-      replies.set(key, reply);
       if (performance.now() > due) counts.late++;
       else await sleep(due - performance.now());
     }

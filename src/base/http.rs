@@ -12,7 +12,7 @@ use url::{Host, Url};
 const LEAST_SECRET_CHARS: usize = 6;
 const CONNECT_WAIT: Duration = Duration::from_secs(10);
 /// Each holds a socket, and the journal needs files too. Further ones wait their turn.
-const MOST_REQUESTS_AT_ONCE: usize = 256;
+pub const MOST_REQUESTS_AT_ONCE: usize = 256;
 /// Only a few replies at a time may grow past this, or a server could fill every request's to the limit.
 const LARGE_REPLY_BYTES: usize = 128 * 1024;
 const MOST_LARGE_REPLIES_AT_ONCE: usize = 4;

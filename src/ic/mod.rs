@@ -24,6 +24,7 @@ mod signer;
 mod site;
 mod transport;
 mod update;
+mod verifier;
 
 pub use backend::Ic;
 pub use key::load_key;

@@ -7,22 +7,20 @@ use std::time::{Duration, Instant};
 
 use candid::Principal;
 use ic_agent::agent::{CallResponse, RequestStatusResponse};
-use ic_agent::agent_error::HttpErrorPayload;
 use ic_agent::hash_tree::Label;
 use ic_agent::{Agent, AgentError, Certificate, RequestId};
-use ic_transport_types::ReadStateResponse;
 use tokio::sync::OnceCell;
 
 use super::fault;
 use super::network::{Network, RootKey, fingerprint};
 use super::signer::{Call, SignedCall, Signer};
 use super::transport::Transport;
+use super::verifier::Verifier;
 use crate::base::time::Timestamp;
 use crate::base::{Error, Result, lock};
 
 /// How long a signed read stays valid.
 const READ_LIFE: Duration = Duration::from_secs(180);
-const MOST_REQUESTS_AT_ONCE: usize = 256;
 
 #[derive(Debug)]
 pub struct Replica {
@@ -36,6 +34,7 @@ pub struct Replica {
 struct Connection {
     agent: Agent,
     transport: Arc<Transport>,
+    verifier: Verifier,
     identity: Identity,
 }
 
@@ -118,13 +117,10 @@ impl Replica {
         route: Principal,
         paths: Vec<Vec<Label<Vec<u8>>>>,
     ) -> Result<State, AgentError> {
-        let certificate = self
-            .connect()
-            .await?
-            .agent
-            .read_state_raw(paths, route)
-            .await?;
-        self.observe(certificate)
+        // No replica checks an anonymous read's expiry, so this works whatever its clock says.
+        let envelope = Signer::anonymous().sign_state_read(paths, Timestamp::now() + READ_LIFE);
+        self.send_state_read(route, envelope.map_err(signing_error)?)
+            .await
     }
 
     /// As `reader`, who may be a controller and so may read what is private.
@@ -134,30 +130,9 @@ impl Replica {
         route: Principal,
         paths: Vec<Vec<Label<Vec<u8>>>>,
     ) -> Result<State, AgentError> {
-        let Connection {
-            agent, transport, ..
-        } = self.connect().await?;
-        let url = format!(
-            "{}api/v3/canister/{route}/read_state",
-            self.network.endpoint().url()
-        );
-        let send = async |envelope| {
-            let response = transport.post(&url, envelope).await?;
-            if !response.status().is_success() {
-                return Err(AgentError::HttpError(HttpErrorPayload {
-                    status: response.status().as_u16(),
-                    content_type: None,
-                    content: response.body().to_vec(),
-                }));
-            }
-            let reply: ReadStateResponse =
-                serde_cbor::from_slice(response.body()).map_err(AgentError::InvalidCborData)?;
-            let certificate =
-                serde_cbor::from_slice(&reply.certificate).map_err(AgentError::InvalidCborData)?;
-            agent.verify(&certificate, route).map(|()| certificate)
-        };
         let sign = |expiry| reader.sign_state_read(paths.clone(), expiry);
-        self.observe(self.signed_read(route, sign, &send).await?)
+        let send = |envelope| self.send_state_read(route, envelope);
+        self.signed_read(route, sign, send).await
     }
 
     pub async fn certified_time(&self, route: Principal) -> Result<Timestamp, AgentError> {
@@ -221,9 +196,7 @@ impl Replica {
         sign: impl Fn(Timestamp) -> Result<Vec<u8>>,
         send: impl Fn(Vec<u8>) -> Sending,
     ) -> Result<T, AgentError> {
-        let sign_now = || {
-            sign(self.now() + READ_LIFE).map_err(|error| AgentError::SigningError(error.message))
-        };
+        let sign_now = || sign(self.now() + READ_LIFE).map_err(signing_error);
         match send(sign_now()?).await {
             Err(error) if fault::http_status(&error) == Some(400) => {
                 self.certified_time(route).await?;
@@ -231,6 +204,21 @@ impl Replica {
             }
             answer => answer,
         }
+    }
+
+    async fn send_state_read(
+        &self,
+        route: Principal,
+        envelope: Vec<u8>,
+    ) -> Result<State, AgentError> {
+        let Connection {
+            transport,
+            verifier,
+            ..
+        } = self.connect().await?;
+        let certificate = transport.read_state_unverified(route, envelope).await?;
+        verifier.verify(&certificate, route)?;
+        self.observe(certificate)
     }
 
     fn observe(&self, certificate: Certificate) -> Result<State, AgentError> {
@@ -242,13 +230,8 @@ impl Replica {
 
     async fn connect(&self) -> Result<&Connection, AgentError> {
         let connect = || async {
-            let endpoint = self.network.endpoint();
-            let transport = Arc::new(Transport::new(endpoint)?);
-            let agent = Agent::builder()
-                .with_route_provider(endpoint.url().clone())
-                .with_arc_http_middleware(Arc::clone(&transport) as _)
-                .with_max_concurrent_requests(MOST_REQUESTS_AT_ONCE)
-                .build()?;
+            let transport = Arc::new(Transport::new(self.network.endpoint())?);
+            let agent = transport.agent()?;
             let mainnet_key = agent.read_root_key();
             match self.network.root_key() {
                 RootKey::Mainnet => {}
@@ -261,6 +244,7 @@ impl Replica {
                 is_mainnet: root_key == mainnet_key,
             };
             Ok(Connection {
+                verifier: Verifier::new(agent.clone(), Arc::clone(&transport)),
                 agent,
                 transport,
                 identity,
@@ -268,4 +252,8 @@ impl Replica {
         };
         self.connection.get_or_try_init(connect).await
     }
+}
+
+fn signing_error(error: Error) -> AgentError {
+    AgentError::SigningError(error.message)
 }

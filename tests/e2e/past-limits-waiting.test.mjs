@@ -9,7 +9,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 import { keccak256 } from "viem/utils";
 
-import { assertAnswers, fakeTime, newClock, outwaitCall, past, quickly } from "./support/limits.mjs";
+import { assertAnswers, fakeTime, newClock, outwaitCall, past, quickly, refused } from "./support/limits.mjs";
 import { newAddress, sharedAnvil } from "./support/anvil.mjs";
 import { browserCommand, decide, eventually, openPageGate, statusOnce } from "./support/browser.mjs";
 import { YES, connect } from "./support/client.mjs";
@@ -59,6 +59,15 @@ past("Connecting to any server", async (t, most) => {
   const answer = await gate.clock.outwait(most, { start: () => gate.call("dev_balance"), begun: once(silent, "connection"), wake: () => gate.tools() });
   assert.match(assertError(answer, "UNREACHABLE").message, /timed out|deadline/);
   await assertAnswers(gate);
+});
+
+past("A certificate's age", async (t, seconds) => {
+  const gate = await openCanister(t);
+  const [fresh, stale] = [await replica.manager.deploy(APP), await replica.manager.deploy(APP)];
+  gate.clock.advance(seconds * 0.9);
+  await gate.result("list_methods", { target: fresh });
+  gate.clock.advance(seconds * 0.15);
+  await refused(gate, "UNVERIFIED", /three minutes old/, "list_methods", { target: stale });
 });
 
 past("A read", async (t, most) => {

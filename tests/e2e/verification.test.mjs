@@ -9,7 +9,9 @@ import { YES } from "./support/client.mjs";
 import { assertError, assertRefused, openGate, sharedReplica } from "./support/gate.mjs";
 import { payment } from "./support/mirror.mjs";
 import { isCall, isQuery, reads, tamper } from "./support/proxy.mjs";
+import { management } from "./support/replica.mjs";
 import { startSandbox } from "./support/sandbox.mjs";
+import { stub } from "./support/stub.mjs";
 
 // A sandbox has a canister on each subnet: the ledger under the root key, the mirror under a delegation.
 const sandbox = sharedReplica(["mirror"], startSandbox);
@@ -104,6 +106,33 @@ test("a true certificate whose delegation is for other canisters is refused", as
 
   const error = await assertRefused(gate, "UNVERIFIED", "list_methods", { target: sandbox.canisters.ledger });
   assert.match(error.message, /no authority/);
+});
+
+describe("after a true certificate under a delegation", () => {
+  const flaws = {
+    "a forged signature": forgeSignature,
+    "an altered interface": tamper(({ certificate }) => misspell(certificate, "candid:service")),
+    "no delegation": inCertificate((certificate) => delete certificate.delegation),
+    "another subnet's id": inCertificate(({ delegation }) => flipLastBit(delegation.subnet_id)),
+    "a forged delegation": inCertificate(({ delegation }) => {
+      const inner = Cbor.decode(new Uint8Array(delegation.certificate));
+      flipLastBit(inner.signature);
+      delegation.certificate = Cbor.encode(inner);
+    }),
+  };
+  for (const [flaw, intercept] of Object.entries(flaws)) {
+    test(`the subnet's next is refused with ${flaw}, each time`, async (t) => {
+      const neighbour = { target: await management(sandbox).deploy(stub({ candid: "service : { read : () -> () query }" })) };
+      const gate = await open(t, { canisters: {} });
+      await gate.result("list_methods", { target: sandbox.ids.mirror });
+
+      const restore = gate.proxy.intercept(reads("candid:service"), intercept);
+      await assertRefused(gate, "UNVERIFIED", "list_methods", neighbour);
+      await assertRefused(gate, "UNVERIFIED", "list_methods", neighbour);
+      restore();
+      assert.match(JSON.stringify(await gate.result("list_methods", neighbour)), /read/);
+    });
+  }
 });
 
 test("a true answer to another query is refused", async (t) => {
