@@ -29,11 +29,15 @@ const SOURCE = readdirSync(join(ROOT, "src"), { recursive: true })
   .map((path) => read(join("src", path)).split(/^#\[cfg\(test\)\]\nmod \w+ \{/m)[0])
   .join("\n");
 
+function section(heading, page) {
+  const found = read(page).split(/^## /m).find((part) => part.startsWith(`${heading}\n`));
+  assert.ok(found, `${page} has no heading "${heading}"`);
+  return found;
+}
+
 /** The code spans in the first column of each table under a heading, a list for each row. */
 function rows(heading, page = "docs/reference.md") {
-  const section = read(page).split(/^## /m).find((part) => part.startsWith(`${heading}\n`));
-  assert.ok(section, `${page} has no heading "${heading}"`);
-  return captures(section, /^\| ((?:\\\||[^|])*)\|/gm).map(spans);
+  return captures(section(heading, page), /^\| ((?:\\\||[^|])*)\|/gm).map(spans);
 }
 
 function assertSame(documented, real) {
@@ -200,7 +204,7 @@ test("each command in an example exists, with its options", async (t) => {
 });
 
 test("each threat names tests that exist", () => {
-  const [, , ...threats] = read("docs/security.md").match(/^\|.*/gm);
+  const [, , ...threats] = section("What is protected", "docs/security.md").match(/^\|.*/gm);
   assert.ok(threats.length > 0);
   for (const threat of threats) {
     const named = [...threat.matchAll(/`([\w-]+)`: "([^"]+)"/g)];
