@@ -34,9 +34,9 @@ pub fn key(input: &[u8]) -> bool {
     if !is_costly(input) {
         outcomes.push(keystore.load().map(drop));
     }
-    let mut causes = outcomes.iter().filter_map(|outcome| outcome.as_ref().err());
-    causes.clone().for_each(|cause| assert_printable(cause));
-    causes.nth(outcomes.len() - 1).is_none()
+    let causes = outcomes.iter().filter_map(|outcome| outcome.as_ref().err());
+    causes.for_each(|cause| assert_printable(cause));
+    outcomes.iter().any(Result::is_ok)
 }
 
 /// A keystore may take seconds to open, by design, and the fuzzer would spend its time there.
