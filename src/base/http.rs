@@ -9,6 +9,8 @@ use bytes::Bytes;
 use tokio::sync::Semaphore;
 use url::{Host, Url};
 
+use super::Json;
+
 const LEAST_SECRET_CHARS: usize = 6;
 const CONNECT_WAIT: Duration = Duration::from_secs(10);
 /// Each holds a socket, and the journal needs files too. Further ones wait their turn.
@@ -96,6 +98,23 @@ impl fmt::Display for Endpoint {
 impl fmt::Debug for Endpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
+    }
+}
+
+/// A web API's reply.
+#[derive(Debug)]
+pub struct Answer {
+    pub status: http::StatusCode,
+    /// Null if it is not JSON.
+    pub body: Json,
+}
+
+impl Answer {
+    pub fn of(response: &http::Response<Bytes>) -> Self {
+        Self {
+            status: response.status(),
+            body: serde_json::from_slice(response.body()).unwrap_or_default(),
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use super::failure::Failure;
 use super::output;
 use crate::base::amount::{Decimal, Unit};
 use crate::config::cents;
-use crate::evm::cdp::{Api, Credentials};
+use crate::evm::cdp::{Api, Credentials, error_type};
 use crate::evm::curated::word;
 use crate::evm::read_address;
 use crate::venues::mineswap::Pins;
@@ -111,7 +111,7 @@ async fn check(api: &Api, pins: &Pins, wallet: Address) -> Result<(), Failure> {
                     .find(|action| answer.body["action"] == *action);
                 let status = answer.status.as_u16();
                 let words = action.filter(|_| status == 200).map_or_else(
-                    || format!("HTTP {status}, {}", answer.error_type()),
+                    || format!("HTTP {status}, {}", error_type(&answer)),
                     |action| format!("{action}ed"),
                 );
                 (case.judge(status, action), words)

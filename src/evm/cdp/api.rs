@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use http::{Method, StatusCode};
+use http::Method;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 use tokio::time::timeout;
 
 use super::Credentials;
-use crate::base::http::{Endpoint, HttpError, Lazy};
+use crate::base::http::{Answer, Endpoint, HttpError, Lazy};
 use crate::base::time::Timestamp;
 use crate::base::{Code, Error, Json, Result, Sent, random};
 
@@ -23,13 +23,6 @@ const TOKEN_SECONDS: u64 = 120;
 pub struct Api {
     server: Lazy,
     credentials: Credentials,
-}
-
-#[derive(Debug)]
-pub struct Answer {
-    pub status: StatusCode,
-    /// Null if it is not JSON.
-    pub body: Json,
 }
 
 impl Api {
@@ -102,42 +95,37 @@ impl Api {
                 }));
             }
         };
-        Ok(Answer {
-            status: response.status(),
-            body: serde_json::from_slice(response.body()).unwrap_or_default(),
-        })
+        Ok(Answer::of(&response))
     }
 }
 
-impl Answer {
-    /// The one word of an error that is passed on. The rest is a server's free text.
-    pub fn error_type(&self) -> &str {
-        let is_word = |word: &&str| {
-            (1..=60).contains(&word.len())
-                && word
-                    .bytes()
-                    .all(|byte| byte.is_ascii_lowercase() || byte == b'_')
-        };
-        self.body["errorType"]
-            .as_str()
-            .filter(is_word)
-            .unwrap_or("?")
-    }
+/// The one word of an error that is passed on. The rest is a server's free text.
+pub fn error_type(answer: &Answer) -> &str {
+    let is_word = |word: &&str| {
+        (1..=60).contains(&word.len())
+            && word
+                .bytes()
+                .all(|byte| byte.is_ascii_lowercase() || byte == b'_')
+    };
+    answer.body["errorType"]
+        .as_str()
+        .filter(is_word)
+        .unwrap_or("?")
+}
 
-    pub(super) fn failure(&self, code: Code, wanted: &str) -> Error {
-        let (status, kind) = (self.status.as_u16(), self.error_type());
-        let cure = match (status, kind) {
-            (_, "policy_violation") => {
-                "The wallet's policy forbids it, and only its owner can change that."
-            }
-            (401 | 403, _) => "The operator can check the credentials, and this machine's clock.",
-            (402, _) => "The operator's CDP project needs a payment method.",
-            (429 | 500.., _) => "Try again in a while.",
-            _ => "The operator can look in the CDP portal.",
-        };
-        let message = format!("Coinbase CDP did not {wanted} (HTTP {status}, {kind}). {cure}");
-        Error::new(code, message).with_detail(json!({"status": status, "errorType": kind}))
-    }
+pub(super) fn failure(answer: &Answer, code: Code, wanted: &str) -> Error {
+    let (status, kind) = (answer.status.as_u16(), error_type(answer));
+    let cure = match (status, kind) {
+        (_, "policy_violation") => {
+            "The wallet's policy forbids it, and only its owner can change that."
+        }
+        (401 | 403, _) => "The operator can check the credentials, and this machine's clock.",
+        (402, _) => "The operator's CDP project needs a payment method.",
+        (429 | 500.., _) => "Try again in a while.",
+        _ => "The operator can look in the CDP portal.",
+    };
+    let message = format!("Coinbase CDP did not {wanted} (HTTP {status}, {kind}). {cure}");
+    Error::new(code, message).with_detail(json!({"status": status, "errorType": kind}))
 }
 
 /// Compact, with keys sorted at every depth. The bytes that are hashed are the bytes that are sent.

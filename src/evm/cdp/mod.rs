@@ -10,10 +10,11 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio::sync::OnceCell;
 
+use crate::base::http::Answer;
 use crate::base::{Code, Error, Result};
 use crate::guard::SignIn;
 
-pub use api::{Answer, Api};
+pub use api::{Api, error_type};
 pub use credentials::Credentials;
 pub use relay::{Relay, relay};
 
@@ -79,7 +80,7 @@ impl Cdp {
             if answer.status == StatusCode::CONFLICT {
                 answer = find().await?;
             }
-            let unusable = || answer.failure(Code::Unreachable, "give the account");
+            let unusable = || api::failure(&answer, Code::Unreachable, "give the account");
             Address::deserialize(&answer.body["address"])
                 .ok()
                 .filter(|_| answer.status.is_success())
@@ -112,7 +113,7 @@ impl Cdp {
         };
         signature
             .filter(is_ours)
-            .ok_or_else(|| answer.failure(SEND_FAILED, "sign the login"))
+            .ok_or_else(|| api::failure(&answer, SEND_FAILED, "sign the login"))
     }
 
     /// Coinbase's answer, and the hash in it.

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::time::sleep;
 
+use super::api::failure;
 use super::{Cdp, SEND_FAILED, network_name};
 use crate::base::{Result, Sent, random};
 use crate::evm::chain::Chain;
@@ -101,7 +102,7 @@ pub async fn relay(
                 .await;
             }
             Ok((answer, None)) if is_refusal(answer.status) => {
-                last_refusal = Some(answer.failure(SEND_FAILED, "send the transaction"));
+                last_refusal = Some(failure(&answer, SEND_FAILED, "send the transaction"));
                 if answer.status != StatusCode::TOO_MANY_REQUESTS {
                     break;
                 }

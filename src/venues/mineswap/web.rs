@@ -10,7 +10,7 @@ use serde_json::json;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::codes::{RATE_LIMITED, UNTRUSTED_RESPONSE};
-use crate::base::http::{Endpoint, HttpError, Lazy};
+use crate::base::http::{Answer, Endpoint, HttpError, Lazy};
 use crate::base::{Code, Error, Json, Result, Sent, lock};
 
 const MOST_REPLY_BYTES: usize = 1_000_000;
@@ -30,13 +30,6 @@ pub struct Web {
     server: Lazy,
     /// When each recent request left, or is due to.
     recent: Mutex<VecDeque<Instant>>,
-}
-
-#[derive(Debug)]
-pub struct Answer {
-    pub status: StatusCode,
-    /// Null if it is not JSON.
-    pub body: Json,
 }
 
 impl Web {
@@ -60,10 +53,7 @@ impl Web {
         loop {
             sleep_until(self.take_turn(due)?).await;
             let response = self.send(path, token, body).await?;
-            let answer = Answer {
-                status: response.status(),
-                body: serde_json::from_slice(response.body()).unwrap_or_default(),
-            };
+            let answer = Answer::of(&response);
             let delay = match (answer.status, named_delay(&response, &answer.body)) {
                 (StatusCode::TOO_MANY_REQUESTS, named) => {
                     named.unwrap_or(FIRST_DELAY * 2_u32.pow(retries))

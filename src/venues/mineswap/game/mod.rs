@@ -12,8 +12,9 @@ use zeroize::Zeroizing;
 
 use super::codes::{GAME_ERROR, NO_MINE};
 use super::form::Form;
-use super::web::{Answer, Web, perhaps_made};
+use super::web::{Web, perhaps_made};
 use super::{CHAIN_ID, MineSwap};
+use crate::base::http::Answer;
 use crate::base::http::Endpoint;
 use crate::base::{Code, Error, Json, Result, lock};
 use crate::guard::Site;
