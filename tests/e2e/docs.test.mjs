@@ -215,7 +215,7 @@ test("each threat names tests that exist", () => {
 
 test("each limit has a figure, and a test that goes past it", () => {
   const files = readdirSync(join(ROOT, "tests/e2e")).filter((name) => name.startsWith("past-limits-"));
-  const tested = files.flatMap((name) => [...read(`tests/e2e/${name}`).matchAll(/^past\((["`])(.+?)\1, /gm)].map((match) => match[2]));
+  const tested = files.flatMap((name) => [...read(`tests/e2e/${name}`).matchAll(/^past(?:Sandbox)?\((["`])(.+?)\1, /gm)].map((match) => match[2]));
   assertSame(LIMIT_ROWS.map(({ name }) => name), tested);
   assert.deepEqual([LIMIT_ROWS.length, LIMIT_ROWS.filter(({ most }) => !most)], [tested.length, []]);
 });

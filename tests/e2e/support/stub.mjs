@@ -3,9 +3,8 @@
 
 import { IDL } from "@icp-sdk/core/candid";
 
-const PAGE = 65_536;
-const Section = { CUSTOM: 0, TYPE: 1, IMPORT: 2, FUNCTION: 3, MEMORY: 5, EXPORT: 7, CODE: 10, DATA: 11 };
-const [FUNC_TYPE, I32, I32_CONST, CALL, END] = [0x60, 0x7f, 0x41, 0x10, 0x0b];
+import { CALL, END, FUNC_TYPE, I32, I32_CONST, PAGE, Section, assemble, list, signed, sized, string, unsigned, utf8 } from "./wasm.mjs";
+
 /** The index of each import, and of its type. A method has the type of `msg_reply`. */
 const [APPEND, REPLY] = [0, 1];
 const IMPORTS = ["msg_reply_data_append", "msg_reply"];
@@ -38,14 +37,5 @@ export function stub({ candid, visibility = "public", queries = {}, updates = {}
     [Section.DATA, list([[0, I32_CONST, 0, END, sized([...data])]])],
   ];
   if (candid !== undefined) sections.push([Section.CUSTOM, [string(`icp:${visibility} candid:service`), utf8(candid)]]);
-  return Buffer.from([utf8("\0asm"), 1, 0, 0, 0, sections.map(([id, body]) => [id, sized(body)])].flat(Infinity));
+  return assemble(sections);
 }
-
-const utf8 = (value) => [...Buffer.from(value)];
-const string = (value) => sized(utf8(value));
-const list = (items) => [unsigned(items.length), items];
-const sized = (bytes) => list(bytes.flat(Infinity));
-
-/** LEB128, of a number that is not negative. */
-const unsigned = (value) => (value < 0x80 ? [value] : [(value & 0x7f) | 0x80, ...unsigned(value >> 7)]);
-const signed = (value) => (value < 0x40 ? [value] : [(value & 0x7f) | 0x80, ...signed(value >> 7)]);
