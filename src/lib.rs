@@ -12,5 +12,7 @@ pub mod fuzz;
 mod gateway;
 mod listener;
 mod mcp;
+mod registry;
 
 pub use cli::run;
+pub use registry::Registry;

@@ -1,5 +1,5 @@
 //! The `chaingate` command.
 
 fn main() -> std::process::ExitCode {
-    chaingate::run()
+    chaingate::run(chaingate::Registry::built_in())
 }

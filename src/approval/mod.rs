@@ -4,6 +4,8 @@ mod form;
 mod page;
 mod rows;
 pub mod terminal;
+#[cfg(test)]
+mod tests;
 
 use chaingate_core::{Code, Error};
 

@@ -8,7 +8,7 @@ pub const ARGUMENTS: &str = "Arguments";
 #[derive(Debug)]
 pub struct Section<'a> {
     /// Empty for the headline.
-    pub label: &'static str,
+    pub label: &'a str,
     pub text: &'a str,
 }
 
@@ -28,7 +28,7 @@ impl Section<'_> {
 pub fn sections(view: &View) -> Vec<Section<'_>> {
     fn facts(facts: &[Fact]) -> impl Iterator<Item = Section<'_>> {
         facts.iter().map(|fact| Section {
-            label: fact.label,
+            label: &fact.label,
             text: &fact.value,
         })
     }

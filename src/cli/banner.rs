@@ -1,5 +1,7 @@
 //! What a server says of itself on standard error as it starts. Nothing is contacted for it.
 
+use std::collections::BTreeSet;
+
 use chaingate_guard::WrittenLimits;
 
 use crate::config::Config;
@@ -11,21 +13,15 @@ pub fn show(config: &Config) {
             || on_sandbox
             || (evm.allow_writes && evm.signer.is_some())
             || config.venues.may_write());
-    tracing::info!(
-        "chaingate {}: {}.",
-        env!("CARGO_PKG_VERSION"),
-        if writes { "read-write" } else { "read-only" }
-    );
+    let mode = if writes { "read-write" } else { "read-only" };
+    tracing::info!("chaingate {}: {mode}.", env!("CARGO_PKG_VERSION"));
 
     let network = config.network.as_ref().map_or(
         "the embedded sandbox, with play money".to_owned(),
         |network| network.endpoint().to_string(),
     );
-    match &ic.signer {
-        Some(signer) => tracing::info!(
-            "Internet Computer: {network}, signing as {}.",
-            signer.principal()
-        ),
+    match ic.signer.as_ref().map(|signer| signer.principal()) {
+        Some(signer) => tracing::info!("Internet Computer: {network}, signing as {signer}."),
         None if on_sandbox || !ic.canisters.is_empty() => {
             tracing::info!("Internet Computer: {network}.")
         }
@@ -41,74 +37,41 @@ pub fn show(config: &Config) {
         tracing::warn!("Updates are sent without asking (--skip-local-approval).");
     }
 
-    for listing in ic
-        .canisters
-        .iter()
-        .filter(|_| ic.signer.is_some() || on_sandbox)
-    {
-        let standing = ic
-            .standing
-            .iter()
-            .filter(|standing| standing.id == listing.id)
-            .map(|standing| &standing.rules.limits);
+    let has_key = ic.signer.is_some() || on_sandbox;
+    for listing in ic.canisters.iter().filter(|_| has_key) {
+        let standing = ic.standing.iter().filter(|it| it.id == listing.id);
+        let rules = standing.map(|it| &it.rules).chain([&listing.rules]);
         show_limits(
             &listing.name,
-            standing.chain([&listing.rules.limits]),
+            rules.map(|it| &it.limits),
             listing.within_limits,
         );
     }
     for chain in evm.chains.iter().filter(|_| evm.allow_writes) {
         let is_here = |id| chain.chain_id == Some(id);
-        show_limits(
-            &chain.name,
-            evm.chain_rules
-                .iter()
-                .filter(|rules| is_here(rules.chain_id))
-                .map(|rules| &rules.limits),
-            chain.within_limits,
-        );
-        for contract in evm
-            .contracts
-            .iter()
-            .filter(|contract| contract.chain == chain.name)
-        {
-            let rules = evm
-                .contract_rules
-                .iter()
-                .filter(|rules| is_here(rules.chain_id) && rules.address == contract.address);
-            show_limits(
-                &contract.name,
-                rules.map(|rules| &rules.limits),
-                contract.within_limits,
-            );
+        let rules = evm.chain_rules.iter().filter(|it| is_here(it.chain_id));
+        show_limits(&chain.name, rules.map(|it| &it.limits), chain.within_limits);
+        for token in evm.contracts.iter().filter(|it| it.chain == chain.name) {
+            let rules = evm.contract_rules.iter().filter(|it| is_here(it.chain_id));
+            let rules = rules.filter(|it| it.address == token.address);
+            show_limits(&token.name, rules.map(|it| &it.limits), token.within_limits);
         }
     }
 }
 
 fn show_limits<'a>(name: &str, all: impl Iterator<Item = &'a WrittenLimits>, within_limits: bool) {
     let in_words = |limits: &WrittenLimits| {
-        let parts = [
-            limits
-                .per_call
-                .as_ref()
-                .map(|most| format!("{most} a call")),
-            limits.per_day.as_ref().map(|most| format!("{most} a day")),
-            limits
-                .recipients
-                .as_ref()
-                .map(|listed| format!("{} listed recipients", listed.len())),
-        ];
-        parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+        let listed = limits.recipients.as_ref().map(Vec::len);
+        let mut parts = Vec::from_iter(limits.per_call.iter().map(|it| format!("{it} a call")));
+        parts.extend(limits.per_day.iter().map(|it| format!("{it} a day")));
+        parts.extend(listed.map(|count| format!("{count} listed recipients")));
+        parts.join(", ")
     };
-    let sets: std::collections::BTreeSet<_> =
-        all.filter(|limits| limits.is_set()).map(in_words).collect();
-    let limits = if sets.is_empty() {
-        "no limits".to_owned()
-    } else {
-        format!("at most {}", Vec::from_iter(sets).join("; and "))
+    let sets = BTreeSet::from_iter(all.filter(|it| it.is_set()).map(in_words));
+    let limits = match sets.is_empty() {
+        true => "no limits".to_owned(),
+        false => format!("at most {}", Vec::from_iter(sets).join("; and ")),
     };
-    tracing::info!(
-        "{name}: {limits}{}.",
-        if within_limits { ", unattended" } else { "" }
-    );
+    let unattended = if within_limits { ", unattended" } else { "" };
+    tracing::info!("{name}: {limits}{unattended}.");
 }

@@ -3,10 +3,10 @@
 use std::io::Read;
 use std::path::Path;
 
+use anyhow::{Result, anyhow, bail};
 use chaingate_core::json::{self, Measure};
-use chaingate_core::{JsonObject, file};
+use chaingate_core::{Failure, JsonObject, file};
 
-use super::failure::Failure;
 use super::wiring::wire;
 use super::{confirm, output};
 use crate::approval::Approve;
@@ -29,7 +29,7 @@ pub struct Args {
 }
 
 pub async fn exec(args: Args) -> Result<(), Failure> {
-    let arguments = read_arguments(&args.arguments).map_err(Failure::Usage)?;
+    let arguments = read_arguments(&args.arguments)?;
     let wired = wire(&args.options).await?;
     let gateway = wired.current.gateway().await;
     let (guard, approve) = (gateway.guard(), gateway.approve());
@@ -46,9 +46,9 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
     let (answer, write) = match output::waiting("Waiting for the network", call).await {
         Dispatch::Answered(answer) => (answer, None),
         Dispatch::Replayed(first) => ended(confirm::follow(&first).await),
-        Dispatch::Proposed(plan, _) => {
-            let call = plan.call;
-            match confirm::submit(guard, *plan, approve).await {
+        Dispatch::Proposed(proposal, _) => {
+            let call = proposal.plan.call;
+            match confirm::submit(guard, *proposal, approve).await {
                 Ok(outcome) => ended(outcome),
                 Err(error) => (gateway.refuse(call, error).await, None),
             }
@@ -70,36 +70,34 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
     }
 }
 
-fn read_arguments(given: &str) -> Result<JsonObject, String> {
+fn read_arguments(given: &str) -> Result<JsonObject> {
     let text = if let Some(path) = given.strip_prefix('@') {
-        file::read_text(Path::new(path), json::MAX_BYTES).map_err(|error| error.to_string())?
+        file::read_text(Path::new(path), json::MAX_BYTES)?
     } else if given == "-" {
         let mut text = String::new();
         let read = std::io::stdin()
             .take(json::MAX_BYTES as u64 + 1)
             .read_to_string(&mut text);
-        read.map_err(|cause| format!("standard input cannot be read: {cause}"))?;
+        read.map_err(|cause| anyhow!("standard input cannot be read: {cause}"))?;
         text
     } else {
         given.to_owned()
     };
     if let Some(excess) = Measure::of(text.as_bytes()).excess() {
-        return Err(format!(
-            "the arguments' JSON {excess}. Send less at a time."
-        ));
+        bail!("the arguments' JSON {excess}. Send less at a time.");
     }
     let text = text.trim_start_matches('\u{feff}');
     if let Some(ambiguity) = json::Ambiguity::of(text.as_bytes()) {
-        return Err(format!("the arguments' JSON {ambiguity} Nothing was sent."));
+        bail!("the arguments' JSON {ambiguity} Nothing was sent.");
     }
     // Read as any JSON first, because the error for a wrong type would quote the value.
     match serde_json::from_str(text) {
         Ok(serde_json::Value::Object(arguments)) => Ok(arguments),
         Ok(_) => {
-            Err("the arguments must be a JSON object, as in '{\"name\": \"value\"}'.".to_owned())
+            bail!("the arguments must be a JSON object, as in '{{\"name\": \"value\"}}'.")
         }
-        Err(cause) => Err(format!(
-            "the arguments cannot be read as JSON: {cause}. Check their quoting and nesting."
-        )),
+        Err(cause) => {
+            bail!("the arguments cannot be read as JSON: {cause}. Check their quoting and nesting.")
+        }
     }
 }

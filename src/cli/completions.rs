@@ -1,8 +1,8 @@
 //! `chaingate completions`.
 
+use chaingate_core::Failure;
 use clap_complete::Shell;
 
-use super::failure::Failure;
 use super::output;
 
 /// Prints the script that completes chaingate's commands and options in a shell

@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
-use chaingate_core::{Code, Error, Result};
-use chaingate_guard::{Asking, Guard, Plan, Submission, Verdict, Write, WriteSummary};
+use async_trait::async_trait;
+use chaingate_core::{Code, Error, Failure, Json, Result};
+use chaingate_guard::{Asking, Guard, Proposal, Submission, Verdict, Write, WriteSummary};
+use chaingate_venue::console::Console;
 
-use super::failure::Failure;
+use super::output;
 use crate::approval::terminal::Terminal;
 use crate::approval::{Approve, Pages, nobody_is_asked};
 use crate::gateway::{Answer, Role};
@@ -16,13 +18,33 @@ const AT_THE_TERMINAL: Asking = Asking {
     if_unanswered: "",
 };
 
+pub const NO_TERMINAL: &str =
+    "this is a person's decision, and there is no terminal to ask at. Run it in one.";
+
+pub struct AtTheTerminal;
+
+#[async_trait]
+impl Console for AtTheTerminal {
+    fn line(&self, text: &str) -> Result<(), Failure> {
+        output::line(text)
+    }
+
+    fn json(&self, json: &Json) -> Result<(), Failure> {
+        output::json(json)
+    }
+
+    async fn require_yes(&self, question: &str, unchanged: &str) -> Result<(), Failure> {
+        require_yes(question, NO_TERMINAL, unchanged).await
+    }
+}
+
 /// Fails with `no_terminal` if nobody can be asked, and says what is `unchanged` after any answer but yes.
 pub async fn require_yes(
     question: &str,
     no_terminal: &str,
     unchanged: &str,
 ) -> Result<(), Failure> {
-    let terminal = Terminal::open().ok_or_else(|| Failure::Failed(no_terminal.to_owned()))?;
+    let terminal = Terminal::open().ok_or_else(|| Failure::failed(no_terminal))?;
     if terminal.confirms(question).await {
         return Ok(());
     }
@@ -31,8 +53,12 @@ pub async fn require_yes(
     )))
 }
 
-/// Submits `plan`, asks about it if need be, and follows it to its outcome.
-pub async fn submit(guard: &Guard, plan: Plan, approve: Approve) -> Result<(Answer, WriteSummary)> {
+/// Submits `proposal`, asks about it if need be, and follows it to its outcome.
+pub async fn submit(
+    guard: &Guard,
+    proposal: Proposal,
+    approve: Approve,
+) -> Result<(Answer, WriteSummary)> {
     let terminal = Terminal::open().filter(|_| approve != Approve::Page);
     let asking = match approve {
         Approve::Page => Pages::asking(),
@@ -42,7 +68,7 @@ pub async fn submit(guard: &Guard, plan: Plan, approve: Approve) -> Result<(Answ
             Error::new(Code::NotApproved, message)
         }),
     };
-    let submission = guard.submit(plan, asking).await?;
+    let submission = guard.submit(proposal, asking).await?;
     let write = &submission.write;
     if approve == Approve::Page {
         Pages::new(guard.clone()).open(&submission).await;

@@ -2,12 +2,11 @@
 
 use std::io::Write;
 
-use chaingate_core::{Json, file};
+use chaingate_core::{Failure, Json, file};
 use chaingate_ic as ic;
 use serde_json::json;
 use tokio::process::Command;
 
-use super::failure::Failure;
 use super::{output, wiring};
 use crate::approval::terminal::Terminal;
 use crate::mcp::client::Client;
@@ -25,14 +24,14 @@ pub struct Args {
 
 pub async fn exec(args: Args) -> Result<(), Failure> {
     if !args.yes && Terminal::open().is_none() {
-        return Err(Failure::Usage(
-            "the demo asks at a terminal, and there is none. Run it with --yes.".to_owned(),
+        return Err(Failure::usage(
+            "the demo asks at a terminal, and there is none. Run it with --yes.",
         ));
     }
     let failed = |cause: std::io::Error| {
         Failure::Failed(format!("the demo cannot start its server: {cause}"))
     };
-    let (signer, pem) = ic::throwaway_pem().map_err(Failure::Failed)?;
+    let (signer, pem) = ic::throwaway_pem().map_err(Failure::failed)?;
     let (_, signer, sandbox) = wiring::embed(Some(signer)).await?;
     // The server gets a home of its own, so that the user's config and journal play no part.
     let home = tempfile::tempdir().map_err(failed)?;
@@ -52,12 +51,12 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
         .arg("--identity")
         .arg(key_file)
         .env_remove("CHAINGATE_CONFIG")
-        .env_remove(chaingate_core::KEY_VARIABLE);
+        .env_remove(chaingate_evm::config::KEY_VARIABLE);
     server
         .env("XDG_CONFIG_HOME", home.path().join("config"))
         .env("XDG_STATE_HOME", home.path().join("state"));
     let mut demo = Demo {
-        client: Client::start(server).await.map_err(Failure::Failed)?,
+        client: Client::start(server).await.map_err(Failure::failed)?,
         owner: signer.principal().to_text(),
     };
     output::line(
@@ -66,7 +65,7 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
     output::line("An MCP client now talks to a chaingate server, as an AI agent would.")?;
 
     heading("1. Each method of the ledger is a tool")?;
-    for tool in demo.client.tool_names().await.map_err(Failure::Failed)? {
+    for tool in demo.client.tool_names().await.map_err(Failure::failed)? {
         output::line(format_args!("  {tool}"))?;
     }
 
@@ -88,8 +87,8 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
     };
     demo.transfer("9 PLAY", upgrade_then_ask).await?;
     if demo.balance().await? != before {
-        return Err(Failure::Failed(
-            "the transfer was sent although the ledger had changed".to_owned(),
+        return Err(Failure::failed(
+            "the transfer was sent although the ledger had changed",
         ));
     }
 
@@ -104,17 +103,10 @@ struct Demo {
 
 impl Demo {
     async fn balance(&mut self) -> Result<Json, Failure> {
-        let answer = self
-            .call(
-                "ledger_icrc1_balance_of",
-                json!({"owner": self.owner}),
-                async |_| false,
-            )
-            .await?;
-        answer
-            .get("result")
-            .cloned()
-            .ok_or_else(|| Failure::Failed("the balance could not be read".to_owned()))
+        let (tool, owner) = ("ledger_icrc1_balance_of", json!({"owner": self.owner}));
+        let answer = self.call(tool, owner, async |_| false).await?;
+        let unread = Failure::failed("the balance could not be read");
+        answer.get("result").cloned().ok_or(unread)
     }
 
     async fn transfer(
@@ -122,12 +114,9 @@ impl Demo {
         amount: &str,
         approves: impl AsyncFn(String) -> bool,
     ) -> Result<(), Failure> {
+        let payment = json!({"to": FRIEND, "amount": amount});
         let answer = self
-            .call(
-                "ledger_icrc1_transfer",
-                json!({"to": FRIEND, "amount": amount}),
-                approves,
-            )
+            .call("ledger_icrc1_transfer", payment, approves)
             .await?;
         match answer["error"]["code"].as_str() {
             None | Some("NOT_APPROVED" | "CODE_CHANGED") => Ok(()),
@@ -142,11 +131,8 @@ impl Demo {
         approves: impl AsyncFn(String) -> bool,
     ) -> Result<Json, Failure> {
         output::line(format_args!("→ {tool} {arguments}"))?;
-        let answer = self
-            .client
-            .call(tool, arguments, approves)
-            .await
-            .map_err(Failure::Failed)?;
+        let answer = self.client.call(tool, arguments, approves).await;
+        let answer = answer.map_err(Failure::failed)?;
         output::line(format_args!("← {answer}"))?;
         Ok(answer)
     }
@@ -154,10 +140,7 @@ impl Demo {
 
 async fn approves(yes: bool, form: String) -> bool {
     let lines = form.lines().filter(|line| *line != "```");
-    let form = lines
-        .map(|line| format!("  │ {line}"))
-        .collect::<Vec<_>>()
-        .join("\n");
+    let form = Vec::from_iter(lines.map(|line| format!("  │ {line}"))).join("\n");
     match Terminal::open() {
         Some(terminal) if !yes => terminal.confirms(&form).await,
         _ => yes && output::line(format_args!("{form}\n  Approved by --yes.")).is_ok(),

@@ -1,11 +1,10 @@
 //! `chaingate doctor`.
 
 use anstyle::AnsiColor;
-use chaingate_core::file;
-use chaingate_guard::State;
+use chaingate_core::{Failure, file};
+use chaingate_guard::{Record, State};
 use chaingate_target::{Finding, Level};
 
-use super::failure::Failure;
 use super::wiring::{Wired, assemble};
 use super::{output, pause};
 use crate::config::Options;
@@ -26,87 +25,61 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
     let config = match args.options.check() {
         Ok(config) => config,
         Err(cause) => {
-            print(&[Finding::new(Level::Failure, "config", cause)])?;
-            return Err(Failure::Usage(
-                "nothing else can be checked before that is fixed.".to_owned(),
+            print(&[Finding::new(Level::Failure, "config", format!("{cause:#}"))])?;
+            return Err(Failure::usage(
+                "nothing else can be checked before that is fixed.",
             ));
         }
     };
-    let source = config
-        .file
-        .as_deref()
-        .map_or("no file, only the options given".to_owned(), file::shown);
+    let source = config.file.as_deref().map(file::shown);
+    let source = source.unwrap_or("no file, only the options given".to_owned());
     let wired = assemble(config).await?;
     let gateway = wired.current.gateway().await;
     let (of_gateway, journal, tools) = output::waiting("Checking", async {
         tokio::join!(gateway.diagnose(), journal(&wired), tools(&gateway))
     })
     .await;
-    let findings: Vec<_> = [Finding::new(Level::Ok, "config", source)]
-        .into_iter()
-        .chain(pause::check().err().map(|_| {
-            Finding::new(
-                Level::Warning,
-                "writes",
-                "They are paused. Run: chaingate resume",
-            )
-        }))
-        .chain(of_gateway)
-        .chain([journal, tools])
-        .collect();
+    let mut findings = vec![Finding::new(Level::Ok, "config", source)];
+    if pause::check().is_err() {
+        let paused = "They are paused. Run: chaingate resume";
+        findings.push(Finding::new(Level::Warning, "writes", paused));
+    }
+    findings.extend(of_gateway.into_iter().chain([journal, tools]));
     print(&findings)?;
-    match findings
-        .iter()
-        .filter(|finding| finding.level == Level::Failure)
-        .count()
-    {
-        0 => Ok(()),
-        failed => Err(Failure::Failed(format!(
-            "{failed} of {} checks failed.",
-            findings.len()
-        ))),
+    let failed = findings.iter().filter(|it| it.level == Level::Failure);
+    match (failed.count(), findings.len()) {
+        (0, _) => Ok(()),
+        (failed, all) => Err(Failure::Failed(format!("{failed} of {all} checks failed."))),
     }
 }
 
 async fn journal(wired: &Wired) -> Finding {
-    if !wired.keeps_a_journal {
-        return Finding::new(
-            Level::Ok,
-            "journal",
-            "not needed: no write would outlast the server",
-        );
-    }
     let guard = wired.current.guard();
-    match async {
-        guard
-            .check_journal()
-            .await
-            .and(guard.latest(usize::MAX).await)
+    let found = |level, text: String| Finding::new(level, "journal", text);
+    if !wired.keeps_a_journal {
+        let needless = "not needed: no write would outlast the server";
+        return found(Level::Ok, needless.to_owned());
     }
-    .await
+    let writes = match guard
+        .check_journal()
+        .await
+        .and(guard.latest(usize::MAX).await)
     {
-        Ok(writes) => match writes.iter().find(|write| write.state == State::Unknown) {
-            Some(write) => Finding::new(
-                Level::Warning,
-                "journal",
-                format!(
-                    "The outcome of write {0} is unknown{1}. Run: chaingate resolve {0}",
-                    write.id,
-                    if write.was_removed {
-                        ": a reorganisation removed it"
-                    } else {
-                        ""
-                    }
-                ),
-            ),
-            None => Finding::new(
-                Level::Ok,
-                "journal",
-                format!("sound, with {} writes", writes.len()),
-            ),
-        },
-        Err(error) => Finding::new(Level::Failure, "journal", error),
-    }
+        Ok(writes) => writes,
+        Err(error) => return found(Level::Failure, error.to_string()),
+    };
+    let Some(Record {
+        id, was_removed, ..
+    }) = writes.iter().find(|it| it.state == State::Unknown)
+    else {
+        return found(Level::Ok, format!("sound, with {} writes", writes.len()));
+    };
+    let why = match was_removed {
+        true => ": a reorganisation removed it",
+        false => "",
+    };
+    let text = format!("The outcome of write {id} is unknown{why}. Run: chaingate resolve {id}");
+    found(Level::Warning, text)
 }
 
 async fn tools(gateway: &Gateway) -> Finding {

@@ -1,9 +1,9 @@
 //! `chaingate history`.
 
+use chaingate_core::Failure;
 use chaingate_guard::{Finality, Record};
 use serde_json::json;
 
-use super::failure::Failure;
 use super::output;
 use super::wiring::journal_guard;
 use crate::config::Options;
@@ -37,33 +37,16 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
 }
 
 fn row(write: &Record) -> [String; 5] {
-    let Record {
-        id,
-        time,
-        state,
-        summary,
-        target,
-        ..
-    } = write;
-    let approver = write.approved_by.as_deref().unwrap_or("-");
-    let recipient = write
-        .spends
-        .iter()
-        .find_map(|spend| spend.recipient.as_ref())
-        .map_or(String::new(), |to| format!(", to {to}"));
-    let repeat = write
-        .repeats
-        .as_ref()
-        .map_or(String::new(), |first| format!(", a repeat of {first}"));
-    [
-        id.clone(),
-        time.clone(),
-        match write.finality {
-            _ if write.was_removed => format!("{state} (reorganised away)"),
-            Some(Finality::Included | Finality::Safe) => format!("{state} (not final)"),
-            Some(Finality::Finalized) | None => state.to_string(),
-        },
-        approver.to_owned(),
-        format!("{summary}{recipient} ({target}{repeat})"),
-    ]
+    let (state, summary, target) = (write.state, &write.summary, &write.target);
+    let approver = write.approved_by.as_deref().unwrap_or("-").to_owned();
+    let recipient = write.spends.iter().find_map(|it| it.recipient.as_ref());
+    let recipient = recipient.map_or(String::new(), |to| format!(", to {to}"));
+    let repeat = String::from_iter(write.repeats.iter().map(|it| format!(", a repeat of {it}")));
+    let state = match write.finality {
+        _ if write.was_removed => format!("{state} (reorganised away)"),
+        Some(Finality::Included | Finality::Safe) => format!("{state} (not final)"),
+        Some(Finality::Finalized) | None => state.to_string(),
+    };
+    let what = format!("{summary}{recipient} ({target}{repeat})");
+    [write.id.clone(), write.time.clone(), state, approver, what]
 }

@@ -1,9 +1,8 @@
 //! `chaingate journal`.
 
-use chaingate_core::file;
+use chaingate_core::{Failure, file};
 
 use super::confirm::require_yes;
-use super::failure::Failure;
 use super::output;
 use super::wiring::own_journal;
 

@@ -3,13 +3,11 @@
 mod add;
 mod banner;
 mod call;
-mod cdp;
 mod completions;
 mod confirm;
 #[cfg(feature = "sandbox")]
 mod demo;
 mod doctor;
-mod failure;
 mod history;
 mod install;
 mod journal;
@@ -17,7 +15,6 @@ mod log;
 mod output;
 mod pause;
 mod pin;
-mod pin_mineswap;
 mod resolve;
 #[cfg(feature = "sandbox")]
 mod sandbox;
@@ -29,11 +26,12 @@ mod wiring;
 use std::io::Write;
 use std::process::ExitCode;
 
+use chaingate_core::Failure;
 use chaingate_core::shape::STACK_BYTES;
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::config::Options;
-use failure::Failure;
+use crate::registry::Registry;
 
 /// Gives an AI agent any Internet Computer canister or EVM contract as typed MCP tools.
 ///
@@ -67,7 +65,6 @@ enum Command {
     Pause(pause::Pause),
     Resume(pause::Resume),
     Journal(journal::Args),
-    Cdp(cdp::Args),
     Completions(completions::Args),
     #[cfg(feature = "sandbox")]
     Demo(demo::Args),
@@ -76,11 +73,11 @@ enum Command {
 }
 
 /// Runs the command line with the process's own arguments.
-pub fn run() -> ExitCode {
-    let given = Cli::command().get_matches();
-    let cli = Cli::from_arg_matches(&given).unwrap_or_else(|error| error.exit());
+pub fn run(registry: Registry) -> ExitCode {
+    registry.install();
+    let given = command().get_matches();
     log::start();
-    match execute(cli, given) {
+    match execute(given) {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => {
             let _ = writeln!(std::io::stderr(), "error: {failure}");
@@ -89,20 +86,39 @@ pub fn run() -> ExitCode {
     }
 }
 
-fn execute(cli: Cli, given: ArgMatches) -> Result<(), Failure> {
+fn command() -> clap::Command {
+    let venues = Registry::get().venues.iter();
+    Cli::command().subcommands(venues.filter_map(|venue| venue.command()))
+}
+
+fn execute(given: ArgMatches) -> Result<(), Failure> {
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .thread_stack_size(STACK_BYTES)
         .enable_all()
         .build()
         .map_err(|cause| Failure::Failed(format!("cannot start: {cause}")))?;
-    let command = async move || match cli.command {
+    // On one of the runtime's threads, since the main thread's stack is the platform's to choose.
+    let handle = runtime.handle().clone();
+    let ended = runtime.block_on(runtime.spawn_blocking(move || handle.block_on(dispatch(&given))));
+    // A read of standard input or the terminal cannot be interrupted, so it is not waited for.
+    runtime.shutdown_background();
+    ended.map_err(Failure::failed)?
+}
+
+async fn dispatch(given: &ArgMatches) -> Result<(), Failure> {
+    let (name, own) = given.subcommand().unwrap_or(("", given));
+    for venue in &Registry::get().venues {
+        if venue.command().is_some_and(|it| it.get_name() == name) {
+            return venue.run(own, &confirm::AtTheTerminal).await;
+        }
+    }
+    let cli = Cli::from_arg_matches(given).unwrap_or_else(|error| error.exit());
+    match cli.command {
         None => serve::exec(cli.options, cli.http).await,
         Some(Command::Add(args)) => add::exec(args).await,
-        Some(Command::Install(args)) => {
-            install::exec(&args, given.subcommand().map_or(&given, |(_, own)| own))
-        }
+        Some(Command::Install(args)) => install::exec(&args, own),
         Some(Command::Doctor(args)) => doctor::exec(args).await,
-        Some(Command::Completions(args)) => completions::exec(&args, Cli::command()),
+        Some(Command::Completions(args)) => completions::exec(&args, command()),
         Some(Command::Tools(args)) => tools::exec(args).await,
         Some(Command::Call(args)) => call::exec(args).await,
         Some(Command::Pin(args)) => pin::exec(args).await,
@@ -111,16 +127,9 @@ fn execute(cli: Cli, given: ArgMatches) -> Result<(), Failure> {
         Some(Command::Pause(_)) => pause::pause(),
         Some(Command::Resume(_)) => pause::resume().await,
         Some(Command::Journal(args)) => journal::exec(args).await,
-        Some(Command::Cdp(args)) => cdp::exec(args).await,
         #[cfg(feature = "sandbox")]
         Some(Command::Demo(args)) => demo::exec(args).await,
         #[cfg(feature = "sandbox")]
         Some(Command::Sandbox(args)) => sandbox::exec(args).await,
-    };
-    // On one of the runtime's threads, since the main thread's stack is the platform's to choose.
-    let handle = runtime.handle().clone();
-    let ended = runtime.block_on(runtime.spawn_blocking(move || handle.block_on(command())));
-    // A read of standard input or the terminal cannot be interrupted, so it is not waited for.
-    runtime.shutdown_background();
-    ended.map_err(|cause| Failure::Failed(cause.to_string()))?
+    }
 }

@@ -4,11 +4,9 @@ use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::time::Duration;
 
 use anstyle::Style;
-use chaingate_core::{Json, untrusted};
+use chaingate_core::{Failure, Json, untrusted};
 use indicatif::{ProgressBar, ProgressFinish};
 use unicode_width::UnicodeWidthStr;
-
-use super::failure::Failure;
 
 const SPIN_AFTER: Duration = Duration::from_secs(1);
 const SPIN_EVERY: Duration = Duration::from_millis(100);
@@ -37,11 +35,9 @@ pub fn json_to_reader(json: &Json) -> Result<bool, Failure> {
     let mut text = String::new();
     for c in format!("{json:#}").chars() {
         if c != '\n' && untrusted::is_invisible(c) {
-            text.extend(
-                c.encode_utf16(&mut [0; 2])
-                    .iter()
-                    .map(|unit| format!("\\u{unit:04x}")),
-            );
+            for unit in c.encode_utf16(&mut [0; 2]) {
+                text += &format!("\\u{unit:04x}");
+            }
         } else {
             text.push(c);
         }
@@ -53,44 +49,25 @@ pub fn table<const N: usize>(
     headings: Option<[&str; N]>,
     rows: &[[String; N]],
 ) -> Result<(), Failure> {
-    let all: Vec<_> = headings
-        .map(|row| row.map(str::to_owned))
-        .into_iter()
-        .chain(rows.iter().cloned())
-        .collect();
-    aligned(&all)
-        .iter()
-        .enumerate()
-        .try_for_each(|(at, row)| match (at, headings) {
-            (0, Some(_)) => line(styled(row, Style::new().bold())),
-            _ => line(row),
-        })
+    let mut all = Vec::from_iter(headings.map(|row| row.map(str::to_owned)));
+    all.extend_from_slice(rows);
+    let mut lines = aligned(&all);
+    if headings.is_some() {
+        lines[0] = styled(&lines[0], Style::new().bold());
+    }
+    lines.iter().try_for_each(line)
 }
 
 /// A line for each row, with its cells in columns. No cell can break its line or steer the terminal.
 pub fn aligned<const N: usize>(rows: &[[String; N]]) -> Vec<String> {
-    let rows: Vec<_> = rows
-        .iter()
-        .map(|row| {
-            row.each_ref()
-                .map(|cell| untrusted::visible(cell).replace('\n', " "))
-        })
-        .collect();
-    let widths: [usize; N] = std::array::from_fn(|column| {
-        rows.iter()
-            .map(|row| row[column].width())
-            .max()
-            .unwrap_or(0)
-    });
-    let padded = |row: &[String; N]| {
-        row.iter()
-            .zip(widths)
-            .map(|(cell, width)| cell.clone() + &" ".repeat(width + 2 - cell.width()))
-            .collect::<String>()
-    };
-    rows.iter()
-        .map(|row| padded(row).trim_end().to_owned())
-        .collect()
+    let plain = |cell: &String| untrusted::visible(cell).replace('\n', " ");
+    let rows = Vec::from_iter(rows.iter().map(|row| row.each_ref().map(plain)));
+    let widest = |at: usize| rows.iter().map(|row| row[at].width()).max().unwrap_or(0);
+    let widths: [usize; N] = std::array::from_fn(widest);
+    let pad =
+        |(cell, width): (&String, usize)| cell.clone() + &" ".repeat(width + 2 - cell.width());
+    let line = |row: &[String; N]| String::from_iter(row.iter().zip(widths).map(pad));
+    rows.iter().map(|row| line(row).trim_end().into()).collect()
 }
 
 /// Plain unless standard output is a terminal that wants colour.

@@ -3,9 +3,9 @@
 use std::fs;
 
 use chaingate_core::file::{self, create_private_folder, open_private};
+use chaingate_core::{Code, Error, Failure};
 
 use super::confirm::require_yes;
-use super::failure::Failure;
 use super::output;
 use crate::config::Folders;
 
@@ -20,7 +20,7 @@ pub struct Pause {}
 pub struct Resume {}
 
 pub fn pause() -> Result<(), Failure> {
-    let folders = Folders::find().map_err(Failure::Usage)?;
+    let folders = Folders::find()?;
     let path = folders.pause_file();
     create_private_folder(&folders.marks)
         .and_then(|()| open_private(&path)?.sync_all())
@@ -36,7 +36,7 @@ pub fn pause() -> Result<(), Failure> {
 }
 
 pub async fn resume() -> Result<(), Failure> {
-    let path = Folders::find().map_err(Failure::Usage)?.pause_file();
+    let path = Folders::find()?.pause_file();
     if check().is_ok() {
         return output::line("Writes are not paused.");
     }
@@ -54,9 +54,10 @@ pub async fn resume() -> Result<(), Failure> {
 }
 
 /// Fails while writes are paused. A folder that cannot be read is the journal's to report.
-pub fn check() -> Result<(), String> {
+pub fn check() -> Result<(), Error> {
+    let cause = "The operator has paused all writes, and can lift that with `chaingate resume`.";
     match Folders::find().is_ok_and(|folders| folders.pause_file().exists()) {
-        true => Err("The operator has paused all writes, and can lift that with `chaingate resume`. Nothing was sent.".to_owned()),
+        true => Err(Error::unsent(Code::WritesDisabled, cause, "")),
         false => Ok(()),
     }
 }

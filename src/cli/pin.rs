@@ -1,13 +1,14 @@
 //! `chaingate pin`.
 
-use chaingate_core::{file, untrusted};
+use chaingate_core::{Failure, file, untrusted};
 use chaingate_evm::Evm;
 use chaingate_ic::Ic;
+use chaingate_venue::console::row;
 
-use super::confirm::require_yes;
-use super::failure::Failure;
+use super::confirm::{AtTheTerminal, require_yes};
 use super::output;
-use crate::config::{NewPin, Options, Pinnable, record_pin};
+use crate::config::{NewPin, Options, record_pin};
+use crate::registry::Registry;
 
 type Facts = Vec<(&'static str, String)>;
 
@@ -15,7 +16,7 @@ type Facts = Vec<(&'static str, String)>;
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  chaingate pin usdc")]
 pub struct Args {
-    /// Which to pin; all of them if none is named. `mineswap`, alone, renews that venue's pins
+    /// Which to pin; all of them if none is named. A venue's name, alone, renews that venue's pins
     #[arg(value_name = "NAME")]
     names: Vec<String>,
     /// Replaces a pin without asking
@@ -26,22 +27,40 @@ pub struct Args {
 }
 
 pub async fn exec(args: Args) -> Result<(), Failure> {
-    if args.names.iter().any(|name| name == "mineswap") && !args.options.lists("mineswap") {
-        if args.yes || args.names.len() > 1 {
-            return Err(Failure::Usage("a person must read what MineSwap's owner changed. Run `chaingate pin mineswap` alone, without --yes.".to_owned()));
+    let Args {
+        names,
+        yes,
+        options,
+    } = args;
+    let is_listed = |name| {
+        options
+            .pinnable()
+            .is_ok_and(|it| it.names().contains(&name))
+    };
+    for venue in Registry::get()
+        .venues
+        .iter()
+        .filter(|it| it.about().has_pins)
+    {
+        let name = venue.about().name;
+        if names.iter().all(|it| it != name) || is_listed(name) {
+            continue;
         }
-        return super::pin_mineswap::renew(&args.options).await;
+        if yes || names.len() > 1 {
+            let cure = format!(
+                "a person must read what its owner changed. Run `chaingate pin {name}` alone, without --yes."
+            );
+            return Err(Failure::Usage(cure));
+        }
+        let (path, venue) = options.venue_to_pin(*venue)?;
+        return venue.renew_pins(&path, &AtTheTerminal).await;
     }
-    pin(
-        &args.options,
-        &args.names,
-        if args.yes {
-            Replace::Always
-        } else {
-            Replace::IfConfirmed
-        },
-    )
-    .await
+    let replace = if yes {
+        Replace::Always
+    } else {
+        Replace::IfConfirmed
+    };
+    pin(&options, &names, replace).await
 }
 
 /// What is done with a pin that no longer holds.
@@ -54,94 +73,63 @@ pub enum Replace {
 
 /// No `names` means all.
 pub async fn pin(options: &Options, names: &[String], replace: Replace) -> Result<(), Failure> {
-    let Pinnable {
-        path,
-        network,
-        canisters,
-        evm,
-        contracts,
-    } = options.pinnable().map_err(Failure::Usage)?;
-    let known: Vec<_> = canisters
-        .iter()
-        .map(|listing| listing.name.as_str())
-        .chain(contracts.iter().map(|(name, _)| name.as_str()))
-        .collect();
+    let pinnable = options.pinnable()?;
+    let (path, known) = (&pinnable.path, pinnable.names());
+    let shown = file::shown(path);
     if let Some(unknown) = names.iter().find(|name| !known.contains(&name.as_str())) {
-        let suggestion = untrusted::did_you_mean(unknown, known.iter().copied());
-        return Err(Failure::Usage(format!(
-            "{} has no canister or contract {}.{suggestion}",
-            file::shown(&path),
-            untrusted::name(unknown)
-        )));
+        let (name, near) = (
+            untrusted::name(unknown),
+            untrusted::did_you_mean(unknown, known),
+        );
+        let unknown = format!("{shown} has no canister or contract {name}.{near}");
+        return Err(Failure::Usage(unknown));
     }
     if known.is_empty() {
-        return Err(Failure::Usage(format!(
-            "{} lists no canister or contract. Add one first.",
-            file::shown(&path)
-        )));
+        let empty = format!("{shown} lists no canister or contract. Add one first.");
+        return Err(Failure::Usage(empty));
     }
     let is_wanted = |name: &String| names.is_empty() || names.contains(name);
 
     let mut outcomes = Vec::new();
-    let ic = network.map(|network| Ic::new(network, Default::default()));
-    for listing in canisters.iter().filter(|listing| is_wanted(&listing.name)) {
-        let facts = |hash: &[u8]| vec![("module", hex::encode(hash))];
+    let ic = pinnable.network.map(|it| Ic::new(it, Default::default()));
+    for listing in pinnable.canisters.iter().filter(|it| is_wanted(&it.name)) {
+        let (name, facts) = (&listing.name, |hash: &[u8]| {
+            vec![("module", hex::encode(hash))]
+        });
         let pin = async {
-            let ic = ic.as_ref().ok_or_else(|| {
-                Failure::Failed(
-                    "the embedded sandbox is new at each start, so there is nothing to pin."
-                        .to_owned(),
-                )
-            })?;
-            let Some(hash) =
-                output::waiting("Reading the code", ic.module_hash(listing.id)).await?
-            else {
-                return output::line(format_args!(
-                    "{}: the management canister has no code to pin.",
-                    listing.name
+            let new = "the embedded sandbox is new at each start, so there is nothing to pin.";
+            let hash = ic
+                .as_ref()
+                .ok_or(Failure::failed(new))?
+                .module_hash(listing.id);
+            let Some(hash) = output::waiting("Reading the code", hash).await? else {
+                return output::line(format!(
+                    "{name}: the management canister has no code to pin."
                 ));
             };
             let before = listing.rules.module_hash().map(|hash| facts(&hash));
-            replace
-                .settle(
-                    &path,
-                    &listing.name,
-                    before,
-                    facts(&hash),
-                    &NewPin::Module(hash.clone()),
-                )
-                .await
+            let (now, pin) = (facts(&hash), NewPin::Module(hash));
+            replace.settle(path, name, before, now, &pin).await
         };
-        outcomes.push((&listing.name, pin.await));
+        outcomes.push((name, pin.await));
     }
-    let evm = Evm::new(evm);
-    for (name, before) in contracts.iter().filter(|(name, _)| is_wanted(name)) {
+    let evm = Evm::new(pinnable.evm, Vec::new());
+    for (name, before) in pinnable.contracts.iter().filter(|it| is_wanted(&it.0)) {
         let pin = async {
             let (now, caveat) = output::waiting("Reading the code", evm.observe(name)).await?;
-            caveat
-                .map(|caveat| output::line(format_args!("{name}: WARNING: {caveat}")))
-                .transpose()?;
-            replace
-                .settle(
-                    &path,
-                    name,
-                    before.as_ref().map(|pin| pin.facts()),
-                    now.facts(),
-                    &NewPin::Contract(now),
-                )
-                .await
+            caveat.map_or(Ok(()), |it| output::line(format!("{name}: WARNING: {it}")))?;
+            let before = before.as_ref().map(|pin| pin.facts());
+            let (now, pin) = (now.facts(), NewPin::Contract(now));
+            replace.settle(path, name, before, now, &pin).await
         };
         outcomes.push((name, pin.await));
     }
 
-    let failures: Vec<_> = outcomes
-        .into_iter()
-        .filter_map(|(name, outcome)| Some(format!("{name} was not pinned: {}", outcome.err()?)))
-        .collect();
-    if failures.is_empty() {
-        Ok(())
-    } else {
-        Err(Failure::Failed(failures.join("\n")))
+    let failed =
+        |(name, it): (_, Result<_, Failure>)| Some(format!("{name} was not pinned: {}", it.err()?));
+    match Vec::from_iter(outcomes.into_iter().filter_map(failed)).join("\n") {
+        none if none.is_empty() => Ok(()),
+        failures => Err(Failure::Failed(failures)),
     }
 }
 
@@ -156,7 +144,7 @@ impl Replace {
         pin: &NewPin,
     ) -> Result<(), Failure> {
         let Some(before) = before else {
-            record_pin(path, name, pin).map_err(Failure::Failed)?;
+            record_pin(path, name, pin).map_err(Failure::failed)?;
             let lines = now.iter().map(|(what, value)| row(what, "", value));
             return output::line(format_args!("{name}: pinned.{}", lines.collect::<String>()));
         };
@@ -183,16 +171,7 @@ impl Replace {
             let question = format!("A new pin lets {name} take writes again, with its new code.");
             require_yes(&question, no_terminal, "its pin is as it was").await?;
         }
-        record_pin(path, name, pin).map_err(Failure::Failed)?;
+        record_pin(path, name, pin).map_err(Failure::failed)?;
         output::line(format_args!("{name}: pinned anew."))
     }
-}
-
-/// A line for each line of `value`.
-pub fn row(label: &str, when: &str, value: &str) -> String {
-    let labels = std::iter::once(label).chain(std::iter::repeat(""));
-    labels
-        .zip(value.lines())
-        .map(|(label, line)| format!("\n  {label:14}  {when}{line}"))
-        .collect()
 }

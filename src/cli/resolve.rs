@@ -1,11 +1,10 @@
 //! `chaingate resolve`.
 
 use chaingate_core::time::Deadline;
-use chaingate_core::untrusted;
+use chaingate_core::{Failure, untrusted};
 use chaingate_evm::WaysOut;
 use chaingate_guard::{Guard, Record, State, TICKET_LIFE};
 
-use super::failure::Failure;
 use super::wiring::journal_guard;
 use super::{confirm, output, pause};
 use crate::approval::Approve;
@@ -31,27 +30,16 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
             "the state of write {id} is {state}, not unknown, so there is nothing to resolve."
         )));
     }
-    let no_terminal = || {
-        Failure::Failed(
-            "this is a person's decision, and there is no terminal to ask at. Run it in one."
-                .to_owned(),
-        )
-    };
-    let terminal = Terminal::open().ok_or_else(no_terminal)?;
+    let terminal = Terminal::open().ok_or(Failure::failed(confirm::NO_TERMINAL))?;
 
     let mut stuck = None;
-    if let Some(step) = guard
-        .unsettled(id)
-        .await?
-        .filter(|step| step.network.starts_with("eip155:"))
-    {
-        let no_chain = || {
-            Failure::Failed(format!(
-                "write {id} is on {}, and no node of that chain answers. Give its config with --config.",
-                step.network
-            ))
-        };
-        stuck = Some(evm.stuck(&step).await.ok_or_else(no_chain)?);
+    let step = guard.unsettled(id).await?;
+    if let Some(step) = step.filter(|step| step.network.starts_with("eip155:")) {
+        let network = &step.network;
+        let no_chain = format!(
+            "write {id} is on {network}, and no node of that chain answers. Give its config with --config."
+        );
+        stuck = Some(evm.stuck(&step).await.ok_or(Failure::Failed(no_chain))?);
     }
     let ways = match &stuck {
         Some(stuck) => stuck.ways_out().await?,
@@ -61,10 +49,10 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
         },
     };
     let expires = Deadline::after(TICKET_LIFE);
-    let answer = terminal.ask(describe(&record, &question(ways)?)).await;
+    let answer = terminal.ask(describe(&record, &question(&ways)?)).await;
     if expires.has_passed() {
         let late = "the question was over ten minutes old, so nothing was done. Run this again.";
-        return Err(Failure::Failed(late.to_owned()));
+        return Err(Failure::failed(late));
     }
     match (answer.as_str(), &stuck) {
         ("succeeded" | "failed", _) if ways.verdict => {
@@ -75,7 +63,7 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
             output::line(format_args!("Write {id} is recorded as {answer}. {spend}"))
         }
         ("rebroadcast", Some(stuck)) if ways.rebroadcast => {
-            pause::check().map_err(Failure::Failed)?;
+            pause::check().map_err(Failure::failed)?;
             stuck.rebroadcast(drop).await?;
             report(&guard, id).await
         }
@@ -84,41 +72,52 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
                 confirm::submit(&guard, stuck.cancellation().await?, Approve::Auto).await?;
             let failure = answer
                 .is_error()
-                .then(|| Failure::Failed("it was not cancelled.".to_owned()));
+                .then(|| Failure::failed("it was not cancelled."));
             output::json(&answer.whole())?;
             report(&guard, id).await?;
             failure.map_or(Ok(()), Err)
         }
-        _ if ways.verdict => Err(Failure::Failed(
-            "no verdict was given, so nothing was recorded.".to_owned(),
+        _ if ways.verdict => Err(Failure::failed(
+            "no verdict was given, so nothing was recorded.",
         )),
-        _ => Err(Failure::Failed(
-            "neither was chosen, so nothing was sent.".to_owned(),
-        )),
+        _ => Err(Failure::failed("neither was chosen, so nothing was sent.")),
     }
 }
 
-fn question(ways: WaysOut) -> Result<String, Failure> {
+fn question(ways: &WaysOut) -> Result<String, Failure> {
+    let relayer = &ways.relayer;
+    let unsaid = format!(
+        "{relayer} never said whether it sent this, and it may still be mined. Check the wallet there first.\n"
+    );
     let situation = match ways {
-        WaysOut { verdict: true, may_yet_be_mined: true, .. } => {
-            "Coinbase never said whether it sent this, and it may still be mined. Check the wallet in CDP's portal first.\n\
-             After a verdict, a yes to the same call can pay again."
+        WaysOut {
+            verdict: true,
+            may_yet_be_mined: true,
+            ..
+        } => &(unsaid + "After a verdict, a yes to the same call can pay again."),
+        WaysOut { verdict: true, .. } => {
+            "Check the target's own records first. After a verdict, a yes to the same call can pay again."
         }
-        WaysOut { verdict: true, .. } => "Check the target's own records first. After a verdict, a yes to the same call can pay again.",
-        WaysOut { rebroadcast: true, .. } => "It is signed and not mined. It can be sent again as it is, or replaced by one that does nothing.",
-        WaysOut { cancel: true, .. } => "It is signed and not mined. It can be replaced by one that does nothing.",
-        _ => return Err(Failure::Failed("it is waiting to be mined, and Coinbase cannot replace an account's first transaction. Wait for it.".to_owned())),
+        WaysOut {
+            rebroadcast: true, ..
+        } => {
+            "It is signed and not mined. It can be sent again as it is, or replaced by one that does nothing."
+        }
+        WaysOut { cancel: true, .. } => {
+            "It is signed and not mined. It can be replaced by one that does nothing."
+        }
+        _ => {
+            return Err(Failure::Failed(format!(
+                "it is waiting to be mined, and {relayer} cannot replace an account's first transaction. Wait for it."
+            )));
+        }
     };
     let words = [
         (ways.rebroadcast, "rebroadcast"),
         (ways.cancel, "cancel"),
         (ways.verdict, "succeeded or failed"),
     ];
-    let words: Vec<_> = words
-        .into_iter()
-        .filter(|(is_open, _)| *is_open)
-        .map(|(_, word)| word)
-        .collect();
+    let words = Vec::from_iter(words.iter().filter(|it| it.0).map(|it| it.1));
     Ok(format!(
         "{situation}\nType {}, or anything else to leave it unknown: ",
         words.join(" or ")
@@ -133,19 +132,11 @@ async fn report(guard: &Guard, id: &str) -> Result<(), Failure> {
 }
 
 fn describe(record: &Record, question: &str) -> String {
-    let Record {
-        time,
-        summary,
-        target,
-        method,
-        arguments,
-        request_id,
-        ..
-    } = record;
+    let (summary, time, target) = (&record.summary, &record.time, &record.target);
+    let method = untrusted::literal(&record.method);
+    let request = record.request_id.as_deref().unwrap_or_default();
+    let arguments = record.arguments.as_deref().unwrap_or_default();
     untrusted::visible(&format!(
-        "{summary}\nTime: {time}\nTarget: {target}\nMethod: {}\nRequest: {}\nArguments:\n{}\n\n{question}",
-        untrusted::literal(method),
-        request_id.as_deref().unwrap_or_default(),
-        arguments.as_deref().unwrap_or_default(),
+        "{summary}\nTime: {time}\nTarget: {target}\nMethod: {method}\nRequest: {request}\nArguments:\n{arguments}\n\n{question}"
     ))
 }

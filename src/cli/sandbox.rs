@@ -1,10 +1,10 @@
 //! `chaingate sandbox`: the embedded replica on its own.
 
+use anyhow::{Result, anyhow, bail};
 use candid::Principal;
+use chaingate_core::Failure;
 use chaingate_sandbox::{Install, Sandbox, Setup, StartError};
 use serde_json::{Map, json};
-
-use super::failure::Failure;
 
 /// Runs a small local replica with a play-money ledger, until it is interrupted
 #[derive(Debug, clap::Args)]
@@ -31,10 +31,8 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
     let setup = args.into_setup()?;
     let interrupted = super::signals::interruption()?;
     let sandbox = Sandbox::start(setup).await.map_err(|error| match error {
-        StartError::DuplicateName(_) | StartError::Install { .. } => {
-            Failure::Usage(error.to_string())
-        }
-        _ => Failure::Failed(error.to_string()),
+        StartError::DuplicateName(_) | StartError::Install { .. } => Failure::usage(error),
+        _ => Failure::failed(error),
     })?;
 
     let mut canisters = Map::new();
@@ -83,15 +81,15 @@ impl Args {
     }
 }
 
-fn named(text: &str) -> Result<(String, String), String> {
+fn named(text: &str) -> Result<(String, String)> {
     match text.split_once('=') {
         Some((name, value)) if !name.is_empty() => Ok((name.into(), value.into())),
-        _ => Err("expected a name, then `=`, then the value".into()),
+        _ => bail!("expected a name, then `=`, then the value"),
     }
 }
 
-fn named_bytes(text: &str) -> Result<(String, Vec<u8>), String> {
+fn named_bytes(text: &str) -> Result<(String, Vec<u8>)> {
     let (name, digits) = named(text)?;
-    let bytes = hex::decode(digits).map_err(|error| format!("the value is not hex: {error}"))?;
+    let bytes = hex::decode(digits).map_err(|error| anyhow!("the value is not hex: {error}"))?;
     Ok((name, bytes))
 }

@@ -5,10 +5,10 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use chaingate_core::file;
+use anyhow::{Context, Result, anyhow, bail};
+use chaingate_core::{Failure, file};
 use zeroize::Zeroizing;
 
-use super::failure::Failure;
 use super::{banner, signals, wiring};
 use crate::approval::Approve;
 use crate::config::{Config, Options, Reloader};
@@ -39,12 +39,12 @@ pub struct HttpOptions {
 
 pub async fn exec(options: Options, http: HttpOptions) -> Result<(), Failure> {
     if let Some(address) = http.http {
-        let config = options.check().map_err(Failure::Usage)?;
-        return share(config, http.settings(address).map_err(Failure::Usage)?).await;
+        let config = options.check()?;
+        return share(config, http.settings(address)?).await;
     }
     let is_terminal = std::io::stdin().is_terminal();
     let wired = async {
-        let reloader = Reloader::start(&options).map_err(Failure::Usage)?;
+        let reloader = Reloader::start(&options)?;
         banner::show(reloader.config());
         wiring::follow(reloader).await
     };
@@ -57,9 +57,7 @@ pub async fn exec(options: Options, http: HttpOptions) -> Result<(), Failure> {
             "Waiting for an MCP client on standard input. To look around instead, try `chaingate --help`."
         );
     }
-    mcp::serve_stdio(Arc::clone(&wired.current))
-        .await
-        .map_err(Failure::Failed)
+    mcp::serve_stdio(Arc::clone(&wired.current)).await
 }
 
 /// A client hides why a server did not start, and some then do not start themselves. So it is
@@ -76,51 +74,47 @@ async fn explain(failure: Failure) -> Result<(), Failure> {
 }
 
 async fn share(mut config: Config, settings: mcp::HttpSettings) -> Result<(), Failure> {
-    if config.ic.signer.is_some()
-        || config.evm.signer.is_some()
-        || config
-            .venues
-            .chains()
-            .iter()
-            .any(|chain| chain.signer().is_some())
-    {
+    let venue_has_key = config
+        .venues
+        .chains()
+        .iter()
+        .any(|it| it.signer().is_some());
+    if config.ic.signer.is_some() || config.evm.signer.is_some() || venue_has_key {
         let message = "--http is shared, so it takes no key: any caller could sign with it. Remove the key from the options, the config file and the environment.";
-        return Err(Failure::Usage(message.to_owned()));
+        return Err(Failure::usage(message));
     }
     (config.ic.read_only, config.evm.read_only, config.is_shared) = (true, true, true);
     config.approve = Approve::None;
     banner::show(&config);
     let interrupted = signals::interruption()?;
     let wired = wiring::assemble(config).await?;
-    mcp::serve_http(Arc::clone(&wired.current), settings, interrupted)
-        .await
-        .map_err(Failure::Failed)
+    mcp::serve_http(Arc::clone(&wired.current), settings, interrupted).await
 }
 
 impl HttpOptions {
-    fn settings(self, address: SocketAddr) -> Result<mcp::HttpSettings, String> {
+    fn settings(self, address: SocketAddr) -> Result<mcp::HttpSettings> {
         let read = |path: &PathBuf| {
             let text = file::read_private(path, MAX_TOKEN_BYTES)
-                .map_err(|error| format!("the token file {error}"))?;
+                .map_err(|error| anyhow!("the token file {error}"))?;
             let token = Some(text.trim()).filter(|token| {
                 token.len() >= LEAST_TOKEN_CHARS
                     && token.bytes().all(|byte| byte.is_ascii_graphic())
             });
-            token.map(|token| Zeroizing::new(token.to_owned())).ok_or(format!(
+            token.map(|token| Zeroizing::new(token.to_owned())).context(format!(
                 "the token file {} must hold one word of {LEAST_TOKEN_CHARS} characters or more. Run: (umask 077; openssl rand -hex 32 > token)",
                 file::shown(path)
             ))
         };
         let token = self.http_token_file.as_ref().map(read).transpose()?;
         if !address.ip().is_loopback() && token.is_none() {
-            return Err(format!(
+            bail!(
                 "other machines can reach {address}, so it needs a bearer token. Give --http-token-file FILE."
-            ));
+            );
         }
         if !address.ip().is_loopback() && self.http_host.is_empty() {
-            return Err(format!(
+            bail!(
                 "the Host of each request is checked. Give the name that callers reach {address} by, with --http-host NAME."
-            ));
+            );
         }
         Ok(mcp::HttpSettings {
             address,
@@ -131,14 +125,15 @@ impl HttpOptions {
     }
 }
 
-fn address(text: &str) -> Result<SocketAddr, &'static str> {
+fn address(text: &str) -> Result<SocketAddr> {
     let text = text.trim().replace("localhost:", "127.0.0.1:");
     text.parse()
         .or_else(|_| format!("127.0.0.1:{text}").parse())
-        .map_err(|_| "expected IP:PORT, as in 127.0.0.1:8080, or a port on loopback.")
+        .ok()
+        .context("expected IP:PORT, as in 127.0.0.1:8080, or a port on loopback.")
 }
 
-fn host(text: &str) -> Result<String, &'static str> {
+fn host(text: &str) -> Result<String> {
     let authority = text
         .trim()
         .parse::<http::uri::Authority>()
@@ -146,22 +141,15 @@ fn host(text: &str) -> Result<String, &'static str> {
         .filter(|_| !text.contains('@'));
     authority
         .map(|it| it.to_string())
-        .ok_or("expected a host's name alone, as in gate.example or gate.example:8080.")
+        .context("expected a host's name alone, as in gate.example or gate.example:8080.")
 }
 
 /// With its port, since one without would stand for any.
-fn origin(text: &str) -> Result<String, &'static str> {
+fn origin(text: &str) -> Result<String> {
     let whole = |url: url::Url| {
-        Some(format!(
-            "{}://{}:{}",
-            url.scheme(),
-            url.host_str()?,
-            url.port_or_known_default()?
-        ))
+        let (host, port) = (url.host_str()?, url.port_or_known_default()?);
+        Some(format!("{}://{host}:{port}", url.scheme()))
     };
-    text.trim()
-        .parse()
-        .ok()
-        .and_then(whole)
-        .ok_or("expected an origin, as in https://app.example.")
+    let origin = text.trim().parse().ok().and_then(whole);
+    origin.context("expected an origin, as in https://app.example.")
 }

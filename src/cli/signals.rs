@@ -2,7 +2,7 @@
 
 use std::io;
 
-use super::failure::Failure;
+use chaingate_core::Failure;
 
 /// Listens at once, so that a signal sent after this call is never missed.
 pub fn interruption() -> Result<impl Future<Output = ()>, Failure> {

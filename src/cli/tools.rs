@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use chaingate_core::untrusted;
+use chaingate_core::{Failure, untrusted};
 
-use super::failure::Failure;
 use super::output;
 use super::wiring::wire;
 use crate::config::Options;
@@ -32,16 +31,12 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
         output::json(&mcp::tool_list(&tools))?;
     } else {
         let row = |tool: &Arc<Tool>| {
-            let effect = if tool.hints.read_only {
-                "read"
-            } else {
-                "write"
+            let effect = match tool.hints.read_only {
+                true => "read",
+                false => "write",
             };
-            [
-                tool.name.clone(),
-                effect.to_owned(),
-                untrusted::clip(&tool.description, DESCRIPTION_CHARS),
-            ]
+            let description = untrusted::clip(&tool.description, DESCRIPTION_CHARS);
+            [tool.name.clone(), effect.to_owned(), description]
         };
         output::table(None, &tools.iter().map(row).collect::<Vec<_>>())?;
     }

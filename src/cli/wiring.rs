@@ -1,19 +1,14 @@
 //! From options to a gateway.
 
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 
-use chaingate_arcnow::Arcnow;
-use chaingate_core::{Live, lock};
+use chaingate_core::{Code, Error, Failure, Live, lock};
 use chaingate_evm::Evm;
-use chaingate_guard::{Guard, Journal, Marks};
+use chaingate_guard::{Guard, Journal, Marks, Recover};
 use chaingate_ic::{Ic, Network, Signer};
-use chaingate_mineswap::{Game, MineSwap};
-use chaingate_target::Backend;
-use chaingate_venue::Venue;
 
-use super::failure::Failure;
 use super::pause;
-use crate::config::{Config, Folders, Options, Reloader, Venues};
+use crate::config::{Config, Folders, Options, Reloader};
 use crate::gateway::{Current, Gateway, Parts, Setup};
 
 /// A gateway, and the embedded sandbox if that is its network.
@@ -28,7 +23,6 @@ struct Lasting {
     guard: Guard,
     /// The embedded sandbox's address, and the key that it funded.
     sandbox: Option<(Network, Signer)>,
-    game: OnceLock<Arc<Game>>,
 }
 
 /// Settings that follow the operator's files.
@@ -40,7 +34,7 @@ struct Files {
 }
 
 pub async fn wire(options: &Options) -> Result<Wired, Failure> {
-    follow(Reloader::start(options).map_err(Failure::Usage)?).await
+    follow(Reloader::start(options)?).await
 }
 
 /// A gateway that is replaced when the files change.
@@ -57,7 +51,7 @@ pub async fn assemble(config: Config) -> Result<Wired, Failure> {
 /// A gateway with no targets, which answers every call with `reason`.
 pub fn stopped(reason: String) -> Arc<Current> {
     let guard = Guard::new(Journal::in_memory(), Vec::new());
-    let running = Live::new(move || Err(reason.clone()));
+    let running = Live::new(move || Err(Error::new(Code::WritesDisabled, &reason)));
     Current::new(Gateway::new(Parts::default(), guard, running), None)
 }
 
@@ -81,12 +75,14 @@ async fn connect(config: Config, reloader: Option<Reloader>) -> Result<Wired, Fa
     let lasting = Lasting {
         guard: Guard::new(journal, Vec::new()),
         sandbox,
-        game: OnceLock::new(),
     };
 
     let fault = Arc::<Mutex<Option<String>>>::default();
     let seen = Arc::clone(&fault);
-    let running = Live::new(move || lock(&seen).clone().map_or_else(pause::check, Err));
+    let running = Live::new(move || match &*lock(&seen) {
+        Some(fault) => Err(Error::new(Code::WritesDisabled, fault)),
+        None => pause::check(),
+    });
     let gateway = Gateway::new(lasting.parts(config), lasting.guard.clone(), running);
     let files = reloader.map(|reloader| {
         Arc::new(Files {
@@ -103,42 +99,20 @@ async fn connect(config: Config, reloader: Option<Reloader>) -> Result<Wired, Fa
 }
 
 impl Lasting {
-    fn parts(&self, config: Config) -> Parts {
-        let Config {
-            mut network,
-            mut ic,
-            evm,
-            venues,
-            approve,
-            is_shared,
-            ..
-        } = config;
+    fn parts(&self, mut config: Config) -> Parts {
         if let Some((embedded, signer)) = self.sandbox.clone() {
-            (network, ic.signer) = (Some(embedded), Some(signer).filter(|_| !is_shared));
+            config.network = Some(embedded);
+            config.ic.signer = Some(signer).filter(|_| !config.is_shared);
         }
-        let ic = network.map(|network| Arc::new(Ic::new(network, ic)));
-        let evm = Arc::new(Evm::new(evm).settling_on(venues.chains()));
-        let recovering = ic.iter().map(|ic| Arc::clone(ic) as _);
-        self.guard
-            .recover_with(recovering.chain([Arc::clone(&evm) as _]).collect());
+        let (ic, evm) = chains(&config);
+        self.guard.recover_with(recovering(&ic, &evm));
         let chains = ic.into_iter().map(|ic| ic as _).chain([evm as _]);
+        let venues = config.venues.0.iter();
+        let venues = venues.map(|(_, venue)| venue.open(self.guard.clone()));
         Parts {
-            backends: chains.chain(self.open_venues(venues)).collect(),
-            approve,
+            backends: chains.chain(venues).collect(),
+            approve: config.approve,
         }
-    }
-
-    fn open_venues(&self, venues: Venues) -> Vec<Arc<dyn Backend>> {
-        let arcnow = venues.arcnow.map(|settings| {
-            settings.announce();
-            Arc::new(Venue::new(Arcnow::new(settings, self.guard.clone()))) as _
-        });
-        let mineswap = venues.mineswap.map(|settings| {
-            settings.announce();
-            let venue = MineSwap::new(settings, self.guard.clone(), &self.game);
-            Arc::new(Venue::new(venue)) as _
-        });
-        arcnow.into_iter().chain(mineswap).collect()
     }
 }
 
@@ -157,9 +131,9 @@ impl Setup for Files {
         let stop = |cause: &str| Some(format!("Writes are stopped, because {cause}"));
         *lock(&self.fault) = stop("the config file is being read again. Try again.");
         let reloaded = reloader.reload().cloned();
-        *lock(&self.fault) = reloaded.as_ref().err().and_then(|cause| stop(&format!("the operator's settings cannot be read: {cause} They are read again when the config file is next saved.")));
+        *lock(&self.fault) = reloaded.as_ref().err().and_then(|cause| stop(&format!("the operator's settings cannot be read: {cause:#} They are read again when the config file is next saved.")));
         let config = reloaded
-            .inspect_err(|cause| tracing::warn!("Writes are stopped: {cause}"))
+            .inspect_err(|cause| tracing::warn!("Writes are stopped: {cause:#}"))
             .ok()?;
         tracing::info!("The config file changed. What it loosens takes a restart.");
         Some(self.lasting.parts(config))
@@ -168,26 +142,23 @@ impl Setup for Files {
 
 /// The guard of the user's journal, whether or not the options enable writes.
 pub fn journal_guard(options: &Options) -> Result<(Guard, Arc<Evm>), Failure> {
-    let Config {
-        network,
-        ic,
-        evm,
-        venues,
-        ..
-    } = options.check().map_err(Failure::Usage)?;
-    let evm = Arc::new(Evm::new(evm).settling_on(venues.chains()));
-    let ic = network.map(|network| Arc::new(Ic::new(network, ic)) as _);
-    Ok((
-        Guard::new(
-            own_journal()?,
-            ic.into_iter().chain([Arc::clone(&evm) as _]).collect(),
-        ),
-        evm,
-    ))
+    let (ic, evm) = chains(&options.check()?);
+    Ok((Guard::new(own_journal()?, recovering(&ic, &evm)), evm))
+}
+
+fn chains(config: &Config) -> (Option<Arc<Ic>>, Arc<Evm>) {
+    let ic = |network| Arc::new(Ic::new(network, config.ic.clone()));
+    let evm = Evm::new(config.evm.clone(), config.venues.chains());
+    (config.network.clone().map(ic), Arc::new(evm))
+}
+
+fn recovering(ic: &Option<Arc<Ic>>, evm: &Arc<Evm>) -> Vec<Arc<dyn Recover>> {
+    let ic = ic.iter().map(|ic| ic.clone() as _);
+    ic.chain([evm.clone() as _]).collect()
 }
 
 pub fn own_journal() -> Result<Journal, Failure> {
-    let folders = Folders::find().map_err(Failure::Usage)?;
+    let folders = Folders::find()?;
     Ok(Journal::on_disk(
         &folders.state,
         Marks::new(&folders.marks, &folders.config),
@@ -204,22 +175,20 @@ type Embedded = std::convert::Infallible;
 pub async fn embed(signer: Option<Signer>) -> Result<(Network, Signer, Embedded), Failure> {
     let signer = match signer {
         Some(signer) => signer,
-        None => chaingate_ic::throwaway_pem().map_err(Failure::Failed)?.0,
+        None => chaingate_ic::throwaway_pem().map_err(Failure::failed)?.0,
     };
     let setup = chaingate_sandbox::Setup {
         funded: vec![signer.principal()],
         ..Default::default()
     };
-    let sandbox = Embedded::start(setup)
-        .await
-        .map_err(|cause| Failure::Failed(cause.to_string()))?;
+    let sandbox = Embedded::start(setup).await.map_err(Failure::failed)?;
     let network = Network::new(sandbox.url(), Some(&hex::encode(sandbox.root_key())));
-    Ok((network.map_err(Failure::Failed)?, signer, sandbox))
+    Ok((network.map_err(Failure::failed)?, signer, sandbox))
 }
 
 #[cfg(not(feature = "sandbox"))]
 async fn embed(_: Option<Signer>) -> Result<(Network, Signer, Embedded), Failure> {
     let message =
         "this build has no sandbox. Build it with the `sandbox` feature, or name another network.";
-    Err(Failure::Usage(message.to_owned()))
+    Err(Failure::usage(message))
 }

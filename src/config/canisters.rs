@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use candid::Principal;
 use chaingate_core::untrusted;
 use chaingate_ic::{Listing, Rules, known};
@@ -20,26 +21,21 @@ pub fn merge_canisters(
     mut entries: Vec<Entry>,
     given: &[String],
     on_mainnet: bool,
-) -> Result<Vec<Entry>, String> {
+) -> Result<Vec<Entry>> {
     let mut flagged: Vec<(String, Principal)> = Vec::new();
     for text in given {
         let (name, id) = name_and_id(text, on_mainnet)
-            .map_err(|cause| format!("--canister {}: {cause}", untrusted::name(text)))?;
+            .with_context(|| format!("--canister {}", untrusted::name(text)))?;
         let clash = |other_name: &str, other_id: Principal| {
-            format!(
+            anyhow!(
                 "--canister {name}={id} and {other_name}={other_id} share a name or an id. List each canister once, under a name of its own."
             )
         };
-        if let Some((other_name, other_id)) = flagged
-            .iter()
-            .find(|(other_name, other_id)| *other_name == name || *other_id == id)
-        {
+        if let Some((other_name, other_id)) = flagged.iter().find(|it| it.0 == name || it.1 == id) {
             return Err(clash(other_name, *other_id));
         }
-        let mut same = entries
-            .iter_mut()
-            .map(|(listing, _)| listing)
-            .filter(|listing| listing.name == name || listing.id == id);
+        let listings = entries.iter_mut().map(|(listing, _)| listing);
+        let mut same = listings.filter(|it| it.name == name || it.id == id);
         match (same.next(), same.next()) {
             (_, Some(other)) => return Err(clash(&other.name, other.id)),
             (Some(listing), None) => {
@@ -57,68 +53,56 @@ pub fn merge_canisters(
     Ok(entries)
 }
 
-pub fn merge_dids(
-    entries: &[Entry],
-    given: &[String],
-) -> Result<HashMap<Principal, PathBuf>, String> {
-    let mut dids: HashMap<_, _> = entries
-        .iter()
-        .filter_map(|(listing, did)| Some((listing.id, did.clone()?)))
-        .collect();
+pub fn merge_dids(entries: &[Entry], given: &[String]) -> Result<HashMap<Principal, PathBuf>> {
+    let in_file = |(listing, did): &Entry| Some((listing.id, did.clone()?));
+    let mut dids = HashMap::from_iter(entries.iter().filter_map(in_file));
     let mut flagged = HashSet::new();
     for text in given {
-        let about = |cause: &str| format!("--did {}: {cause}", untrusted::sentence(text));
-        let (target, path) = text
-            .split_once('=')
-            .ok_or_else(|| about("write it as NAME=PATH or ID=PATH."))?;
-        let named = entries.iter().find(|(listing, _)| {
-            listing.name == target.trim() || listing.name == target.trim().replace('-', "_")
-        });
-        let id = named
-            .map(|(listing, _)| listing.id)
-            .or_else(|| canister_id(target).ok());
-        let id = id.ok_or_else(|| about("that is neither a listed name nor a canister id."))?;
-        if !flagged.insert(id) {
-            return Err(about(
-                "that canister has an interface file already. Keep one.",
-            ));
-        }
-        dids.insert(
-            id,
-            existing_file(path.into()).map_err(|cause| about(&cause))?,
+        let flag = format!("--did {}", untrusted::sentence(text));
+        let Some((target, path)) = text.split_once('=') else {
+            bail!("{flag}: write it as NAME=PATH or ID=PATH.");
+        };
+        let names = [target.trim().to_owned(), target.trim().replace('-', "_")];
+        let named = entries.iter().find(|it| names.contains(&it.0.name));
+        let Some(id) = named.map(|it| it.0.id).or(canister_id(target).ok()) else {
+            bail!("{flag}: that is neither a listed name nor a canister id.");
+        };
+        ensure!(
+            flagged.insert(id),
+            "{flag}: that canister has an interface file already. Keep one."
         );
+        dids.insert(id, existing_file(path.into()).context(flag)?);
     }
     Ok(dids)
 }
 
-pub fn canister_id(text: &str) -> Result<Principal, String> {
+pub fn canister_id(text: &str) -> Result<Principal> {
     Principal::from_text(text.trim())
-        .map_err(|_| "the id is malformed or its checksum is wrong. An id looks like ryjl3-tyaaa-aaaaa-aaaba-cai.".to_owned())
+        .map_err(|_| anyhow!("the id is malformed or its checksum is wrong. An id looks like ryjl3-tyaaa-aaaaa-aaaba-cai."))
 }
 
 /// An id, or on mainnet a name that people know.
-pub fn id_or_known(text: &str, on_mainnet: bool) -> Result<Principal, String> {
+pub fn id_or_known(text: &str, on_mainnet: bool) -> Result<Principal> {
     match (canister_id(text), known::mainnet_id(text)) {
         (Ok(id), _) => Ok(id),
         (_, Some(id)) if on_mainnet => Ok(id),
-        (_, Some(_)) => Err(
-            "that name is known only on mainnet. On this network, give the canister's id."
-                .to_owned(),
-        ),
+        (_, Some(_)) => {
+            bail!("that name is known only on mainnet. On this network, give the canister's id.")
+        }
         (Err(cause), None) => {
-            Err(cause
-                + &untrusted::did_you_mean(text, known::mainnet_names().filter(|_| on_mainnet)))
+            let names = known::mainnet_names().filter(|_| on_mainnet);
+            bail!("{cause}{}", untrusted::did_you_mean(text, names))
         }
     }
 }
 
 /// A bare id is named after its first characters.
-pub fn name_and_id(text: &str, on_mainnet: bool) -> Result<(String, Principal), String> {
+pub fn name_and_id(text: &str, on_mainnet: bool) -> Result<(String, Principal)> {
     let (name, written) = text
         .split_once('=')
         .map_or((None, text), |(name, id)| (Some(name.trim()), id));
     let id = id_or_known(written, on_mainnet)
-        .map_err(|cause| format!("{cause} Write it as NAME=ID."))?;
+        .map_err(|cause| anyhow!("{cause} Write it as NAME=ID."))?;
     let name = match name {
         Some(name) => name.to_owned(),
         None if known::mainnet_id(written).is_some() => as_listed(written),

@@ -1,55 +1,27 @@
 //! The EVM chains that people know by name.
 
+use anyhow::{Context, Result};
 use chaingate_core::untrusted;
 use chaingate_evm::ChainSettings;
 use chaingate_http::Endpoint;
 
 /// A node is believed, so one is a default only where the chain's own makers run it.
+#[rustfmt::skip]
 const KNOWN: [Known; 15] = [
     Known("ethereum", 1, "ETH", None),
     Known("sepolia", 11_155_111, "ETH", None),
     Known("base", 8453, "ETH", Some("https://mainnet.base.org")),
-    Known(
-        "base-sepolia",
-        84_532,
-        "ETH",
-        Some("https://sepolia.base.org"),
-    ),
+    Known("base-sepolia", 84_532, "ETH", Some("https://sepolia.base.org")),
     Known("optimism", 10, "ETH", Some("https://mainnet.optimism.io")),
-    Known(
-        "optimism-sepolia",
-        11_155_420,
-        "ETH",
-        Some("https://sepolia.optimism.io"),
-    ),
-    Known(
-        "arbitrum",
-        42_161,
-        "ETH",
-        Some("https://arb1.arbitrum.io/rpc"),
-    ),
-    Known(
-        "arbitrum-sepolia",
-        421_614,
-        "ETH",
-        Some("https://sepolia-rollup.arbitrum.io/rpc"),
-    ),
+    Known("optimism-sepolia", 11_155_420, "ETH", Some("https://sepolia.optimism.io")),
+    Known("arbitrum", 42_161, "ETH", Some("https://arb1.arbitrum.io/rpc")),
+    Known("arbitrum-sepolia", 421_614, "ETH", Some("https://sepolia-rollup.arbitrum.io/rpc")),
     Known("polygon", 137, "POL", None),
-    Known(
-        "avalanche",
-        43_114,
-        "AVAX",
-        Some("https://api.avax.network/ext/bc/C/rpc"),
-    ),
+    Known("avalanche", 43_114, "AVAX", Some("https://api.avax.network/ext/bc/C/rpc")),
     Known("bsc", 56, "BNB", Some("https://bsc-dataseed.bnbchain.org")),
     Known("gnosis", 100, "XDAI", Some("https://rpc.gnosischain.com")),
     Known("arc", 5042, "USDC", Some("https://rpc.mainnet.arc.io")),
-    Known(
-        "arc-testnet",
-        5_042_002,
-        "USDC",
-        Some("https://rpc.testnet.arc.io"),
-    ),
+    Known("arc-testnet", 5_042_002, "USDC", Some("https://rpc.testnet.arc.io")),
     Known("anvil", 31_337, "ETH", Some("http://127.0.0.1:8545")),
 ];
 
@@ -68,9 +40,8 @@ impl Known {
         KNOWN.into_iter().find(|known| known.1 == id)
     }
 
-    /// The error gives the cause and the cure.
-    pub fn find(name: &str) -> Result<Self, String> {
-        Self::named(name).ok_or_else(|| {
+    pub fn find(name: &str) -> Result<Self> {
+        Self::named(name).with_context(|| {
             let names = KNOWN.map(|known| known.0);
             format!(
                 "{} is neither in the config file's [chains] nor a known chain.{} The known ones are {}.",
@@ -99,14 +70,14 @@ impl Known {
     }
 
     /// Through `node`, or else its own.
-    pub fn settings(self, node: Option<Endpoint>) -> Result<ChainSettings, String> {
+    pub fn settings(self, node: Option<Endpoint>) -> Result<ChainSettings> {
         let no_node = || {
             format!(
                 "{0} has no default node. Give --rpc-url, or rpc_url under [chains.{0}].",
                 self.0
             )
         };
-        let defaults = ChainSettings::new(self.name(), node.or(self.node()).ok_or_else(no_node)?);
+        let defaults = ChainSettings::new(self.name(), node.or(self.node()).with_context(no_node)?);
         Ok(ChainSettings {
             chain_id: Some(self.1),
             symbol: self.2.to_owned(),

@@ -2,34 +2,65 @@
 
 use std::path::PathBuf;
 
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use chaingate_core::amount::Unit;
-use chaingate_evm::config::{EITHER_URL, cdp_source, endpoint, fee_rules};
+use chaingate_evm::config::{EITHER_URL, Node};
 use chaingate_evm::{
     AbiSource, ChainRules, ChainSettings, ContractRules, ContractSettings, KeySource, Pin,
-    read_address,
+    Settings, read_address,
 };
-use chaingate_settings::file::existing_file;
-use chaingate_settings::limits::{is_within_limits, limits, methods};
-use chaingate_settings::section::Section;
+use chaingate_settings::file::{existing_file, resolve};
+use chaingate_settings::limits::{is_within_limits, limits, needs_of};
+use chaingate_settings::{Table, Within};
+use chaingate_target::MethodFilter;
+use serde::Deserialize;
 
 use super::chains::Known;
 use super::names::check_name;
 use super::pins;
+use crate::registry::Registry;
 
-const MAX_TOLERANCE_BPS: u16 = 5_000;
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct EvmKeys {
+    key_file: Option<String>,
+    keystore: Option<String>,
+    password_file: Option<String>,
+    #[serde(default)]
+    allow_writes: bool,
+}
 
-#[derive(Debug, Default)]
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ChainKeys {
+    chain_id: Option<Within<1, { u64::MAX }>>,
+    symbol: Option<String>,
+    tolerance_bps: Option<Within<0, 5_000>>,
+    approval: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ContractKeys {
+    chain: String,
+    address: String,
+    abi: String,
+    methods: Option<Vec<String>>,
+    approval: Option<String>,
+    #[serde(default)]
+    allow_unlimited: bool,
+}
+
+#[derive(Default)]
 pub struct EvmFile {
     pub key_file: Option<PathBuf>,
-    /// A keystore and its password file.
-    pub keystore: Option<(PathBuf, PathBuf)>,
-    pub cdp: Option<KeySource>,
+    /// Every other way in which it gives a key.
+    pub other_keys: Vec<KeySource>,
     pub allow_writes: bool,
     pub chains: Vec<(ChainSettings, ChainRules)>,
     pub contracts: Vec<Contract>,
 }
 
-#[derive(Debug)]
 pub struct Contract {
     pub settings: ContractSettings,
     pub rules: ContractRules,
@@ -37,171 +68,134 @@ pub struct Contract {
 }
 
 impl EvmFile {
-    pub fn read(root: &Section<'_>) -> Result<Self, String> {
+    pub fn read(root: &Table<'_>) -> Result<Self> {
         let mut file = Self::default();
-        if let Some(evm) = root.section("evm")? {
-            let evm = evm.only(&[
-                "key_file",
-                "keystore",
-                "password_file",
-                "cdp",
-                "allow_writes",
-            ])?;
-            let path = |key| evm.text(key, |path| evm.source.resolve(path));
-            (file.key_file, file.allow_writes) = (path("key_file")?, evm.flag("allow_writes")?);
-            file.cdp = cdp_source(&evm)?;
-            file.keystore = match (path("keystore")?, path("password_file")?) {
-                (Some(_), None) => {
-                    return Err(evm.fault("keystore", "it needs a password. Add password_file."));
-                }
-                (None, Some(_)) => {
-                    return Err(evm.fault(
-                        "password_file",
-                        "there is no keystore for it. Add keystore.",
-                    ));
-                }
-                (keystore, password_file) => keystore.zip(password_file),
-            };
+        root.table("evm")?
+            .map_or(Ok(()), |evm| file.read_keys(&evm))?;
+        for (name, chain) in root.tables("chains", check_name)? {
+            file.chains.push(read_chain(name, &chain)?);
         }
-        for (name, chain) in root.named_sections("chains", check_name)? {
-            file.chains.push(read_chain(name, chain)?);
-        }
-        for (name, contract) in root.named_sections("contracts", check_name)? {
-            let contract = file.read_contract(name, contract)?;
-            file.contracts.push(contract);
+        for (name, contract) in root.tables("contracts", check_name)? {
+            file.read_contract(name, &contract)?;
         }
         Ok(file)
     }
 
+    /// Its chains alone, as the flags are laid over them.
+    pub fn only_chains(&self) -> Settings {
+        let chains = self.chains.iter().map(|it| it.0.clone()).collect();
+        Settings {
+            chains,
+            ..Settings::default()
+        }
+    }
+
+    fn read_keys(&mut self, evm: &Table<'_>) -> Result<()> {
+        let kinds = &Registry::get().signers;
+        let keys: EvmKeys = evm.parse(&Vec::from_iter(kinds.iter().map(|it| it.table)))?;
+        self.key_file = evm.path("key_file", keys.key_file)?;
+        self.allow_writes = keys.allow_writes;
+        let keystore = evm.path("keystore", keys.keystore)?;
+        match (keystore, evm.path("password_file", keys.password_file)?) {
+            (Some(_), None) => {
+                bail!(evm.fault("keystore", "it needs a password. Add password_file."))
+            }
+            (None, Some(_)) => bail!(evm.fault(
+                "password_file",
+                "there is no keystore for it. Add keystore."
+            )),
+            (Some(file), Some(password)) => {
+                self.other_keys.push(KeySource::keystore(file, password))
+            }
+            (None, None) => {}
+        }
+        for kind in kinds {
+            let table = evm.table(kind.table)?;
+            self.other_keys
+                .extend(table.as_ref().map(kind.read).transpose()?);
+        }
+        Ok(())
+    }
+
     /// Its place in `chains`. A known one that has no table is added.
-    fn chain_named(&mut self, name: &str) -> Result<usize, String> {
-        let position = |name: &str| {
-            self.chains
-                .iter()
-                .position(|(settings, _)| settings.name == name)
-        };
+    fn chain_named(&mut self, name: &str) -> Result<usize> {
+        let position = |name: &str| self.chains.iter().position(|it| it.0.name == name);
         if let Some(at) = position(name).or_else(|| position(&Known::named(name)?.name())) {
             return Ok(at);
         }
         let known = Known::find(name)?;
-        self.chains.push((
-            known.settings(None)?,
-            ChainRules {
-                chain_id: known.id(),
-                ..ChainRules::default()
-            },
-        ));
+        let rules = Node::default().rules_on(known.id());
+        self.chains.push((known.settings(None)?, rules));
         Ok(self.chains.len() - 1)
     }
 
-    fn read_contract(&mut self, name: &str, section: Section<'_>) -> Result<Contract, String> {
-        let section = section.only(&[
-            "chain",
-            "address",
-            "abi",
-            "methods",
-            "limits",
-            "approval",
-            "allow_unlimited",
-            "pin",
-        ])?;
-        let at = section.required("chain", |chain| self.chain_named(chain))?;
-        let chain = &self.chains[at];
-        let (chain_id, address) = (chain.1.chain_id, section.required("address", read_address)?);
-        let limits = limits(&section, recipient)?;
-        let settings = ContractSettings {
-            name: name.to_owned(),
-            chain: chain.0.name.clone(),
-            address,
-            abi: section.required("abi", |abi| abi_source(abi, section.source.resolve(abi)?))?,
-            methods: methods(&section)?,
-            within_limits: is_within_limits(&section, &limits, None)?,
-        };
-        let (path, own_name) = (section.source.path, name.to_owned());
+    fn read_contract(&mut self, name: String, table: &Table<'_>) -> Result<()> {
+        let keys: ContractKeys = table.parse(&["limits", "pin"])?;
+        let at = table.check("chain", self.chain_named(&keys.chain))?;
+        let (chain, ChainRules { chain_id, .. }) = &self.chains[at];
+        let address = table.check("address", read_address(&keys.address))?;
+        let abi =
+            resolve(&table.source.path, &keys.abi).and_then(|path| abi_source(&keys.abi, path));
         let rules = ContractRules {
-            chain_id,
+            chain_id: *chain_id,
             address,
-            limits,
-            allow_unlimited: section.flag("allow_unlimited")?,
-            pin: pins::live(path, move |file| {
-                file.evm
-                    .contracts
-                    .into_iter()
-                    .find(|it| it.settings.name == own_name)?
-                    .pin
-            }),
-            pin_command: pins::command(path, name),
+            limits: limits(table, read_address)?,
+            allow_unlimited: keys.allow_unlimited,
+            pin: pins::live(table, ["contracts", &name], pins::of_contract),
+            pin_command: pins::command(table, &name),
         };
-        Ok(Contract {
+        let needs = needs_of(&rules.limits);
+        let settings = ContractSettings {
+            name,
+            chain: chain.name.clone(),
+            address,
+            abi: table.check("abi", abi)?,
+            methods: MethodFilter::new(keys.methods),
+            within_limits: is_within_limits(table, keys.approval.as_deref(), &needs)?,
+        };
+        let pin = pins::of_contract(table)?;
+        self.contracts.push(Contract {
             settings,
             rules,
-            pin: section.section("pin")?.map(pins::read).transpose()?,
-        })
+            pin,
+        });
+        Ok(())
     }
 }
 
-fn read_chain(name: &str, section: Section<'_>) -> Result<(ChainSettings, ChainRules), String> {
-    let keys = [
-        "rpc_url",
-        "rpc_url_file",
-        "chain_id",
-        "symbol",
-        "max_fee_gwei",
-        "max_gas",
-        "max_fees_per_day",
-        "tolerance_bps",
-        "limits",
-        "approval",
-    ];
-    let section = section.only(&keys)?;
-    let chain_id = section.number("chain_id", 1..=u64::MAX)?;
-    let known = Known::named(name).filter(|known| chain_id.is_none_or(|id| id == known.id()));
-    let endpoint = endpoint(&section)?
-        .or_else(|| known?.node())
-        .ok_or_else(|| section.fault("rpc_url", EITHER_URL))?;
-    let chain_id = chain_id.or(known.map(Known::id));
-    let chain_id = chain_id.ok_or_else(|| {
-        section.fault(
-            "chain_id",
-            "it is missing. Add it, so that the node can be checked.",
-        )
-    })?;
-    let rules = ChainRules {
-        limits: limits(&section, recipient)?,
-        ..fee_rules(&section, chain_id)?
-    };
+fn read_chain(name: String, table: &Table<'_>) -> Result<(ChainSettings, ChainRules)> {
+    let (node, keys): (_, ChainKeys) = Node::read(table, &["limits"])?;
+    let chain_id = keys.chain_id.map(|it| it.0);
+    let known = Known::named(&name).filter(|known| chain_id.is_none_or(|id| id == known.id()));
+    let endpoint = node.endpoint.clone().or_else(|| known?.node());
+    let endpoint = table.check("rpc_url", endpoint.context(EITHER_URL))?;
+    let missing = "it is missing. Add it, so that the node can be checked.";
+    let chain_id = chain_id.or(known.map(Known::id)).context(missing);
+    let mut rules = node.rules_on(table.check("chain_id", chain_id)?);
+    rules.limits = limits(table, read_address)?;
 
-    let defaults = ChainSettings::new(name.to_owned(), endpoint);
-    let symbol = |symbol: &str| {
-        (Unit::new(symbol, 0).symbol() == symbol)
-            .then(|| symbol.to_owned())
-            .ok_or("expected one short word, such as \"ETH\".".to_owned())
-    };
+    let symbol = table.read("symbol", keys.symbol, |symbol| {
+        let is_plain = Unit::new(&symbol, 0).symbol() == symbol;
+        ensure!(is_plain, "expected one short word, such as \"ETH\".");
+        Ok(symbol)
+    })?;
+    let symbol = symbol.or(Known::with_id(rules.chain_id).map(|it| it.symbol().to_owned()));
+    let tolerance = keys.tolerance_bps.and_then(|it| it.0.try_into().ok());
+    let usual = ChainSettings::new(name, endpoint);
     let settings = ChainSettings {
-        chain_id: Some(chain_id),
-        symbol: section
-            .text("symbol", symbol)?
-            .or(Known::with_id(chain_id).map(|known| known.symbol().to_owned()))
-            .unwrap_or(defaults.symbol.clone()),
-        tolerance_bps: section
-            .number("tolerance_bps", 0..=MAX_TOLERANCE_BPS)?
-            .unwrap_or(defaults.tolerance_bps),
-        within_limits: is_within_limits(&section, &rules.limits, None)?,
-        ..defaults
+        chain_id: Some(rules.chain_id),
+        symbol: symbol.unwrap_or(usual.symbol),
+        tolerance_bps: tolerance.unwrap_or(usual.tolerance_bps),
+        within_limits: is_within_limits(table, keys.approval.as_deref(), &needs_of(&rules.limits))?,
+        ..usual
     };
     Ok((settings, rules))
 }
 
-fn recipient(text: &str) -> Result<String, String> {
-    read_address(text).map(|address| address.to_string())
-}
-
 /// `path` is where the file would be, if `written` is not a built-in ABI's name.
-pub fn abi_source(written: &str, path: PathBuf) -> Result<AbiSource, String> {
-    let file = || {
-        existing_file(path).map(AbiSource::File).map_err(|cause| {
-            format!("{cause} The built-in ABIs are erc20, erc721, erc1155 and erc4626.")
-        })
-    };
+pub fn abi_source(written: &str, path: PathBuf) -> Result<AbiSource> {
+    let unknown =
+        |cause| anyhow!("{cause} The built-in ABIs are erc20, erc721, erc1155 and erc4626.");
+    let file = || existing_file(path).map(AbiSource::File).map_err(unknown);
     AbiSource::built_in(written.trim()).map_or_else(file, Ok)
 }

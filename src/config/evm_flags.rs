@@ -1,11 +1,13 @@
 //! The EVM flags and the key's variable, laid over the config file.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use alloy_primitives::Address;
-use chaingate_core::{KEY_VARIABLE, untrusted};
+use anyhow::{Context, Result, bail, ensure};
+use chaingate_core::untrusted;
 use chaingate_evm as evm;
-use chaingate_evm::config::flagged_node;
+use chaingate_evm::config::{KEY_VARIABLE, flagged_node};
 use chaingate_evm::{ChainSettings, ContractSettings, KeySource, read_address};
 use chaingate_venue::config::Flagged;
 use zeroize::Zeroizing;
@@ -58,22 +60,15 @@ impl EvmOptions {
     }
 
     pub fn flagged(&self, file: &EvmFile) -> Flagged<'_> {
+        let is_for_a_venue = file.chains.is_empty() && !self.names_targets();
         Flagged {
-            rpc_url: self
-                .rpc_url
-                .as_deref()
-                .filter(|_| file.chains.is_empty() && !self.names_targets()),
+            rpc_url: self.rpc_url.as_deref().filter(|_| is_for_a_venue),
             key: self.evm_key_file.is_some(),
             allow_writes: self.allow_writes,
         }
     }
 
-    pub fn merge(
-        &self,
-        file: EvmFile,
-        read_only: bool,
-        venues: Beside,
-    ) -> Result<evm::Settings, String> {
+    pub fn merge(&self, file: EvmFile, read_only: bool, venues: Beside) -> Result<evm::Settings> {
         let mut settings = evm::Settings {
             allow_writes: self.allow_writes || file.allow_writes,
             read_only,
@@ -83,9 +78,9 @@ impl EvmOptions {
         let only_venues = venues.any && file.chains.is_empty() && !self.names_targets();
         match (&key, settings.allow_writes) {
             (None, true) if !venues.has_key => {
-                return Err(format!(
+                bail!(
                     "EVM writes are allowed and there is no key. Give --evm-key-file, {KEY_VARIABLE} or a keystore."
-                ));
+                );
             }
             (Some(_), false) if !read_only && !only_venues => tracing::warn!(
                 "There is an EVM key but no --allow-writes, so contracts are read-only."
@@ -93,32 +88,36 @@ impl EvmOptions {
             _ => {}
         }
         (settings.chains, settings.chain_rules) = file.chains.into_iter().unzip();
-        (settings.contracts, settings.contract_rules) = file
-            .contracts
-            .into_iter()
-            .map(|it| (it.settings, it.rules))
-            .unzip();
+        let contracts = file.contracts.into_iter().map(|it| (it.settings, it.rules));
+        (settings.contracts, settings.contract_rules) = contracts.unzip();
 
-        let chain = if only_venues {
-            None
-        } else {
-            self.merge_node(&mut settings)?
-        };
-        self.merge_contracts(&mut settings, chain)?;
+        let chain = (!only_venues).then(|| self.merge_node(&mut settings));
+        self.merge_contracts(&mut settings, chain.transpose()?.flatten())?;
         settings.signer = key.map(|key| key.load()).transpose()?;
         Ok(settings)
     }
 
     /// Gives the place of the chain that the flags are about, if that is clear.
-    pub fn merge_node(&self, settings: &mut evm::Settings) -> Result<Option<usize>, String> {
+    pub fn merge_node(&self, settings: &mut evm::Settings) -> Result<Option<usize>> {
         let endpoint = flagged_node(self.rpc_url.as_deref())?;
         let chains = &mut settings.chains;
         let at = match (self.chain.as_deref().map(str::trim), &endpoint) {
             (Some(name), _) => {
-                let is_it = |chain: &ChainSettings| chain.name == name || Known::named(name).is_some_and(|known| chain.chain_id == Some(known.id()));
-                let listed = chains.iter().position(|chain| chain.name == name).or_else(|| chains.iter().position(is_it));
+                let is_it = |chain: &ChainSettings| {
+                    chain.name == name
+                        || Known::named(name)
+                            .is_some_and(|known| chain.chain_id == Some(known.id()))
+                };
+                let listed = chains
+                    .iter()
+                    .position(|chain| chain.name == name)
+                    .or_else(|| chains.iter().position(is_it));
                 if listed.is_none() {
-                    chains.push(Known::find(name).and_then(|known| known.settings(endpoint.clone())).map_err(|cause| format!("--chain: {cause}"))?);
+                    chains.push(
+                        Known::find(name)
+                            .and_then(|known| known.settings(endpoint.clone()))
+                            .context("--chain")?,
+                    );
                 }
                 listed.unwrap_or(chains.len() - 1)
             }
@@ -127,7 +126,9 @@ impl EvmOptions {
                 0
             }
             _ if chains.len() == 1 => 0,
-            (None, Some(_)) => return Err("--rpc-url could be for any of the config file's chains. Name one with --chain, or set rpc_url there.".to_owned()),
+            (None, Some(_)) => bail!(
+                "--rpc-url could be for any of the config file's chains. Name one with --chain, or set rpc_url there."
+            ),
             (None, None) => return Ok(None),
         };
         if let Some(endpoint) = endpoint {
@@ -137,115 +138,76 @@ impl EvmOptions {
     }
 
     /// `--evm-key-file` stands in for the file's `key_file`. Any other two sources are an error.
-    fn key_source(&self, file: &EvmFile) -> Result<Option<KeySource>, String> {
-        let variable = std::env::var(KEY_VARIABLE)
-            .ok()
-            .filter(|key| !key.is_empty())
-            .map(Zeroizing::new);
-        let mut sources = [
-            self.evm_key_file
-                .clone()
-                .or(file.key_file.clone())
-                .map(KeySource::File),
-            variable.map(|digits| KeySource::Variable(KEY_VARIABLE, digits)),
-            file.keystore
-                .clone()
-                .map(|(keystore, password_file)| KeySource::Keystore {
-                    keystore,
-                    password_file,
-                }),
-            file.cdp.clone(),
-        ]
-        .into_iter()
-        .flatten();
-        match (sources.next(), sources.next()) {
-            (Some(one), Some(other)) => Err(format!(
-                "there are two EVM keys: {} and {}. Keep one.",
-                one.name(),
-                other.name()
-            )),
-            (only, _) => Ok(only),
+    fn key_source(&self, file: &EvmFile) -> Result<Option<KeySource>> {
+        let digits = Zeroizing::new(std::env::var(KEY_VARIABLE).unwrap_or_default());
+        let path = self.evm_key_file.clone().or(file.key_file.clone());
+        let mut sources = Vec::from_iter(path.map(KeySource::file));
+        sources.extend((!digits.is_empty()).then(|| KeySource::variable(KEY_VARIABLE, &digits)));
+        sources.extend(file.other_keys.iter().cloned());
+        if let [one, other, ..] = &sources[..] {
+            let (one, other) = (one.name, other.name);
+            bail!("there are two EVM keys: {one} and {other}. Keep one.");
         }
+        Ok(sources.pop())
     }
 
-    fn merge_contracts(
-        &self,
-        settings: &mut evm::Settings,
-        chain: Option<usize>,
-    ) -> Result<(), String> {
+    fn merge_contracts(&self, settings: &mut evm::Settings, chain: Option<usize>) -> Result<()> {
         let mut abis = Vec::new();
         for text in &self.abis {
-            let about = |cause: String| format!("--abi {}: {cause}", untrusted::sentence(text));
+            let flag = format!("--abi {}", untrusted::sentence(text));
             let only = match &self.contracts[..] {
                 [only] => only.split_once('=').map(|(name, _)| (name, text.as_str())),
                 _ => None,
             };
-            let (name, abi) = text
-                .split_once('=')
-                .or(only)
-                .ok_or_else(|| about("write it as NAME=PATH or NAME=erc20.".to_owned()))?;
-            abis.push((name.trim(), abi_source(abi, abi.into()).map_err(about)?));
+            let Some((name, abi)) = text.split_once('=').or(only) else {
+                bail!("{flag}: write it as NAME=PATH or NAME=erc20.");
+            };
+            abis.push((name.trim(), abi_source(abi, abi.into()).context(flag)?));
         }
-        let mut flagged = Vec::new();
+        let (mut flagged, contracts) = (HashSet::new(), &mut settings.contracts);
         for text in &self.contracts {
-            let about = |cause: String| format!("--contract {}: {cause}", untrusted::name(text));
-            let (name, address) = name_and_address(text).map_err(about)?;
-            if flagged.contains(&name) {
-                return Err(about(
-                    "that name is given twice. Choose another.".to_owned(),
-                ));
-            }
-            flagged.push(name);
-            if let Some(listed) = settings
-                .contracts
-                .iter_mut()
-                .find(|listed| listed.name == name)
-            {
+            let flag = format!("--contract {}", untrusted::name(text));
+            let (name, address) = name_and_address(text).context(flag.clone())?;
+            ensure!(
+                flagged.insert(name),
+                "{flag}: that name is given twice. Choose another."
+            );
+            if let Some(listed) = contracts.iter_mut().find(|it| it.name == name) {
                 // Leave to send unasked was given for one contract, not for a name.
                 listed.within_limits &= listed.address == address;
                 listed.address = address;
                 continue;
             }
             let Some(chain) = chain.map(|at| &settings.chains[at]) else {
-                return Err(about(
-                    "it needs one chain. Give --chain or --rpc-url, or list it in the config file."
-                        .to_owned(),
-                ));
+                bail!(
+                    "{flag}: it needs one chain. Give --chain or --rpc-url, or list it in the config file."
+                );
             };
-            let (_, abi) = abis
-                .iter()
-                .find(|(own, _)| *own == name)
-                .ok_or_else(|| about(format!("it needs an ABI. Add --abi {name}=PATH.")))?;
-            let (name, chain, abi) = (name.to_owned(), chain.name.clone(), abi.clone());
-            settings.contracts.push(ContractSettings {
-                name,
-                chain,
+            let Some((_, abi)) = abis.iter().find(|(own, _)| *own == name) else {
+                bail!("{flag}: it needs an ABI. Add --abi {name}=PATH.");
+            };
+            contracts.push(ContractSettings {
+                name: name.to_owned(),
+                chain: chain.name.clone(),
                 address,
-                abi,
+                abi: abi.clone(),
                 methods: Default::default(),
                 within_limits: false,
             });
         }
         for (name, abi) in abis {
-            let listed = settings
-                .contracts
-                .iter_mut()
-                .find(|listed| listed.name == name);
-            listed
-                .ok_or_else(|| {
-                    format!(
-                        "--abi {}: no contract has that name. Add --contract.",
-                        untrusted::name(name)
-                    )
-                })?
-                .abi = abi;
+            let Some(listed) = contracts.iter_mut().find(|it| it.name == name) else {
+                let name = untrusted::name(name);
+                bail!("--abi {name}: no contract has that name. Add --contract.");
+            };
+            listed.abi = abi;
         }
         Ok(())
     }
 }
 
-pub fn name_and_address(text: &str) -> Result<(&str, Address), String> {
-    let (name, address) = text.split_once('=').ok_or("write it as NAME=ADDRESS.")?;
+pub fn name_and_address(text: &str) -> Result<(&str, Address)> {
+    let (name, address) = text.split_once('=').context("write it as NAME=ADDRESS.")?;
     let address = read_address(address)?;
     check_name(name.trim()).map(|()| (name.trim(), address))
 }

@@ -1,80 +1,63 @@
 //! The config file. An unknown key or a malformed value stops the start.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use chaingate_core::{Live, untrusted};
-use chaingate_mineswap::OwnerState;
-use chaingate_mineswap::config::read_renewed;
-use chaingate_settings::file::{is_there, read_text};
-use chaingate_settings::section::{Section, Source};
+use anyhow::{Context, Result};
+use chaingate_settings::Source;
 use clap::ValueEnum;
-use toml_edit::Document;
+use serde::Deserialize;
 
 use super::evm_file::EvmFile;
 use super::ic_file::IcFile;
-use super::venues::VenuesFile;
+use super::venues;
 use crate::approval::Approve;
 
-#[derive(Debug, Default)]
+const TABLES: [&str; 7] = [
+    "ic",
+    "canisters",
+    "evm",
+    "chains",
+    "contracts",
+    "venues",
+    "pins",
+];
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Keys {
+    #[serde(default)]
+    read_only: bool,
+    approve: Option<String>,
+}
+
+#[derive(Default)]
 pub struct ConfigFile {
     pub read_only: bool,
     pub approve: Option<Approve>,
     pub ic: IcFile,
     pub evm: EvmFile,
-    pub venues: VenuesFile,
-    pub renewed: Option<OwnerState>,
+    /// For the venues, which read their own tables.
+    pub source: Source,
 }
 
 impl ConfigFile {
-    pub fn load(path: &Path) -> Result<Self, String> {
-        let text = read_text(path)?;
-        let source = Source { path, text: &text };
-        let document = Document::parse(text.as_str()).map_err(|error| {
-            source.fault(
-                error.span(),
-                format_args!(
-                    "this is not TOML ({}). Check its quotes and brackets.",
-                    untrusted::visible(error.message())
-                ),
-            )
+    pub fn load(path: &Path) -> Result<Self> {
+        let source = Source::read(path)?;
+        let root = source.root()?;
+        let keys: Keys = root.parse(&TABLES)?;
+        let approve = root.read("approve", keys.approve, |text| {
+            let place = Approve::from_str(&text, false).ok();
+            place.context(r#"expected "auto", "form", "page" or "none"."#)
         })?;
-        let root = Section::root(source, document.as_table()).only(&[
-            "read_only",
-            "approve",
-            "ic",
-            "canisters",
-            "evm",
-            "chains",
-            "contracts",
-            "venues",
-            "pins",
-        ])?;
-
-        let place = |text| {
-            Approve::from_str(text, false)
-                .map_err(|_| r#"expected "auto", "form", "page" or "none"."#.to_owned())
-        };
+        let evm = EvmFile::read(&root)?;
+        venues::check(&root)?;
+        let ic = IcFile::read(&root)?;
         Ok(Self {
-            read_only: root.flag("read_only")?,
-            approve: root.text("approve", place)?,
-            evm: EvmFile::read(&root)?,
-            venues: VenuesFile::read(&root)?,
-            renewed: read_renewed(&root)?,
-            ic: IcFile::read(&root)?,
+            read_only: keys.read_only,
+            approve,
+            ic,
+            evm,
+            source,
         })
     }
-}
-
-/// What a person has accepted of MineSwap's owner state, by the first of `paths` that says.
-pub fn renewed(paths: Vec<PathBuf>) -> Live<OwnerState> {
-    Live::new(move || {
-        let mut files = paths
-            .iter()
-            .filter(|path| is_there(path))
-            .map(|path| ConfigFile::load(path).map(|file| file.renewed));
-        Ok(files
-            .find_map(Result::transpose)
-            .transpose()?
-            .unwrap_or_default())
-    })
 }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use anyhow::{Result, bail};
 use chaingate_core::file::{self, in_home};
 
 const NAME: &str = "chaingate";
@@ -15,35 +16,33 @@ pub struct Folders {
 }
 
 impl Folders {
-    pub fn find() -> Result<Self, String> {
+    pub fn find() -> Result<Self> {
         let under = |variable, name| Some(file::in_variable(variable)?.join(name));
         let ours_in = |variable| under(variable, NAME);
-        let (config, state, marks) = if cfg!(windows) {
-            (
+        let [config, state, marks] = match std::env::consts::OS {
+            "windows" => [
                 ours_in("APPDATA"),
                 ours_in("LOCALAPPDATA"),
                 under("LOCALAPPDATA", "chaingate-marks"),
-            )
-        } else if cfg!(target_os = "macos") {
-            (
-                in_home("Library/Application Support/chaingate"),
-                in_home("Library/Application Support/chaingate-state"),
-                in_home("Library/Application Support/chaingate-marks"),
-            )
-        } else {
-            (
-                in_home(".config/chaingate"),
-                in_home(".local/state/chaingate"),
-                in_home(".local/share/chaingate"),
-            )
+            ],
+            "macos" => ["", "-state", "-marks"]
+                .map(|end| in_home(&format!("Library/Application Support/{NAME}{end}"))),
+            _ => {
+                [".config", ".local/state", ".local/share"].map(|it| Some(in_home(it)?.join(NAME)))
+            }
         };
-        match (ours_in("XDG_CONFIG_HOME").or(config), ours_in("XDG_STATE_HOME").or(state)) {
+        match (
+            ours_in("XDG_CONFIG_HOME").or(config),
+            ours_in("XDG_STATE_HOME").or(state),
+        ) {
             (Some(config), Some(state)) => Ok(Self {
                 marks: marks.unwrap_or_else(|| config.clone()),
                 config,
                 state,
             }),
-            _ => Err("there is no home folder to keep the journal in. Set HOME, or XDG_CONFIG_HOME and XDG_STATE_HOME.".to_owned()),
+            _ => bail!(
+                "there is no home folder to keep the journal in. Set HOME, or XDG_CONFIG_HOME and XDG_STATE_HOME."
+            ),
         }
     }
 
@@ -53,7 +52,7 @@ impl Folders {
     }
 
     /// The user's own config file. It need not be there.
-    pub fn config_file() -> Result<PathBuf, String> {
+    pub fn config_file() -> Result<PathBuf> {
         Ok(Self::find()?.config.join("config.toml"))
     }
 }

@@ -48,7 +48,9 @@ approval = "ask""#,
 
 pub fn check(input: &[u8]) -> bool {
     let loaded = ConfigFile::load(file_of(input).path());
-    loaded.inspect_err(|cause| assert_printable(cause)).is_ok()
+    loaded
+        .inspect_err(|cause| assert_printable(&format!("{cause:#}")))
+        .is_ok()
 }
 
 pub fn seeds() -> Vec<Vec<u8>> {

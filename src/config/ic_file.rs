@@ -1,11 +1,15 @@
 //! The config file's `[ic]` and `[canisters]`.
 
 use std::path::PathBuf;
+use std::str::FromStr;
 
-use chaingate_ic::{AccountId, Listing, ModulePin, Network, Rules, known};
+use anyhow::{Result, bail};
+use chaingate_ic::{AccountId, Listing, ModulePin, Network, Rules, known, parse_root_key};
+use chaingate_settings::Table;
 use chaingate_settings::file::existing_file;
-use chaingate_settings::limits::{is_within_limits, limits, methods};
-use chaingate_settings::section::Section;
+use chaingate_settings::limits::{is_within_limits, limits, needs_of};
+use chaingate_target::MethodFilter;
+use serde::Deserialize;
 
 use super::canisters::{Entry, id_or_known};
 use super::identity::Identity;
@@ -14,7 +18,27 @@ use super::pins;
 
 pub const SANDBOX: &str = "sandbox";
 
-#[derive(Debug, Default)]
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct IcKeys {
+    network: Option<String>,
+    root_key: Option<String>,
+    identity: Option<String>,
+    project: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct CanisterKeys {
+    id: Option<String>,
+    did: Option<String>,
+    methods: Option<Vec<String>>,
+    approval: Option<String>,
+    #[serde(default)]
+    allow_unlimited: bool,
+}
+
+#[derive(Default)]
 pub struct IcFile {
     pub network: Option<String>,
     pub root_key: Option<String>,
@@ -24,17 +48,15 @@ pub struct IcFile {
     /// A canister whose id was not written, but is that of a name on mainnet.
     pub known_on_mainnet: Option<String>,
     /// The fault of a canister that may go unattended and has no pin. `chaingate pin` overlooks it.
-    pub lacks_a_pin: Option<String>,
+    pub lacks_a_pin: Option<anyhow::Error>,
 }
 
 impl IcFile {
-    pub fn read(root: &Section<'_>) -> Result<Self, String> {
+    pub fn read(root: &Table<'_>) -> Result<Self> {
         let mut file = Self::default();
-        if let Some(ic) = root.section("ic")? {
-            file.read_ic(&ic.only(&["network", "root_key", "identity", "project"])?)?;
-        }
-        for (name, canister) in root.named_sections("canisters", check_name)? {
-            file.read_canister(name, canister)?;
+        root.table("ic")?.map_or(Ok(()), |ic| file.read_ic(&ic))?;
+        for (name, canister) in root.tables("canisters", check_name)? {
+            file.read_canister(&name, &canister)?;
         }
         Ok(file)
     }
@@ -43,120 +65,79 @@ impl IcFile {
         self.network.as_deref().unwrap_or("ic")
     }
 
-    fn read_ic(&mut self, ic: &Section<'_>) -> Result<(), String> {
-        let owned = |text: &str| Ok(text.to_owned());
-        self.identity = ic.text("identity", |text| {
-            Ok(Identity {
-                path: ic.source.resolve(text)?,
-                written: text.to_owned(),
-            })
-        })?;
-        self.project = ic.text("project", |path| ic.source.resolve(path))?;
-        self.root_key = ic.text("root_key", |key| {
-            chaingate_ic::parse_root_key(key).and(owned(key))
-        })?;
-        self.network = ic.text("network", owned)?;
+    fn own_network(&self) -> Result<Option<Network>> {
         network(self.network_name(), self.root_key.as_deref())
-            .map(drop)
-            .map_err(|problem| ic.fault("network", problem))
     }
 
-    fn read_canister(&mut self, name: &str, section: Section<'_>) -> Result<(), String> {
-        let section = section.only(&[
-            "id",
-            "did",
-            "module_hash",
-            "methods",
-            "limits",
-            "approval",
-            "allow_unlimited",
-        ])?;
+    fn read_ic(&mut self, ic: &Table<'_>) -> Result<()> {
+        let keys: IcKeys = ic.parse(&[])?;
+        let identity = ic
+            .path("identity", keys.identity.clone())?
+            .zip(keys.identity);
+        self.identity = identity.map(|(path, written)| Identity { path, written });
+        self.project = ic.path("project", keys.project)?;
+        ic.read("root_key", keys.root_key.as_deref(), parse_root_key)?;
+        (self.network, self.root_key) = (keys.network, keys.root_key);
+        ic.check("network", self.own_network()).map(drop)
+    }
+
+    fn read_canister(&mut self, name: &str, table: &Table<'_>) -> Result<()> {
+        let keys: CanisterKeys = table.parse(&["module_hash", "limits"])?;
         let is_local = self.project.is_some() && self.network.is_none();
-        let on_mainnet = !is_local
-            && network(self.network_name(), self.root_key.as_deref())?
-                .is_some_and(|network| network.is_mainnet());
-        let (id, listed) = match known::mainnet_id(name)
-            .filter(|_| on_mainnet && section.keys().all(|key| key != "id"))
-        {
-            Some(id) => (id, as_listed(name)),
-            None => (
-                section.required("id", |text| id_or_known(text, on_mainnet))?,
-                name.to_owned(),
-            ),
+        let on_mainnet = !is_local && self.own_network()?.is_some_and(|it| it.is_mainnet());
+        let (id, listed) = match (&keys.id, known::mainnet_id(name).filter(|_| on_mainnet)) {
+            (Some(id), _) => (table.check("id", id_or_known(id, on_mainnet))?, name.into()),
+            (None, Some(id)) => (id, as_listed(name)),
+            (None, None) => bail!(table.fault("id", r#"it is missing. Add id = "..."."#)),
         };
-        if section
-            .text("id", |text| Ok(known::mainnet_id(text).is_some()))?
-            .unwrap_or(true)
-        {
+        if keys.id.is_none_or(|id| known::mainnet_id(&id).is_some()) {
             self.known_on_mainnet = Some(listed.clone());
         }
         if let Some((other, _)) = self.canisters.iter().find(|(other, _)| other.id == id) {
-            return Err(section.fault(
-                "id",
-                format_args!("{} has this id too. List each canister once.", other.name),
-            ));
+            let twice = format!("{} has this id too. List each canister once.", other.name);
+            return Err(table.fault("id", twice));
         }
 
-        let path = section.source.path;
         let pin = ModulePin {
-            at_start: section.text("module_hash", module_hash)?,
-            now: pins::live(path, move |file| {
-                file.ic
-                    .canisters
-                    .into_iter()
-                    .find(|(other, _)| other.id == id)?
-                    .0
-                    .rules
-                    .pin?
-                    .at_start
-            }),
-            command: pins::command(path, &listed),
+            at_start: pins::of_canister(table)?,
+            now: pins::live(table, ["canisters", name], pins::of_canister),
+            command: pins::command(table, &listed),
         };
-        let limits = limits(&section, |text| {
-            text.parse().map(|id: AccountId| id.to_string())
-        })?;
-        let lacks = pin
-            .at_start
-            .is_none()
-            .then_some("module_hash, which `chaingate pin` records");
-        let strict = is_within_limits(&section, &limits, lacks);
-        let within_limits =
-            is_within_limits(&section, &limits, None).or_else(|_| strict.clone())?;
-        self.lacks_a_pin = self.lacks_a_pin.take().or(strict.err());
-
-        let rules = Rules {
-            limits,
-            pin: Some(pin),
-            allow_unlimited: section.flag("allow_unlimited")?,
+        let limits = limits(table, AccountId::from_str)?;
+        let (approval, mut needs) = (keys.approval.as_deref(), needs_of(&limits));
+        let without_pin = is_within_limits(table, approval, &needs);
+        needs.push((
+            "module_hash, which `chaingate pin` records",
+            pin.at_start.is_some(),
+        ));
+        let within_limits = match (is_within_limits(table, approval, &needs), without_pin) {
+            (Err(lack), Ok(within_limits)) => {
+                self.lacks_a_pin.get_or_insert(lack);
+                within_limits
+            }
+            (strict, _) => strict?,
         };
         let listing = Listing {
-            methods: methods(&section)?,
+            methods: MethodFilter::new(keys.methods),
             within_limits,
-            rules,
+            rules: Rules {
+                limits,
+                pin: Some(pin),
+                allow_unlimited: keys.allow_unlimited,
+            },
             ..Listing::new(listed, id)
         };
-        self.canisters.push((
-            listing,
-            section.text("did", |path| existing_file(section.source.resolve(path)?))?,
-        ));
+        let did = table.read("did", table.path("did", keys.did)?, existing_file)?;
+        self.canisters.push((listing, did));
         Ok(())
     }
 }
 
-fn module_hash(text: &str) -> Result<Vec<u8>, String> {
-    let hash = hex::decode(text.strip_prefix("0x").unwrap_or(text))
-        .ok()
-        .filter(|hash| hash.len() == 32);
-    hash.ok_or("expected 64 hex digits, as `chaingate pin` records them.".to_owned())
-}
-
 /// `None` for the embedded sandbox.
-pub fn network(name: &str, root_key: Option<&str>) -> Result<Option<Network>, String> {
+pub fn network(name: &str, root_key: Option<&str>) -> Result<Option<Network>> {
     match (name.trim(), root_key) {
         (SANDBOX, None) => Ok(None),
-        (SANDBOX, Some(_)) => {
-            Err("the sandbox makes its own root key. Leave the root key out.".to_owned())
-        }
-        (name, root_key) => Network::new(name, root_key).map(Some),
+        (SANDBOX, Some(_)) => bail!("the sandbox makes its own root key. Leave the root key out."),
+        (name, root_key) => Ok(Some(Network::new(name, root_key)?)),
     }
 }

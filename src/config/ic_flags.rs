@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
+use anyhow::{Result, bail};
 use candid::Principal;
+use chaingate_core::extend_with_new;
 use chaingate_ic as ic;
 use chaingate_ic::{Listing, Network, Standing};
 
@@ -10,6 +12,7 @@ use super::canisters;
 use super::ic_file::{IcFile, SANDBOX, network};
 use super::identity::Identity;
 use super::project::Project;
+use crate::config::canisters::Entry;
 
 /// The id of the sandbox's play ledger, which is listed as `ledger` unless the operator lists it.
 const PLAY_LEDGER: Principal = Principal::from_slice(&[0, 0, 0, 0, 0, 0, 0, 2, 1, 1]);
@@ -55,19 +58,15 @@ impl IcOptions {
     }
 
     /// `None` for the embedded sandbox.
-    pub fn network(&self, file: &IcFile) -> Result<Option<Network>, String> {
+    pub fn network(&self, file: &IcFile) -> Result<Option<Network>> {
         if let Some(project) = self.project(file)?.filter(|_| self.follows_project(file)) {
             return project.local_network().map(Some);
         }
         let name = self.network.as_deref().unwrap_or(file.network_name());
         // The file's root key is its own network's.
         let is_files = self.network.is_none() || !matches!(name.trim(), "ic" | SANDBOX);
-        network(
-            name,
-            self.root_key
-                .as_deref()
-                .or(file.root_key.as_deref().filter(|_| is_files)),
-        )
+        let files_key = file.root_key.as_deref().filter(|_| is_files);
+        network(name, self.root_key.as_deref().or(files_key))
     }
 
     pub fn merge(
@@ -75,65 +74,43 @@ impl IcOptions {
         file: &mut IcFile,
         network: Option<&Network>,
         read_only: bool,
-    ) -> Result<ic::Settings, String> {
+    ) -> Result<ic::Settings> {
         let overridden =
             (self.network.is_some() && file.network.is_some()) || self.project.is_some();
-        let unattended_only_on = if overridden {
-            Self::default().network(file)?
-        } else {
-            None
-        };
+        let unattended_only_on = overridden.then(|| Self::default().network(file));
+        let unattended_only_on = unattended_only_on.transpose()?.flatten();
         // A flag may give one of the file's canisters another name, or its name to another.
         let standing = rules_of(file, None);
-        let (project, on_mainnet) = (
-            self.project(file)?,
-            network.is_some_and(Network::is_mainnet),
-        );
+        let project = self.project(file)?;
+        let on_mainnet = network.is_some_and(Network::is_mainnet);
         if let Some(name) = file.known_on_mainnet.as_ref().filter(|_| !on_mainnet) {
-            return Err(format!(
+            bail!(
                 "the config file's canister {name} is known by its name only on mainnet. For this network, give its id there."
-            ));
+            );
         }
         let mut entries = std::mem::take(&mut file.canisters);
-        for (listing, did) in project
-            .iter()
-            .map(|project| project.canisters(on_mainnet))
-            .next()
-            .transpose()?
-            .into_iter()
-            .flatten()
-        {
-            if entries
-                .iter()
-                .all(|(other, _)| other.name != listing.name && other.id != listing.id)
-            {
-                entries.push((listing, did));
-            }
-        }
+        let of_project = project.as_ref().map(|it| it.canisters(on_mainnet));
+        extend_with_new(
+            &mut entries,
+            &of_project.transpose()?.unwrap_or_default(),
+            |one, other| one.0.name == other.0.name || one.0.id == other.0.id,
+        );
         let mut entries = canisters::merge_canisters(entries, &self.canisters, on_mainnet)?;
         if overridden && unattended_only_on.is_none() && network.is_some() {
-            entries
-                .iter_mut()
-                .for_each(|(listing, _)| listing.within_limits = false);
+            entries.iter_mut().for_each(|it| it.0.within_limits = false);
         }
-        if network.is_none()
-            && !entries
-                .iter()
-                .any(|(listing, _)| listing.id == PLAY_LEDGER || listing.name == "ledger")
-        {
+        let is_ledger = |(it, _): &Entry| it.id == PLAY_LEDGER || it.name == "ledger";
+        if network.is_none() && !entries.iter().any(is_ledger) {
             entries.insert(0, (Listing::new("ledger".to_owned(), PLAY_LEDGER), None));
         }
-        if self.skip_local_approval
-            && network
-                .is_some_and(|network| network.is_mainnet() || !network.endpoint().is_loopback())
-        {
-            return Err("--skip-local-approval is only for a replica on this machine whose root key is not mainnet's. Leave it out, or give --project or --network local.".to_owned());
+        let is_remote = |it: &Network| it.is_mainnet() || !it.endpoint().is_loopback();
+        if self.skip_local_approval && network.is_some_and(is_remote) {
+            bail!(
+                "--skip-local-approval is only for a replica on this machine whose root key is not mainnet's. Leave it out, or give --project or --network local."
+            );
         }
-        let identity = self
-            .identity
-            .as_deref()
-            .map(Identity::of_flag)
-            .or(file.identity.clone());
+        let identity = self.identity.as_deref().map(Identity::of_flag);
+        let identity = identity.or(file.identity.clone());
         Ok(ic::Settings {
             dids: canisters::merge_dids(&entries, &self.dids)?,
             canisters: entries.into_iter().map(|(listing, _)| listing).collect(),
@@ -149,36 +126,29 @@ impl IcOptions {
         })
     }
 
-    fn project(&self, file: &IcFile) -> Result<Option<Project>, String> {
-        self.project
-            .as_ref()
-            .or(file.project.as_ref())
-            .map(|folder| Project::open(folder))
-            .transpose()
+    fn project(&self, file: &IcFile) -> Result<Option<Project>> {
+        let folder = self.project.as_ref().or(file.project.as_ref());
+        folder.map(|it| Project::open(it)).transpose()
     }
 
     /// Whether a project, if there is one, says where the network is.
     fn follows_project(&self, file: &IcFile) -> bool {
-        let named = self
-            .network
-            .as_deref()
-            .or(file.network.as_deref().filter(|_| self.project.is_none()));
+        let in_file = file.network.as_deref().filter(|_| self.project.is_none());
+        let named = self.network.as_deref().or(in_file);
         named.is_none_or(|name| name.trim() == "local") && self.root_key.is_none()
     }
 }
 
 /// The limits and pins of the user's own file.
-pub fn own_rules(file: &IcFile, on_sandbox: bool) -> Result<Vec<Standing>, String> {
+pub fn own_rules(file: &IcFile, on_sandbox: bool) -> Result<Vec<Standing>> {
     if rules_of(file, None).is_empty() {
         return Ok(Vec::new());
     }
     let network = IcOptions::default().network(file)?;
     // The embedded sandbox has a new root key each time, so it is no other network.
-    Ok(if network.is_none() == on_sandbox {
-        rules_of(file, network.as_ref())
-    } else {
-        Vec::new()
-    })
+    let binds = network.is_none() == on_sandbox;
+    let rules = rules_of(file, network.as_ref());
+    Ok(if binds { rules } else { Vec::new() })
 }
 
 fn rules_of(file: &IcFile, network: Option<&Network>) -> Vec<Standing> {

@@ -20,28 +20,28 @@ mod pinnable;
 mod pins;
 mod project;
 mod reload;
+#[cfg(test)]
+mod tests;
 mod venues;
 
 use std::path::{Path, PathBuf};
 
-use chaingate_core::Live;
+use anyhow::Result;
 use chaingate_evm as evm;
 use chaingate_ic as ic;
 use chaingate_ic::Network;
-use chaingate_mineswap as mineswap;
 use chaingate_settings::file::is_there;
-use chaingate_venue::config::Surroundings;
+use chaingate_venue::config::{Flagged, Given};
 
 use crate::approval::Approve;
 use evm_flags::{Beside, EvmOptions};
 use file::ConfigFile;
 use ic_flags::{IcOptions, own_rules};
 use names::check_names;
-use venues::{VenueOptions, VenuesFile};
+use venues::VenueOptions;
 
 pub use addition::{Addition, Draft};
 pub use folders::Folders;
-pub use pinnable::Pinnable;
 pub use pins::{NewPin, record as record_pin};
 pub use reload::Reloader;
 pub use venues::Venues;
@@ -72,7 +72,7 @@ pub struct Options {
 }
 
 /// Checked options. Nothing has been started or contacted.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Config {
     /// `None` is the embedded sandbox, which has no address until it runs.
     pub network: Option<Network>,
@@ -101,91 +101,86 @@ impl Options {
     }
 
     /// The file that was named, or else the user's own. It need not be there yet.
-    fn file_to_change(&self) -> Result<(PathBuf, ConfigFile), String> {
+    fn file_to_change(&self) -> Result<(PathBuf, ConfigFile)> {
         let path = self.config.clone().map_or_else(Folders::config_file, Ok)?;
-        let file = if is_there(&path) {
-            ConfigFile::load(&path)?
-        } else {
-            ConfigFile::default()
-        };
-        Ok((path, file))
+        let file = is_there(&path).then(|| ConfigFile::load(&path));
+        Ok((path, file.transpose()?.unwrap_or_default()))
     }
 
     fn names_targets(&self) -> bool {
         self.ic.names_targets() || self.evm.names_targets() || self.venues.names_targets()
     }
 
-    fn renewed(&self) -> Live<mineswap::OwnerState> {
+    /// What a venue is given, but for its tables.
+    fn given<'a>(&'a self, evm: &'a evm::Settings, flagged: Flagged<'a>) -> Given<'a> {
         let own = Folders::config_file().ok();
-        file::renewed(self.config.iter().cloned().chain(own).collect())
+        Given {
+            table: None,
+            own: None,
+            flags: &self.venues.flags,
+            flagged,
+            pin_files: self.config.iter().cloned().chain(own).collect(),
+            evm,
+            loads_keys: true,
+        }
     }
 
-    /// The error gives the cause and the cure.
-    pub fn check(&self) -> Result<Config, String> {
+    pub fn check(&self) -> Result<Config> {
         let own_path = own_file();
-        let path = self
-            .config
-            .as_ref()
-            .or(own_path.as_ref().filter(|_| !self.names_targets()))
-            .cloned();
-        let mut file = path
-            .as_deref()
-            .map(ConfigFile::load)
-            .transpose()?
-            .unwrap_or_default();
+        let unnamed = own_path.clone().filter(|_| !self.names_targets());
+        let path = self.config.clone().or(unnamed);
+        let file = path.as_deref().map(ConfigFile::load).transpose()?;
+        let mut file = file.unwrap_or_default();
         file.ic.lacks_a_pin.take().map_or(Ok(()), Err)?;
 
         let (network, read_only) = (self.ic.network(&file.ic)?, self.read_only || file.read_only);
         let mut ic = self.ic.merge(&mut file.ic, network.as_ref(), read_only)?;
+        let on = self.venues.on(&file.source.root()?)?;
         let beside = Beside {
-            any: self.venues.any(&file.venues),
-            has_key: self.venues.has_key(&file.venues),
+            any: !on.is_empty(),
+            has_key: on
+                .iter()
+                .any(|(venue, table)| venue.has_key(&self.venues.flags, table.as_ref())),
         };
         let flagged = self.evm.flagged(&file.evm);
         let mut evm = self.evm.merge(file.evm, read_only, beside)?;
-        let mut own_venues = VenuesFile::default();
-        let mut sources: Vec<_> = path.iter().cloned().collect();
+
         let may_write = ic.signer.is_some()
             || evm.allow_writes
             || (beside.any && evm.signer.is_some())
             || beside.has_key;
-        if let Some(own_path) = own_path.filter(|_| may_write && !read_only) {
-            let own = ConfigFile::load(&own_path)?;
-            sources.push(own_path);
-            ic.standing.extend(own_rules(&own.ic, network.is_none())?);
-            evm.chain_rules
-                .extend(own.evm.chains.into_iter().map(|(_, rules)| rules));
-            let binding = own
-                .evm
-                .contracts
-                .into_iter()
-                .filter(|it| it.pin.is_some() || it.rules.limits.is_set());
-            evm.contract_rules.extend(binding.map(|it| it.rules));
-            own_venues = own.venues;
+        let own_path = own_path.filter(|_| may_write && !read_only);
+        let own = own_path.as_deref().map(ConfigFile::load).transpose()?;
+        let own = own.unwrap_or_default();
+        ic.standing.extend(own_rules(&own.ic, network.is_none())?);
+        evm.chain_rules
+            .extend(own.evm.chains.into_iter().map(|it| it.1));
+        let binding = own.evm.contracts.into_iter();
+        let binding = binding.filter(|it| it.pin.is_some() || it.rules.limits.is_set());
+        evm.contract_rules.extend(binding.map(|it| it.rules));
+
+        let mut given = Vec::new();
+        for (venue, table) in on {
+            let own = own.source.root()?.under(&["venues", venue.about().name])?;
+            given.push((
+                venue,
+                Given {
+                    table,
+                    own,
+                    ..self.given(&evm, flagged)
+                },
+            ));
         }
-        let venues = self.venues.merge(
-            file.venues,
-            &own_venues,
-            self.renewed(),
-            &Surroundings {
-                evm: &evm,
-                flagged,
-                loads_keys: true,
-            },
-        )?;
-        let canisters = ic.canisters.iter().map(|listing| &listing.name);
-        check_names(
-            canisters
-                .chain(evm.contracts.iter().map(|it| &it.name))
-                .chain(evm.chains.iter().map(|it| &it.name))
-                .map(String::as_str)
-                .chain(venues.names()),
-        )?;
+        let venues = Venues::configure(given, &evm)?;
+        let names = ic.canisters.iter().map(|it| &*it.name);
+        let names = names.chain(evm.contracts.iter().map(|it| &*it.name));
+        let names = names.chain(evm.chains.iter().map(|it| &*it.name));
+        check_names(names.chain(venues.0.iter().map(|it| it.0)))?;
         Ok(Config {
             network,
             ic,
+            sources: path.iter().cloned().chain(own_path).collect(),
             file: path,
-            sources,
             is_shared: false,
             evm,
             venues,

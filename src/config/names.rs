@@ -2,33 +2,29 @@
 
 use std::collections::HashSet;
 
+use anyhow::{Result, bail};
 use candid::Principal;
 
 /// Short enough that every tool name keeps all of it.
 const MAX_NAME_CHARS: usize = 32;
 
-pub fn check_name(name: &str) -> Result<(), String> {
+pub fn check_name(name: &str) -> Result<()> {
     let allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
     if !(1..=MAX_NAME_CHARS).contains(&name.len()) || !name.chars().all(allowed) {
-        return Err(format!(
-            "a name is 1 to {MAX_NAME_CHARS} letters, digits, `_` and `-`."
-        ));
+        bail!("a name is 1 to {MAX_NAME_CHARS} letters, digits, `_` and `-`.");
     }
     if Principal::from_text(name).is_ok() {
-        return Err(
-            "a name that is itself a canister id would hide that canister. Choose another."
-                .to_owned(),
-        );
+        bail!("a name that is itself a canister id would hide that canister. Choose another.");
     }
     Ok(())
 }
 
-pub fn check_names<'a>(mut names: impl Iterator<Item = &'a str>) -> Result<(), String> {
+pub fn check_names<'a>(mut names: impl Iterator<Item = &'a str>) -> Result<()> {
     let mut seen = HashSet::new();
     match names.find(|name| !seen.insert(*name)) {
-        Some(name) => Err(format!(
+        Some(name) => bail!(
             "{name} names two of the canisters, contracts, chains and venues. Give each a name of its own."
-        )),
+        ),
         None => Ok(()),
     }
 }

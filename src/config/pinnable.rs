@@ -1,16 +1,17 @@
 //! What `chaingate pin` needs of the options. No key is loaded.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use anyhow::{Context, Result};
 use chaingate_evm as evm;
 use chaingate_evm::Pin;
 use chaingate_ic::{Listing, Network};
-use chaingate_mineswap as mineswap;
 use chaingate_settings::file::read_text;
-use chaingate_venue::config::Surroundings;
+use chaingate_venue::config::Given;
+use chaingate_venue::plugin::{Configured, Plugin};
 
 use super::file::ConfigFile;
-use super::venues::VenuesFile;
 use super::{Options, own_file};
 
 /// What a config file lists, with the pins that it has.
@@ -24,69 +25,45 @@ pub struct Pinnable {
 }
 
 impl Options {
-    pub fn pinnable(&self) -> Result<Pinnable, String> {
-        let path = self
-            .config
-            .clone()
-            .or_else(own_file)
-            .ok_or("pins are kept in a config file, and there is none. Give --config FILE.")?;
-        let mut file = ConfigFile::load(&path)?;
-        let (contracts, pins): (Vec<_>, Vec<_>) = std::mem::take(&mut file.evm.contracts)
-            .into_iter()
-            .map(|it| (it.settings, it.pin))
-            .unzip();
-        let mut evm = evm::Settings {
-            chains: file.evm.chains.drain(..).map(|(chain, _)| chain).collect(),
-            contracts,
-            ..evm::Settings::default()
-        };
+    pub fn pinnable(&self) -> Result<Pinnable> {
+        let path = self.config.clone().or_else(own_file);
+        let path =
+            path.context("pins are kept in a config file, and there is none. Give --config FILE.")?;
+        let file = ConfigFile::load(&path)?;
+        let (mut evm, mut contracts) = (file.evm.only_chains(), Vec::new());
+        for contract in file.evm.contracts {
+            contracts.push((contract.settings.name.clone(), contract.pin));
+            evm.contracts.push(contract.settings);
+        }
         self.evm.merge_node(&mut evm)?;
         Ok(Pinnable {
             path,
             network: self.ic.network(&file.ic)?,
-            canisters: file
-                .ic
-                .canisters
-                .into_iter()
-                .map(|(listing, _)| listing)
-                .collect(),
-            contracts: evm
-                .contracts
-                .iter()
-                .map(|contract| contract.name.clone())
-                .zip(pins)
-                .collect(),
+            canisters: file.ic.canisters.into_iter().map(|it| it.0).collect(),
+            contracts,
             evm,
         })
     }
 
-    /// Whether the config file has a canister or contract of this name.
-    pub fn lists(&self, name: &str) -> bool {
-        self.pinnable().is_ok_and(|it| {
-            it.canisters.iter().any(|listing| listing.name == name)
-                || it.contracts.iter().any(|(own, _)| own == name)
-        })
-    }
-
-    /// The file that its renewed pins go in, and the venue with no key.
-    pub fn mineswap_to_pin(&self) -> Result<(PathBuf, mineswap::Settings), String> {
+    /// The file that its renewed pins go in, and the venue with no key, whether or not it is on.
+    pub fn venue_to_pin(&self, venue: &dyn Plugin) -> Result<(PathBuf, Arc<dyn Configured>)> {
         // A misspelt file would lose the node that it names.
         self.config.as_deref().map(read_text).transpose()?;
-        let (path, file) = self.file_to_change()?;
-        let around = Surroundings {
-            evm: &evm::Settings::default(),
-            flagged: self.evm.flagged(&Default::default()),
+        let ((path, file), evm) = (self.file_to_change()?, evm::Settings::default());
+        let given = Given {
+            table: file.source.root()?.under(&["venues", venue.about().name])?,
             loads_keys: false,
+            ..self.given(&evm, self.evm.flagged(&Default::default()))
         };
-        Ok((
-            path,
-            self.venues.mineswap(
-                file.venues,
-                &VenuesFile::default(),
-                &[],
-                self.renewed(),
-                &around,
-            )?,
-        ))
+        Ok((path, venue.configure(given)?))
+    }
+}
+
+impl Pinnable {
+    pub fn names(&self) -> Vec<&str> {
+        let canisters = self.canisters.iter().map(|it| &*it.name);
+        canisters
+            .chain(self.contracts.iter().map(|it| &*it.0))
+            .collect()
     }
 }

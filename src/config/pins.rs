@@ -1,16 +1,18 @@
 //! Pins in the config file: reading them, and recording them with every comment kept.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use alloy_primitives::B256;
+use anyhow::{Context, Result};
 use chaingate_core::amount::Unit;
 use chaingate_core::{Live, file};
 use chaingate_evm::{Implementation, Pin, read_address};
-use chaingate_settings::edit::{edit, set};
-use chaingate_settings::section::Section;
-use toml_edit::{Array, InlineTable, Item, Table, TableLike, Value};
+use chaingate_settings::edit::{edit, set, table_at};
+use chaingate_settings::{Source, Table, Within};
+use serde::Deserialize;
+use toml_edit::{Array, InlineTable, TableLike, Value};
 
-use super::file::ConfigFile;
 use super::names::as_listed;
 
 pub enum NewPin {
@@ -18,110 +20,97 @@ pub enum NewPin {
     Contract(Pin),
 }
 
-/// `pick` from the file as it is at each use, so that a running server takes a new pin.
-pub fn live<T>(path: &Path, pick: impl Fn(ConfigFile) -> T + Send + Sync + 'static) -> Live<T> {
-    let path = path.to_owned();
-    Live::new(move || ConfigFile::load(&path).map(&pick))
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Keys {
+    chain_id: Option<Within<1, { u64::MAX }>>,
+    address: Option<String>,
+    abi_hash: Option<String>,
+    code_hash: Option<String>,
+    symbol: Option<String>,
+    decimals: Option<Within<0, 255>>,
+    #[serde(default)]
+    implementations: Vec<Implementation>,
 }
 
-pub fn command(path: &Path, name: &str) -> String {
-    format!(
-        "chaingate pin {name} --config {}",
-        file::shell_word(&std::path::absolute(path).unwrap_or_else(|_| path.to_owned()))
-    )
+/// The pin of `[group.name]` in the file as it is at each use, so that a running server takes a new one.
+pub fn live<T: 'static>(
+    table: &Table<'_>,
+    [group, name]: [&str; 2],
+    read: fn(&Table<'_>) -> Result<Option<T>>,
+) -> Live<Option<T>> {
+    let (path, group, name) = (table.source.path.clone(), group.to_owned(), name.to_owned());
+    Live::new(move || {
+        let source = Source::read(&path)?;
+        let table = source.root()?.under(&[&group, &name])?;
+        table.as_ref().map_or(Ok(None), read)
+    })
 }
 
-pub fn read(pin: Section<'_>) -> Result<Pin, String> {
-    let pin = pin.only(&[
-        "chain_id",
-        "address",
-        "abi_hash",
-        "code_hash",
-        "symbol",
-        "decimals",
-        "implementations",
-    ])?;
+pub fn command(table: &Table<'_>, name: &str) -> String {
+    let path = &table.source.path;
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.clone());
+    format!("chaingate pin {name} --config {}", file::shell_word(&path))
+}
+
+pub fn of_contract(contract: &Table<'_>) -> Result<Option<Pin>> {
+    let Some(table) = contract.table("pin")? else {
+        return Ok(None);
+    };
+    let keys: Keys = table.parse(&[])?;
     let missing = |key| {
-        pin.fault(
+        table.fault(
             key,
             "it is missing. Remove this pin and run `chaingate pin`.",
         )
     };
-    let implementations = pin.value("implementations", |list| {
-        let items = list.as_array().and_then(|items| items.iter().map(implementation).collect());
-        items.ok_or("expected a list of { kind, address, code_hash }. Remove this pin and run `chaingate pin`.".to_owned())
-    })?;
-    Ok(Pin {
-        chain_id: pin
-            .number("chain_id", 1..=u64::MAX)?
-            .ok_or_else(|| missing("chain_id"))?,
-        address: pin
-            .text("address", read_address)?
-            .ok_or_else(|| missing("address"))?,
-        abi_hash: pin
-            .text("abi_hash", hash)?
-            .ok_or_else(|| missing("abi_hash"))?,
-        code_hash: pin
-            .text("code_hash", hash)?
-            .ok_or_else(|| missing("code_hash"))?,
-        implementations: implementations.unwrap_or_default(),
-        unit: pin
-            .text("symbol", Ok)?
-            .zip(pin.number("decimals", 0..=u8::MAX)?)
-            .map(|(symbol, decimals)| Unit::new(symbol, decimals)),
+    let hash = |key, text: Option<String>| {
+        let hash = text.ok_or_else(|| missing(key))?.parse::<B256>().ok();
+        table.check(key, hash.context("expected 0x and 64 hex digits."))
+    };
+    let address = keys.address.ok_or_else(|| missing("address"))?;
+    let unit = keys.symbol.zip(keys.decimals);
+    Ok(Some(Pin {
+        chain_id: keys.chain_id.ok_or_else(|| missing("chain_id"))?.0,
+        address: table.check("address", read_address(&address))?,
+        abi_hash: hash("abi_hash", keys.abi_hash)?,
+        code_hash: hash("code_hash", keys.code_hash)?,
+        implementations: keys.implementations,
+        unit: unit
+            .and_then(|(symbol, decimals)| Some(Unit::new(&symbol, decimals.0.try_into().ok()?))),
+    }))
+}
+
+pub fn of_canister(canister: &Table<'_>) -> Result<Option<Vec<u8>>> {
+    let mut keys: BTreeMap<String, String> = canister.part(&["module_hash"])?;
+    canister.read("module_hash", keys.remove("module_hash"), |text| {
+        let hash = text.parse::<B256>().ok().map(|hash| hash.to_vec());
+        hash.context("expected 64 hex digits, as `chaingate pin` records them.")
     })
 }
 
-fn hash(text: &str) -> Result<B256, String> {
-    text.parse()
-        .map_err(|_| "expected 0x and 64 hex digits.".to_owned())
-}
-
-fn implementation(value: &Value) -> Option<Implementation> {
-    let text = |key| value.as_inline_table()?.get(key)?.as_str();
-    Some(Implementation {
-        kind: text("kind")?.to_owned(),
-        address: read_address(text("address")?).ok()?,
-        code_hash: hash(text("code_hash")?).ok()?,
-    })
-}
-
-pub fn record(path: &Path, name: &str, pin: &NewPin) -> Result<(), String> {
+pub fn record(path: &Path, name: &str, pin: &NewPin) -> Result<()> {
     edit(path, |document| {
-        let group = if matches!(pin, NewPin::Module(_)) {
-            "canisters"
-        } else {
-            "contracts"
+        let group = match pin {
+            NewPin::Module(_) => "canisters",
+            NewPin::Contract(_) => "contracts",
         };
-        let entries = document.get_mut(group).and_then(Item::as_table_like_mut);
+        let keys = Vec::from_iter(
+            table_at(document, &[group])?
+                .iter()
+                .map(|it| it.0.to_owned()),
+        );
         // A known name is listed with `_` for its `-`.
-        let key = entries.as_ref().and_then(|entries| {
-            let mut keys = entries.iter().map(|(key, _)| key.to_owned());
-            entries
-                .contains_key(name)
-                .then(|| name.to_owned())
-                .or_else(|| keys.find(|key| as_listed(key) == name))
-        });
-        let entry = entries
-            .zip(key)
-            .and_then(|(entries, key)| entries.get_mut(&key)?.as_table_like_mut());
-        let entry = entry.ok_or_else(|| format!("{name} is no longer in it."))?;
+        let key = keys.iter().find(|key| *key == name);
+        let key = key.or_else(|| keys.iter().find(|key| as_listed(key) == name));
+        let key = key.with_context(|| format!("{name} is no longer in it."))?;
         match pin {
-            NewPin::Module(hash) => set(entry, "module_hash", Some(hex::encode(hash).into())),
-            NewPin::Contract(pin) => {
-                if entry.get("pin").is_none() {
-                    entry.insert("pin", Table::new().into());
-                }
-                fill(
-                    entry
-                        .get_mut("pin")
-                        .and_then(Item::as_table_like_mut)
-                        .ok_or("its pin is not a table.")?,
-                    pin,
-                );
+            NewPin::Module(hash) => {
+                let hash = Some(hex::encode(hash).into());
+                set(table_at(document, &[group, key])?, "module_hash", hash);
             }
+            NewPin::Contract(pin) => fill(table_at(document, &[group, key, "pin"])?, pin),
         }
-
         Ok(())
     })
 }
@@ -139,29 +128,17 @@ fn fill(table: &mut dyn TableLike, pin: &Pin) {
     implementations.set_trailing_comma(true);
     implementations.set_trailing("\n");
 
-    set(
-        table,
-        "chain_id",
-        i64::try_from(pin.chain_id).ok().map(Value::from),
-    );
-    set(table, "address", Some(pin.address.to_string().into()));
-    set(table, "abi_hash", Some(pin.abi_hash.to_string().into()));
-    set(table, "code_hash", Some(pin.code_hash.to_string().into()));
-    set(
-        table,
-        "symbol",
-        pin.unit.as_ref().map(|unit| unit.symbol().into()),
-    );
-    set(
-        table,
-        "decimals",
-        pin.unit
-            .as_ref()
-            .map(|unit| i64::from(unit.decimals()).into()),
-    );
-    set(
-        table,
-        "implementations",
-        (!implementations.is_empty()).then(|| implementations.into()),
-    );
+    let (unit, has_any) = (pin.unit.as_ref(), !implementations.is_empty());
+    let values = [
+        ("chain_id", i64::try_from(pin.chain_id).ok().map(Into::into)),
+        ("address", Some(pin.address.to_string().into())),
+        ("abi_hash", Some(pin.abi_hash.to_string().into())),
+        ("code_hash", Some(pin.code_hash.to_string().into())),
+        ("symbol", unit.map(|it| it.symbol().into())),
+        ("decimals", unit.map(|it| i64::from(it.decimals()).into())),
+        ("implementations", has_any.then(|| implementations.into())),
+    ];
+    for (key, value) in values {
+        set(table, key, value);
+    }
 }

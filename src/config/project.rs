@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use anyhow::{Context, Result, anyhow, bail};
 use candid::Principal;
 use chaingate_core::{Json, Live, file, untrusted};
 use chaingate_ic::{Listing, Network};
@@ -24,14 +25,13 @@ pub struct Project {
 }
 
 impl Project {
-    /// The error gives the cause and the cure.
-    pub fn open(folder: &Path) -> Result<Self, String> {
+    pub fn open(folder: &Path) -> Result<Self> {
         let has = |name| folder.join(name).exists();
         if !has("icp.yaml") && !has("dfx.json") {
-            return Err(format!(
+            bail!(
                 "{} has neither icp.yaml nor dfx.json. Name the project's own folder.",
                 file::shown(folder)
-            ));
+            );
         }
         // A project that is moving from one tool to the other has both, and only one of them has deployed.
         Ok(Self {
@@ -41,43 +41,33 @@ impl Project {
     }
 
     /// As its files say now. A project's file may come from anyone, so it can name only loopback.
-    pub fn local_network(&self) -> Result<Network, String> {
+    pub fn local_network(&self) -> Result<Network> {
         let (address, root_key) = if self.is_icp {
             let descriptor = self.read(".icp/cache/networks/local/descriptor.json")?;
-            (
-                format!(
-                    "127.0.0.1:{}",
-                    descriptor["gateway"]["port"]
-                        .as_u64()
-                        .unwrap_or(if descriptor.is_null() {
-                            NO_PORT
-                        } else {
-                            OWN_PORT
-                        })
-                ),
-                descriptor["root-key"].as_str().map(str::to_owned),
-            )
+            let usual = if descriptor.is_null() {
+                NO_PORT
+            } else {
+                OWN_PORT
+            };
+            let port = descriptor["gateway"]["port"].as_u64().unwrap_or(usual);
+            let root_key = descriptor["root-key"].as_str().map(str::to_owned);
+            (format!("127.0.0.1:{port}"), root_key)
         } else {
             let local = &self.read("dfx.json")?["networks"]["local"];
-            let usual = format!(
-                "127.0.0.1:{}",
-                if local.is_null() {
-                    SHARED_PORT
-                } else {
-                    OWN_PORT
-                }
-            );
-            (
-                local["bind"]
-                    .as_str()
-                    .map_or(usual, |bind| bind.replace("0.0.0.0", "127.0.0.1")),
-                None,
-            )
+            let port = if local.is_null() {
+                SHARED_PORT
+            } else {
+                OWN_PORT
+            };
+            let bound = local["bind"]
+                .as_str()
+                .map(|it| it.replace("0.0.0.0", "127.0.0.1"));
+            (bound.unwrap_or(format!("127.0.0.1:{port}")), None)
         };
         let network = Network::new(&format!("http://{address}"), root_key.as_deref())
             .ok()
             .filter(|network| network.endpoint().is_loopback());
-        network.ok_or_else(|| format!("the local network of {} has a bad root key, or is not on this machine. Start it again, or give --network.", file::shown(&self.folder)))
+        network.with_context(|| format!("the local network of {} has a bad root key, or is not on this machine. Start it again, or give --network.", file::shown(&self.folder)))
     }
 
     pub fn live_network(&self) -> Live<Network> {
@@ -85,98 +75,73 @@ impl Project {
         Live::new(move || project.local_network())
     }
 
-    pub fn canisters(&self, on_mainnet: bool) -> Result<Vec<Entry>, String> {
+    pub fn canisters(&self, on_mainnet: bool) -> Result<Vec<Entry>> {
         let ids = self.ids(on_mainnet)?;
         if ids.is_empty() {
-            let (tool, place) = (
-                if self.is_icp { "icp" } else { "dfx" },
-                if on_mainnet { "on mainnet" } else { "locally" },
-            );
-            return Err(format!(
-                "{} has no canister deployed {place}. Run `{tool} deploy` there first.",
-                file::shown(&self.folder)
-            ));
+            let tool = if self.is_icp { "icp" } else { "dfx" };
+            let place = if on_mainnet { "on mainnet" } else { "locally" };
+            let folder = file::shown(&self.folder);
+            bail!("{folder} has no canister deployed {place}. Run `{tool} deploy` there first.");
         }
         let entry = |(name, id): (String, Principal)| {
             // With a `-` in it, each of its tools' names would end in a hash.
             let listed = name.replace('-', "_");
-            check_name(&listed).map_err(|cause| {
-                format!(
-                    "the project's canister {} cannot be listed: {cause} Use --canister.",
-                    untrusted::name(&name)
-                )
-            })?;
-            let project = self.clone();
-            let redeployed = (!on_mainnet)
-                .then(|| Live::new(move || Ok(project.ids(false)?.remove(&name).unwrap_or(id))));
-            Ok((
-                Listing {
-                    redeployed,
-                    ..Listing::new(listed, id)
-                },
-                None,
-            ))
+            if let Err(cause) = check_name(&listed) {
+                let name = untrusted::name(&name);
+                bail!("the project's canister {name} cannot be listed: {cause} Use --canister.");
+            }
+            let (project, mut listing) = (self.clone(), Listing::new(listed, id));
+            let now = move || Ok(project.ids(false)?.remove(&name).unwrap_or(id));
+            listing.redeployed = (!on_mainnet).then(|| Live::new(now));
+            Ok((listing, None))
         };
         ids.into_iter().map(entry).collect()
     }
 
-    fn ids(&self, on_mainnet: bool) -> Result<BTreeMap<String, Principal>, String> {
+    fn ids(&self, on_mainnet: bool) -> Result<BTreeMap<String, Principal>> {
         let network = if on_mainnet { "ic" } else { "local" };
+        // Each file, where its canisters are, and where each one's id is. A later one wins.
+        let of_icp = |kind| {
+            (
+                format!(".icp/{kind}/mappings/{network}.ids.json"),
+                "",
+                String::new(),
+            )
+        };
+        let of_dfx = |file: &str, list, path| (file.to_owned(), list, format!("{path}/{network}"));
+        let places = match self.is_icp {
+            true => vec![of_icp("data"), of_icp("cache")],
+            false => vec![
+                of_dfx("dfx.json", "/canisters", "/remote/id"),
+                of_dfx("canister_ids.json", "", ""),
+                of_dfx(&format!(".dfx/{network}/canister_ids.json"), "", ""),
+            ],
+        };
         let mut ids = BTreeMap::new();
-        let mut take = |canisters: &Json, pointer: &str| {
+        for (file, list, pointer) in places {
+            let json = self.read(&file)?;
+            let canisters = json.pointer(list).and_then(Json::as_object).into_iter();
             // dfx keeps its Candid UI there too, under a name of that form.
-            for (name, value) in canisters
-                .as_object()
-                .into_iter()
-                .flatten()
-                .filter(|(name, _)| !name.starts_with("__"))
-            {
-                if let Some(id) = value.pointer(pointer).and_then(Json::as_str) {
-                    let malformed = |_| {
-                        format!(
-                            "the project's id for {} is malformed. Deploy it again.",
-                            untrusted::name(name)
-                        )
-                    };
-                    ids.insert(
-                        name.clone(),
-                        Principal::from_text(id.trim()).map_err(malformed)?,
-                    );
+            for (name, value) in canisters.flatten().filter(|it| !it.0.starts_with("__")) {
+                if let Some(id) = value.pointer(&pointer).and_then(Json::as_str) {
+                    let shown = untrusted::name(name);
+                    let malformed =
+                        |_| anyhow!("the project's id for {shown} is malformed. Deploy it again.");
+                    ids.insert(name.clone(), id.trim().parse().map_err(malformed)?);
                 }
             }
-            Ok::<_, String>(())
-        };
-        if self.is_icp {
-            take(
-                &self.read(&format!(".icp/data/mappings/{network}.ids.json"))?,
-                "",
-            )?;
-            take(
-                &self.read(&format!(".icp/cache/mappings/{network}.ids.json"))?,
-                "",
-            )?;
-        } else {
-            take(
-                &self.read("dfx.json")?["canisters"],
-                &format!("/remote/id/{network}"),
-            )?;
-            take(&self.read("canister_ids.json")?, &format!("/{network}"))?;
-            take(
-                &self.read(&format!(".dfx/{network}/canister_ids.json"))?,
-                &format!("/{network}"),
-            )?;
         }
         Ok(ids)
     }
 
     /// Null if it is not there.
-    fn read(&self, name: &str) -> Result<Json, String> {
+    fn read(&self, name: &str) -> Result<Json> {
         let path = self.folder.join(name);
         if !path.exists() {
             return Ok(Json::Null);
         }
-        let text = file::read_text(&path, MAX_FILE_BYTES).map_err(|error| error.to_string())?;
+        let text = file::read_text(&path, MAX_FILE_BYTES)?;
         untrusted::parse_json(&text)
-            .map_err(|cause| format!("{} is not JSON: {cause}", file::shown(&path)))
+            .map_err(|cause| anyhow!("{} is not JSON: {cause}", file::shown(&path)))
     }
 }

@@ -1,14 +1,19 @@
 //! Reading the operator's files again while a server runs. A half-saved file can parse, so a change
 //! may tighten anything, and add targets and pins, but only a restart loosens.
 
+use std::any::Any;
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
+use anyhow::{Result, bail};
 use chaingate_core::{extend_with_new, file};
 use chaingate_settings::file::{MAX_CONFIG_BYTES, is_there, read_text};
+use chaingate_venue::plugin::Configured;
 
-use super::{Config, Folders, Options, Venues};
+use super::{Config, Folders, Options};
 use crate::approval::Approve;
 
 /// An editor empties a file before it fills it, so what is read must stay the same for this long.
@@ -25,14 +30,14 @@ pub struct Reloader {
     /// The tightest of all that they have said.
     config: Config,
     /// The same of each venue, even if it is off now.
-    venues: Venues,
+    venues: BTreeMap<&'static str, Arc<dyn Configured>>,
 }
 
 impl Reloader {
-    pub fn start(options: &Options) -> Result<Self, String> {
+    pub fn start(options: &Options) -> Result<Self> {
         let paths: Vec<_> = (options.config.clone().into_iter())
             .chain(Folders::config_file().ok())
-            .chain(options.venues.kit_path())
+            .chain(options.venues.own_files())
             .collect();
         // Before the check, so that a change in between is not missed.
         let seen = contents(&paths);
@@ -42,7 +47,7 @@ impl Reloader {
             paths,
             seen,
             needed: filled(&config),
-            venues: config.venues.clone(),
+            venues: config.venues.0.iter().cloned().collect(),
             config,
         })
     }
@@ -55,8 +60,8 @@ impl Reloader {
         contents(&self.paths) != self.seen
     }
 
-    /// The error gives the cause and the cure, and leaves the settings as they were.
-    pub fn reload(&mut self) -> Result<&Config, String> {
+    /// An error leaves the settings as they were.
+    pub fn reload(&mut self) -> Result<&Config> {
         for _ in 0..MAX_SAVING_PAUSES {
             self.seen = contents(&self.paths);
             std::thread::sleep(SAVING_PAUSE);
@@ -67,12 +72,10 @@ impl Reloader {
         for path in &self.needed {
             let shown = file::shown(path);
             if !is_there(path) {
-                return Err(format!("the config file {shown} is gone. Put it back."));
+                bail!("the config file {shown} is gone. Put it back.");
             }
             if is_empty(path) {
-                return Err(format!(
-                    "the config file {shown} is empty. Put its settings back."
-                ));
+                bail!("the config file {shown} is empty. Put its settings back.");
             }
         }
         let mut config = self.options.check()?;
@@ -82,12 +85,10 @@ impl Reloader {
         Ok(&self.config)
     }
 
-    fn tighten(&mut self, config: &mut Config) -> Result<(), String> {
+    fn tighten(&mut self, config: &mut Config) -> Result<()> {
         let earlier = &self.config;
         if config.network.is_none() != earlier.network.is_none() {
-            return Err(
-                "a running server cannot move to or from the sandbox. Restart it.".to_owned(),
-            );
+            bail!("a running server cannot move to or from the sandbox. Restart it.");
         }
         // A project's own files say where its replica is, and that may move.
         let follows_project =
@@ -97,21 +98,15 @@ impl Reloader {
         config.ic.keep_within(&earlier.ic);
         config.evm.keep_within(&earlier.evm);
         // From the loosest. An agent with a shell can reach the page, and not a client's form.
-        let rank = |approve| {
-            [Approve::Auto, Approve::Page, Approve::Form, Approve::None]
-                .iter()
-                .position(|it| *it == approve)
-        };
+        let places = [Approve::Auto, Approve::Page, Approve::Form, Approve::None];
+        let rank = |approve| places.iter().position(|it| *it == approve);
         if rank(config.approve) < rank(earlier.approve) {
             config.approve = earlier.approve;
         }
-        if let Some(arcnow) = &mut config.venues.arcnow {
-            arcnow.keep_within(self.venues.arcnow.as_ref(), &config.evm);
-            self.venues.arcnow = Some(arcnow.clone());
-        }
-        if let Some(mineswap) = &mut config.venues.mineswap {
-            mineswap.keep_within(self.venues.mineswap.as_ref(), &config.evm);
-            self.venues.mineswap = Some(mineswap.clone());
+        for (name, venue) in &mut config.venues.0 {
+            let earlier = self.venues.get(name).map(|it| &**it as &dyn Any);
+            *venue = venue.kept_within(earlier, &config.evm);
+            self.venues.insert(name, Arc::clone(venue));
         }
         Ok(())
     }

@@ -1,183 +1,128 @@
-//! Which venues are on.
+//! Which venues are on, and their settings.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use chaingate_arcnow::config as arcnow;
-use chaingate_core::Live;
+use anyhow::{Result, bail, ensure};
 use chaingate_evm::curated::Chain;
-use chaingate_mineswap::config::Kit;
-use chaingate_mineswap::{OwnerState, config as mineswap};
-use chaingate_settings::section::Section;
-use chaingate_venue::config::Surroundings;
+use chaingate_settings::Table;
+use chaingate_venue::config::{Flags, Given};
+use chaingate_venue::plugin::{About, Configured, Plugin};
+use clap::builder::{PossibleValue, PossibleValuesParser};
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
-const KIT_VARIABLE: &str = "MINESWAP_AGENT_KIT_CONFIG";
+use crate::registry::Registry;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-enum Name {
-    /// arcnow.io, a token launchpad on Arc
-    Arcnow,
-    /// MineSwap, a game and its exchange on Base
-    Mineswap,
-}
-
-#[derive(Clone, Debug, Default, clap::Args)]
-#[command(next_help_heading = "Venues")]
-pub struct VenueOptions {
-    /// Turns a venue's tools on
-    #[arg(long = "venue", value_name = "NAME")]
-    venues: Vec<Name>,
-
-    /// arcnow's network: arc-testnet (the default), arc-mainnet or a network file
-    #[arg(long, value_name = "NAME_OR_FILE")]
-    arcnow_network: Option<String>,
-
-    /// The MineSwap agent kit's config.json, for that venue alone. Also MINESWAP_AGENT_KIT_CONFIG
-    #[arg(long, value_name = "FILE")]
-    mineswap_config: Option<PathBuf>,
-
-    /// Replaces MineSwap's pins with those of stand-ins on this machine
-    #[arg(long, value_name = "FILE")]
-    mineswap_stand_ins: Option<PathBuf>,
-}
-
-/// The config file's `[venues]`.
-#[derive(Debug, Default)]
-pub struct VenuesFile {
-    arcnow: Option<arcnow::File>,
-    mineswap: Option<mineswap::File>,
-}
+const HEADING: &str = "Venues";
 
 #[derive(Clone, Debug, Default)]
-pub struct Venues {
-    pub arcnow: Option<chaingate_arcnow::Settings>,
-    pub mineswap: Option<chaingate_mineswap::Settings>,
+pub struct VenueOptions {
+    named: Vec<String>,
+    pub flags: Flags,
 }
 
-impl VenuesFile {
-    pub fn read(root: &Section<'_>) -> Result<Self, String> {
-        let Some(venues) = root.section("venues")? else {
-            return Ok(Self::default());
-        };
-        let venues = venues.only(&["arcnow", "mineswap"])?;
+/// Those that are on, by name.
+#[derive(Clone, Default)]
+pub struct Venues(pub Vec<(&'static str, Arc<dyn Configured>)>);
+
+impl clap::Args for VenueOptions {
+    fn augment_args(command: Command) -> Command {
+        let names = all().map(|it| PossibleValue::new(it.name).help(it.help));
+        let venue = Arg::new("venue").long("venue").value_name("NAME");
+        let venue = venue
+            .action(ArgAction::Append)
+            .help("Turns a venue's tools on");
+        let flags = all().flat_map(|it| it.flags).map(|flag| {
+            let arg = Arg::new(flag.long).long(flag.long).help(flag.help);
+            arg.value_name(flag.value_name)
+                .value_parser(value_parser!(PathBuf))
+        });
+        let command = command.next_help_heading(HEADING);
+        command
+            .arg(venue.value_parser(PossibleValuesParser::new(names)))
+            .args(flags)
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl clap::FromArgMatches for VenueOptions {
+    fn from_arg_matches(given: &ArgMatches) -> Result<Self, clap::Error> {
+        let value = |long| Some((long, OsString::from(given.get_one::<PathBuf>(long)?)));
+        let flags = all()
+            .flat_map(|it| it.flags)
+            .filter_map(|it| value(it.long));
+        let named = given.get_many("venue").into_iter().flatten();
         Ok(Self {
-            arcnow: venues
-                .section("arcnow")?
-                .map(arcnow::File::read)
-                .transpose()?,
-            mineswap: venues
-                .section("mineswap")?
-                .map(mineswap::File::read)
-                .transpose()?,
+            named: named.cloned().collect(),
+            flags: Flags(flags.collect()),
         })
+    }
+
+    fn update_from_arg_matches(&mut self, given: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(given).map(|new| *self = new)
     }
 }
 
 impl VenueOptions {
     pub fn names_targets(&self) -> bool {
-        !self.venues.is_empty() || self.mineswap_config.is_some()
+        all().any(|about| self.turns_on(about))
     }
 
-    /// Whether any venue is on.
-    pub fn any(&self, file: &VenuesFile) -> bool {
-        self.has_arcnow(file) || self.has_mineswap(file)
-    }
-
-    /// Whether a venue that is on brings a key of its own.
-    pub fn has_key(&self, file: &VenuesFile) -> bool {
-        let of_mineswap = self.kit_path().is_some()
-            || file.mineswap.as_ref().is_some_and(mineswap::File::has_key);
-        (self.has_arcnow(file) && arcnow::has_key()) || (self.has_mineswap(file) && of_mineswap)
-    }
-
-    /// `own` is the user's own file, whose limits always bind.
-    pub fn merge(
+    /// Each that is on, with its table in `root`.
+    pub fn on<'a>(
         &self,
-        mut file: VenuesFile,
-        own: &VenuesFile,
-        renewed: Live<OwnerState>,
-        around: &Surroundings<'_>,
-    ) -> Result<Venues, String> {
-        let (has_arcnow, has_mineswap) = (self.has_arcnow(&file), self.has_mineswap(&file));
-        if self.arcnow_network.is_some() && !has_arcnow {
-            return Err(
-                "--arcnow-network is for a venue that is not on. Add --venue arcnow.".to_owned(),
-            );
+        root: &Table<'a>,
+    ) -> Result<Vec<(&'static dyn Plugin, Option<Table<'a>>)>> {
+        let mut on = Vec::new();
+        for venue in &Registry::get().venues {
+            let (about, name) = (venue.about(), venue.about().name);
+            let (table, mut flags) = (root.under(&["venues", name])?, about.flags.iter());
+            if table.is_some() || self.turns_on(about) {
+                on.push((*venue, table));
+            } else if let Some(flag) = flags.find(|it| self.flags.path(it.long).is_some()) {
+                bail!(
+                    "--{} is for a venue that is not on. Add --venue {name}.",
+                    flag.long
+                );
+            }
         }
-        if self.mineswap_stand_ins.is_some() && !has_mineswap {
-            return Err(
-                "--mineswap-stand-ins is for a venue that is not on. Add --venue mineswap."
-                    .to_owned(),
-            );
-        }
-        if has_arcnow && has_mineswap && around.flagged.rpc_url.is_some() {
-            return Err(
-                "--rpc-url could be for either venue. Set rpc_url for each in the config file."
-                    .to_owned(),
-            );
-        }
-        let mut venues = Venues::default();
-        if has_arcnow {
-            let arcnow = file.arcnow.take().unwrap_or_default();
-            venues.arcnow =
-                Some(arcnow.merge(self.arcnow_network.as_deref(), own.arcnow.as_ref(), around)?);
-        }
-        if has_mineswap {
-            venues.mineswap = Some(self.mineswap(file, own, &venues.chains(), renewed, around)?);
-        }
-        Ok(venues)
+        Ok(on)
     }
 
-    /// Whether or not it is on. `others` are the chains of the other venues.
-    pub fn mineswap(
-        &self,
-        file: VenuesFile,
-        own: &VenuesFile,
-        others: &[Arc<Chain>],
-        renewed: Live<OwnerState>,
-        around: &Surroundings<'_>,
-    ) -> Result<chaingate_mineswap::Settings, String> {
-        let kit = self
-            .kit_path()
-            .map(|path| Kit::load(&path))
-            .transpose()?
-            .unwrap_or_default();
-        file.mineswap.unwrap_or_default().merge(
-            kit,
-            self.mineswap_stand_ins.as_deref(),
-            own.mineswap.as_ref(),
-            others,
-            renewed,
-            around,
-        )
+    pub fn own_files(&self) -> impl Iterator<Item = PathBuf> {
+        let venues = Registry::get().venues.iter();
+        venues.filter_map(|venue| venue.own_file(&self.flags))
     }
 
-    fn has_arcnow(&self, file: &VenuesFile) -> bool {
-        self.venues.contains(&Name::Arcnow) || file.arcnow.is_some()
-    }
-
-    fn has_mineswap(&self, file: &VenuesFile) -> bool {
-        self.venues.contains(&Name::Mineswap)
-            || self.mineswap_config.is_some()
-            || file.mineswap.is_some()
-    }
-
-    pub fn kit_path(&self) -> Option<PathBuf> {
-        let in_variable = || {
-            std::env::var_os(KIT_VARIABLE)
-                .filter(|path| !path.is_empty())
-                .map(PathBuf::from)
-        };
-        self.mineswap_config.clone().or_else(in_variable)
+    fn turns_on(&self, about: About) -> bool {
+        let mut switches = about.flags.iter().filter(|flag| flag.turns_on);
+        self.named.iter().any(|name| name == about.name)
+            || switches.any(|flag| self.flags.path(flag.long).is_some())
     }
 }
 
 impl Venues {
-    pub fn names<'a>(&self) -> impl Iterator<Item = &'a str> {
-        self.arcnow
-            .iter()
-            .map(|_| "arcnow")
-            .chain(self.mineswap.iter().map(|_| "mineswap"))
+    pub fn configure(
+        on: Vec<(&dyn Plugin, Given<'_>)>,
+        evm: &chaingate_evm::Settings,
+    ) -> Result<Self> {
+        let (mut venues, is_alone) = (Self::default(), on.len() == 1);
+        for (venue, given) in on {
+            let unclear =
+                "--rpc-url could be for either venue. Set rpc_url for each in the config file.";
+            ensure!(is_alone || given.flagged.rpc_url.is_none(), unclear);
+            venues.0.push((venue.about().name, venue.configure(given)?));
+        }
+        for (at, (_, venue)) in venues.0.iter().enumerate() {
+            let mut others = venues.chains();
+            others.remove(at);
+            venue.check_beside(evm, &others)?;
+        }
+        Ok(venues)
     }
 
     pub fn may_write(&self) -> bool {
@@ -185,10 +130,26 @@ impl Venues {
     }
 
     pub fn chains(&self) -> Vec<Arc<Chain>> {
-        let arcnow = self.arcnow.iter().map(|venue| &venue.chain);
-        arcnow
-            .chain(self.mineswap.iter().map(|venue| &venue.chain))
-            .cloned()
-            .collect()
+        self.0.iter().map(|(_, it)| it.chain().clone()).collect()
     }
+}
+
+/// Refuses a mistake in `[venues]` or `[pins]`.
+pub fn check(root: &Table<'_>) -> Result<()> {
+    let names = |is_wanted: fn(&About) -> bool| all().filter(is_wanted).map(|it| it.name);
+    for (key, names) in [
+        ("venues", names(|_| true)),
+        ("pins", names(|it| it.has_pins)),
+    ] {
+        let group = root.table(key)?;
+        group.map_or(Ok(()), |it| it.only(&Vec::from_iter(names)))?;
+    }
+    Registry::get().venues.iter().try_for_each(|venue| {
+        let under = |key| root.under(&[key, venue.about().name]);
+        venue.check(under("venues")?.as_ref(), under("pins")?.as_ref())
+    })
+}
+
+fn all() -> impl Iterator<Item = About> {
+    Registry::get().venues.iter().map(|venue| venue.about())
 }

@@ -2,7 +2,7 @@
 
 use chaingate_core::amount::{Decimal, Unit};
 use chaingate_core::fuzz::assert_printable;
-use chaingate_mineswap::config::cents;
+use chaingate_mineswap::fuzz::cents;
 use num_bigint::BigUint;
 
 pub fn check(input: &[u8]) -> bool {
@@ -19,7 +19,10 @@ pub fn check(input: &[u8]) -> bool {
         }
     }
     let unit = Unit::new("ICP", decimals);
-    let Ok(units) = unit.read(text).inspect_err(|cause| assert_printable(cause)) else {
+    let Ok(units) = unit
+        .read(text)
+        .inspect_err(|cause| assert_printable(&cause.to_string()))
+    else {
         return false;
     };
     match text.split_whitespace().collect::<Vec<_>>()[..] {

@@ -101,7 +101,7 @@ impl Answer {
             &mut self.result,
             repeat_of.as_ref().and_then(RepeatOf::advice),
         ) {
-            error.message.extend([" ", &advice]);
+            error.note(&advice);
         }
         Self { repeat_of, ..self }
     }
@@ -135,7 +135,7 @@ impl Answer {
     fn warn(mut self, warning: &str) -> Self {
         match &mut self.result {
             Ok(reply) => reply.warnings.push(warning.to_owned()),
-            Err(error) => error.message.extend([" ", warning]),
+            Err(error) => error.note(warning),
         }
         self
     }

@@ -91,11 +91,11 @@ impl Current {
         report: &Report,
     ) -> Dispatch {
         let mut dispatch = gateway.call(tool, arguments, approval, report).await;
-        if let Dispatch::Proposed(plan, asked) = &mut dispatch {
-            plan.rules = Some(Arc::new(Replanning {
+        if let Dispatch::Proposed(proposal, asked) = &mut dispatch {
+            proposal.rules = Some(Arc::new(Replanning {
                 current: Arc::clone(self),
                 request: asked.request.clone(),
-                call: plan.call,
+                call: proposal.plan.call,
                 latest: Mutex::new((Arc::downgrade(gateway), None)),
             }));
         }
@@ -149,13 +149,14 @@ impl Replanning {
             .await
             .map_err(changed)?
         {
-            (Prepared::Planned(plan), ..) if plan.call == self.call => Ok(Revision {
-                routine: plan.routine && plan.doubt.is_none(),
-                terms: plan.terms,
+            (Prepared::Planned(new), ..) if new.plan.call == self.call => Ok(Revision {
+                routine: new.plan.routine && new.plan.doubt.is_none(),
+                terms: new.plan.terms,
             }),
-            _ => Err(changed(Error::new(
+            _ => Err(changed(Error::unsent(
                 Code::TermsChanged,
-                "it would now be another call. Nothing was sent. Call again.",
+                "it would now be another call.",
+                "Call again.",
             ))),
         }
     }

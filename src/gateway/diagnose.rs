@@ -25,10 +25,8 @@ impl Gateway {
     }
 
     async fn diagnose_target(&self, target: &dyn Target) -> Vec<Finding> {
-        let (name, table) = (
-            target.name(),
-            self.catalog.table(target, CONFIRM_AFTER).await,
-        );
+        let name = target.name();
+        let table = self.catalog.table(target, CONFIRM_AFTER).await;
         let subject = format!("interface {name}");
         let interface = match &table {
             Ok(table) => &table.interface,

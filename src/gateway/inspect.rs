@@ -27,7 +27,7 @@ impl Gateway {
                 ("read-write", "Updates to canisters are sent without asking (--skip-local-approval). Any other write still needs a yes.".to_owned())
             }
             Ok(()) => ("read-write", approval.to_owned()),
-            Err(why) => ("read-only", why.message),
+            Err(why) => ("read-only", why.to_string()),
         };
         let backends = self.in_use();
         let (targets, signers) = tokio::join!(
@@ -79,7 +79,7 @@ impl Gateway {
         });
         let writes = match interface.writable().await.and(self.is_running()) {
             Ok(()) => json!({"allowed": true}),
-            Err(why) => json!({"allowed": false, "code": why.code, "reason": why.message}),
+            Err(why) => json!({"allowed": false, "code": why.code, "reason": why.to_string()}),
         };
         let result = json!({
             "target": target.name(),

@@ -22,7 +22,7 @@ mod writes;
 use std::sync::Arc;
 
 use chaingate_core::{Code, Error, JsonObject, Live, Result, Sent, untrusted};
-use chaingate_guard::{Guard, Plan, Submission};
+use chaingate_guard::{Guard, Proposal, Submission};
 use chaingate_target::{Backend, READ_WAIT, Report, Target};
 use futures_util::future::join_all;
 use tokio::sync::watch;
@@ -44,7 +44,7 @@ pub struct Gateway {
     catalog: Arc<Catalog>,
     guard: Guard,
     /// Fails while every write is stopped, whatever the settings allow.
-    running: Live<()>,
+    running: Live<(), Error>,
     /// Whether earlier settings took writes, which can then still be asked about.
     had_writes: bool,
 }
@@ -61,7 +61,7 @@ pub struct Parts {
 pub enum Dispatch {
     Answered(Answer),
     /// A write that passed every check, and now needs a person.
-    Proposed(Box<Plan>, Asked),
+    Proposed(Box<Proposal>, Asked),
     /// A write whose key names an earlier one.
     Replayed(Submission),
     /// There is no such tool. Says so, and what to try.
@@ -69,7 +69,7 @@ pub enum Dispatch {
 }
 
 impl Gateway {
-    pub fn new(parts: Parts, guard: Guard, running: Live<()>) -> Self {
+    pub fn new(parts: Parts, guard: Guard, running: Live<(), Error>) -> Self {
         Self {
             catalog: Arc::new(Catalog::new(&parts.backends, watch::Sender::new(()))),
             backends: parts.backends,
@@ -185,9 +185,7 @@ impl Gateway {
     }
 
     fn is_running(&self) -> Result<()> {
-        self.running
-            .current()
-            .map_err(|cause| Error::new(Code::WritesDisabled, cause))
+        self.running.current()
     }
 
     fn find(&self, name_or_id: &str) -> Result<Arc<dyn Target>> {

@@ -44,10 +44,10 @@ impl Gateway {
                 // It may or may not be the same call.
                 Err(mut error) => {
                     let Record { id, state, .. } = first;
-                    error.message += &format!(
-                        " This {} names write {id}, whose state is {state}: write_status shows which call that was.",
+                    error.note(format!(
+                        "This {} names write {id}, whose state is {state}: write_status shows which call that was.",
                         Key::ARGUMENT
-                    );
+                    ));
                     return Ok(Dispatch::Answered(
                         Answer::from(error).naming(first.as_repeated()),
                     ));
@@ -109,10 +109,10 @@ impl Gateway {
                 .interface
                 .prepare(method, arguments, &self.guard)
                 .await?;
-            if let Prepared::Planned(plan) = &mut prepared {
-                plan.key.clone_from(&request.key);
+            if let Prepared::Planned(proposal) = &mut prepared {
+                proposal.key.clone_from(&request.key);
                 // A yes from a place where the operator no longer asks is none.
-                plan.terms.caps += &format!(" {:?}", self.approve);
+                proposal.plan.terms.caps += &format!(" {:?}", self.approve);
             }
             Ok((prepared, method.clone(), method.read_arguments(arguments)?))
         };
@@ -122,8 +122,7 @@ impl Gateway {
 
 async fn in_time<T>(due: Instant, checks: impl Future<Output = Result<T>>) -> Result<T> {
     timeout_at(due, checks).await.unwrap_or_else(|_| {
-        let message =
-            "The network did not answer the checks before the write in 40 s. Nothing was sent.";
-        Err(Error::new(Code::Unreachable, message))
+        let cause = "The network did not answer the checks before the write in 40 s.";
+        Err(Error::unsent(Code::Unreachable, cause, ""))
     })
 }

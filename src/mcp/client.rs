@@ -2,6 +2,7 @@
 
 use std::process::Stdio;
 
+use anyhow::{Context, Result};
 use chaingate_core::Json;
 use rmcp::model::{
     CallToolRequestParams, ClientCapabilities, ClientConfig, ElicitRequestParams, ElicitResult,
@@ -23,24 +24,19 @@ pub struct Client {
 struct Forms(mpsc::Sender<(String, oneshot::Sender<bool>)>);
 
 impl Client {
-    pub async fn start(mut server: Command) -> Result<Self, String> {
+    pub async fn start(mut server: Command) -> Result<Self> {
         server
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .kill_on_drop(true);
-        let mut server = server
-            .spawn()
-            .map_err(|cause| format!("the server did not start: {cause}"))?;
+        let mut server = server.spawn().context("the server did not start")?;
         let pipes = server
             .stdout
             .take()
             .zip(server.stdin.take())
-            .ok_or("the server has no pipes")?;
+            .context("the server has no pipes")?;
         let (sender, forms) = mpsc::channel(1);
-        let session = Forms(sender)
-            .serve(pipes)
-            .await
-            .map_err(|cause| cause.to_string())?;
+        let session = Forms(sender).serve(pipes).await?;
         Ok(Self {
             session,
             forms,
@@ -48,12 +44,8 @@ impl Client {
         })
     }
 
-    pub async fn tool_names(&self) -> Result<Vec<String>, String> {
-        let tools = self
-            .session
-            .list_all_tools()
-            .await
-            .map_err(|cause| cause.to_string())?;
+    pub async fn tool_names(&self) -> Result<Vec<String>> {
+        let tools = self.session.list_all_tools().await?;
         Ok(tools
             .into_iter()
             .map(|tool| tool.name.into_owned())
@@ -66,19 +58,18 @@ impl Client {
         tool: &'static str,
         arguments: Json,
         approves: impl AsyncFn(String) -> bool,
-    ) -> Result<Json, String> {
+    ) -> Result<Json> {
         let mut request = CallToolRequestParams::new(tool);
         request.arguments = arguments.as_object().cloned();
         let mut call = std::pin::pin!(self.session.call_tool(request));
         let result = loop {
             tokio::select! {
-                result = &mut call => break result.map_err(|cause| cause.to_string())?,
+                result = &mut call => break result?,
                 Some((message, answer)) = self.forms.recv() => drop(answer.send(approves(message).await)),
             }
         };
         let text = result.content.first().and_then(|content| content.as_text());
-        serde_json::from_str(&text.ok_or("the result has no text")?.text)
-            .map_err(|cause| cause.to_string())
+        serde_json::from_str(&text.context("the result has no text")?.text).map_err(Into::into)
     }
 }
 

@@ -10,6 +10,7 @@ use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Json, Router};
+use chaingate_core::Failure;
 use chaingate_core::json::Measure;
 use chaingate_target::READ_WAIT;
 use http::{StatusCode, header};
@@ -47,16 +48,18 @@ pub async fn serve_http(
     gateway: Arc<Current>,
     settings: HttpSettings,
     stop: impl Future<Output = ()>,
-) -> Result<(), String> {
+) -> Result<(), Failure> {
     let HttpSettings {
         address,
         token,
         hosts,
         origins,
     } = settings;
-    let listener = TcpListener::bind(address)
-        .await
-        .map_err(|cause| format!("cannot listen on {address}: {cause}. Choose another port."))?;
+    let listener = TcpListener::bind(address).await.map_err(|cause| {
+        Failure::Failed(format!(
+            "cannot listen on {address}: {cause}. Choose another port."
+        ))
+    })?;
     let address = listener.local_addr().unwrap_or(address);
     let own_origins =
         ["localhost", "127.0.0.1", "[::1]"].map(|host| format!("http://{host}:{}", address.port()));
@@ -96,7 +99,7 @@ pub async fn serve_http(
         tokio::time::sleep(DRAIN_WAIT).await;
     };
     tokio::select! {
-        served = serving => served.map_err(|cause| cause.to_string()),
+        served = serving => served.map_err(Failure::failed),
         () = deadline => Ok(()),
     }
 }

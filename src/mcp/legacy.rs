@@ -28,12 +28,10 @@ impl FormQueue {
         context: &RequestContext<RoleServer>,
     ) -> Result<Answer> {
         let form = elicit::request(write.view(), layout).inspect_err(|_| write.cancel())?;
-        let (guard, turns, asked, request) = (
-            guard.clone(),
-            Arc::clone(&self.0),
-            write.clone(),
-            context.clone(),
-        );
+        let guard = guard.clone();
+        let turns = Arc::clone(&self.0);
+        let asked = write.clone();
+        let request = context.clone();
         tokio::spawn(async move {
             // The form ahead can stay open for ten minutes, and ended writes would pile up behind it.
             let _turn = tokio::select! {

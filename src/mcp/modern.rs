@@ -151,7 +151,7 @@ async fn mismatch(guard: &Guard, id: &str) -> Answer {
             .repeating(Some(record.as_repeated()))
         }
         Err(error) if error.code == Code::JournalUnavailable && !id.is_empty() => {
-            refusal(Sent::Unknown, &error.message)
+            refusal(Sent::Unknown, &error.to_string())
         }
         _ => refusal(Sent::No, "Nothing was sent. Make the call afresh."),
     }

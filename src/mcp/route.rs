@@ -33,12 +33,12 @@ impl Route {
             Ok((Self::Form(layout), IN_A_FORM))
         };
         let page = || Pages::asking().map(|asking| (Self::Page, asking));
-        let then = |first: Error, next: &str| Error {
-            message: format!("{first} {next}"),
-            ..first
+        let then = |mut first: Error, next: &str| {
+            first.note(next);
+            first
         };
         match approve {
-            Approve::Auto => form().or_else(|no_form| page().map_err(|no_page| then(no_form, &no_page.message))),
+            Approve::Auto => form().or_else(|no_form| page().map_err(|no_page| then(no_form, &no_page.to_string()))),
             Approve::Form => form().map_err(|no_form| then(no_form, "Nothing was sent. The operator can start the server with --approve auto, to ask on a page.")),
             Approve::Page => page(),
             Approve::None => Err(nobody_is_asked()),

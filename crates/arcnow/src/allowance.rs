@@ -3,7 +3,8 @@
 use alloy_primitives::{Address, U256};
 use chaingate_core::amount::Unit;
 use chaingate_core::{Code, Json, Reply, Result};
-use chaingate_evm::curated::{Allowance, CallRequest, Grant, Payment, TxExecutor, natural};
+use chaingate_evm::curated::{Allowance, Around, CallRequest, Grant, Payment, natural};
+use chaingate_guard::Role;
 use serde_json::json;
 
 use crate::Arcnow;
@@ -85,44 +86,31 @@ impl Arcnow {
         Ok(self.caller.rehearse(&request).await?.1)
     }
 
-    /// Grants what `pull` lacks, runs `main`, revokes the grant if that fails, and adds what is left of the allowance to either outcome.
-    pub(crate) async fn with_allowance(
+    /// Adds what was granted, and what is left of the allowance, to either outcome.
+    pub(crate) async fn report_allowance(
         &self,
-        executor: &mut TxExecutor,
-        pull: Option<&Pull>,
-        main: impl AsyncFnOnce(&mut TxExecutor) -> Result<Reply>,
+        (pull, wallet): (Option<&Pull>, Address),
+        outcome: Result<Reply>,
+        around: Around,
     ) -> Result<Reply> {
-        let Some(pull) = pull else {
-            return main(executor).await;
-        };
+        let Some(pull) = pull else { return outcome };
         let Allowance { token, spender } = pull.allowance;
-        let (granted, outcome) = match executor.grant().await {
-            Ok(granted) => (granted, main(executor).await),
-            Err(mut error) if error.code == Code::OutcomeUnknown => {
-                error.message += &format!(
-                    " It is the allowance of {} to {spender}. The rest was not sent.",
-                    pull.show(pull.amount)
-                );
-                // It may yet be mined, so its revocation goes in behind it.
-                let _ = executor.revoke(true).await;
-                return Err(error);
+        if let (Err(mut error), Some(Role::Preparation)) = (outcome.clone(), around.failed_in) {
+            if error.code == Code::OutcomeUnknown {
+                let amount = pull.show(pull.amount);
+                error.note(format!(
+                    "It is the allowance of {amount} to {spender}. The rest was not sent."
+                ));
             }
-            Err(error) => return Err(error),
-        };
-        let revocation = match (&outcome, &granted) {
-            (Err(error), Some(_)) => {
-                let revoked = executor.revoke(error.code == Code::OutcomeUnknown).await;
-                revoked.ok().flatten().map(|mined| mined.transaction_hash)
-            }
-            _ => None,
-        };
+            return Err(error);
+        }
+        let (hash, revocation) = (around.approval, around.revocation.ok().flatten());
         let left = pull
             .allowance
-            .read(&self.caller.chain, executor.wallet())
+            .read(&self.caller.chain, wallet)
             .await
             .ok()
             .or(revocation.map(|_| U256::ZERO));
-        let hash = granted.map(|mined| mined.transaction_hash);
         let report = json!({
             "needed": hash.is_some(),
             "transactionHash": hash,
@@ -147,14 +135,12 @@ impl Arcnow {
                 Ok(reply.warning(standing))
             }
             Err(mut error) if hash.is_some() => {
-                error
-                    .message
-                    .extend(standing.map(|standing| format!(" {standing}")));
+                standing.into_iter().for_each(|it| error.note(it));
                 let detail: &mut Json = error.detail.get_or_insert_default();
                 detail["approval"] = report;
                 if revocation.is_some() {
                     detail["approval"]["revokeHash"] = json!(revocation);
-                    error.message += " Its allowance was granted and is now zero, which cost gas.";
+                    error.note("Its allowance was granted and is now zero, which cost gas.");
                 }
                 Err(error)
             }

@@ -6,7 +6,9 @@ use chaingate_evm::curated::{natural, network};
 use chaingate_guard::{Limits, Spend, SpendKind};
 use serde_json::json;
 
-use crate::{Arcnow, Cap, QuoteToken};
+use crate::Arcnow;
+use crate::quote_token::QuoteToken;
+use crate::settings::Cap;
 
 const ABOVE_MAX_TOTAL_COST: Code = Code::own("MaxTotalCostExceeded");
 const SLIPPAGE_TOO_HIGH: Code = Code::own("SLIPPAGE_TOO_HIGH");
@@ -50,17 +52,18 @@ impl Arcnow {
     }
 
     pub(crate) fn check_slippage(&self, slippage_bps: u32) -> Result<()> {
-        let Some(most) = self
-            .settings
-            .max_slippage_bps
-            .filter(|most| slippage_bps > *most)
-        else {
+        let most = self.settings.max_slippage_bps;
+        let Some(most) = most.filter(|most| slippage_bps > *most) else {
             return Ok(());
         };
-        let message = format!(
-            "slippageBps is {slippage_bps}, and the operator's max_slippage_bps is {most}. Nothing was sent. Give {most} or less."
+        let cause = format!(
+            "slippageBps is {slippage_bps}, and the operator's max_slippage_bps is {most}."
         );
-        Err(Error::new(SLIPPAGE_TOO_HIGH, message))
+        Err(Error::unsent(
+            SLIPPAGE_TOO_HIGH,
+            cause,
+            &format!("Give {most} or less."),
+        ))
     }
 
     /// Adds the caps on `quote` to its description, or how to set one.
@@ -88,21 +91,13 @@ impl Arcnow {
         let mut quotes = JsonObject::new();
         for quote in &self.network().quotes {
             let Ok(cap) = self.cap(quote) else { continue };
-            let left = match &cap.per_day {
-                Some(most) => {
-                    let now = self.caller.chain.time().await?;
-                    let spent = self
-                        .guard
-                        .spent(
-                            self.asset_id(quote.address),
-                            self.caller.chain.sender().await?.to_string(),
-                            now,
-                        )
-                        .await?;
-                    Some(most - most.min(&spent))
-                }
-                None => None,
-            };
+            let mut left = None;
+            if let Some(most) = &cap.per_day {
+                let (chain, asset_id) = (&self.caller.chain, self.asset_id(quote.address));
+                let (now, signer) = (chain.time().await?, chain.sender().await?.to_string());
+                let spent = self.guard.spent(asset_id, signer, now).await?;
+                left = Some(most - most.min(&spent));
+            }
             let [per_call, per_day, left] = [&cap.per_call, &cap.per_day, &left]
                 .map(|amount| amount.as_ref().map(|amount| quote.unit.format(amount)));
             quotes.insert(
@@ -129,11 +124,13 @@ pub fn check_max_total_cost(quote: &QuoteToken, cost: U256, most: U256) -> Resul
         return Ok(());
     }
     let (cost, most) = (quote.show(cost), quote.show(most));
-    let message = format!(
-        "This costs {cost}, and maxTotalCost is {most}. Nothing was sent. Spend less, or ask the user before raising it."
-    );
-    Err(Error::new(ABOVE_MAX_TOTAL_COST, message)
-        .with_detail(json!({"cost": cost, "maxTotalCost": most})))
+    let cause = format!("This costs {cost}, and maxTotalCost is {most}.");
+    Err(Error::unsent(
+        ABOVE_MAX_TOTAL_COST,
+        cause,
+        "Spend less, or ask the user before raising it.",
+    )
+    .with_detail(json!({"cost": cost, "maxTotalCost": most})))
 }
 
 fn how_to_cap(quote: &QuoteToken) -> String {

@@ -1,6 +1,7 @@
 //! Trades on a bonding curve: the contract's own quotes, and fills from its logs.
 
 use alloy_primitives::{Address, U256};
+use alloy_sol_types::SolCall;
 use chaingate_core::{Code, Error, Json, Reply, Result, merged};
 use chaingate_evm::curated::{Batch, Caller, Erc20, Receipt, WHOLE_BPS, mul_div};
 use serde_json::json;
@@ -11,17 +12,10 @@ use crate::{logs, shares};
 
 pub async fn price(caller: &Caller, order: &Order, referrer: Address) -> Result<Priced> {
     let (token, quote, curve) = (&order.token, &order.token.quote, &order.token.curve);
-    let (out, graduates, details, fee, new_price, new_reserve) = match order.side {
+    let (out, graduates, details, fee, (new_price, new_reserve)) = match order.side {
         Side::Buy => {
-            let buy = caller
-                .ask(
-                    curve.address,
-                    Curve::quoteBuyCall {
-                        quoteIn: order.amount,
-                    },
-                )
-                .await
-                .map_err(if_closed)?;
+            let quoted = caller.ask(curve.address, Curve::quoteBuyCall::new((order.amount,)));
+            let buy = quoted.await.map_err(if_closed)?;
             let spent = quote.charged(buy.spent);
             let details = json!({
                 "quoteIn": quote.show(order.amount),
@@ -32,25 +26,12 @@ pub async fn price(caller: &Caller, order: &Order, referrer: Address) -> Result<
                 "averagePrice": order.average(buy.spent, buy.tokensOut),
                 "graduates": buy.graduates,
             });
-            (
-                buy.tokensOut,
-                buy.graduates,
-                details,
-                buy.fee,
-                buy.newPrice,
-                buy.newVirtualReserve,
-            )
+            let after = (buy.newPrice, buy.newVirtualReserve);
+            (buy.tokensOut, buy.graduates, details, buy.fee, after)
         }
         Side::Sell => {
-            let sell = caller
-                .ask(
-                    curve.address,
-                    Curve::quoteSellCall {
-                        tokensIn: order.amount,
-                    },
-                )
-                .await
-                .map_err(if_closed)?;
+            let quoted = caller.ask(curve.address, Curve::quoteSellCall::new((order.amount,)));
+            let sell = quoted.await.map_err(if_closed)?;
             let out = quote.payable(sell.quoteOut);
             let details = json!({
                 "tokensIn": token.show(order.amount),
@@ -59,14 +40,8 @@ pub async fn price(caller: &Caller, order: &Order, referrer: Address) -> Result<
                 "averagePrice": order.average(sell.gross, order.amount),
                 "approvalNeeded": false,
             });
-            (
-                out,
-                false,
-                details,
-                sell.fee,
-                sell.newPrice,
-                sell.newVirtualReserve,
-            )
+            let after = (sell.newPrice, sell.newVirtualReserve);
+            (out, false, details, sell.fee, after)
         }
     };
     let unreal = curve.virtual_reserve.saturating_sub(curve.raised);
@@ -100,10 +75,8 @@ async fn fee_with_payees(
     let config = batch.ask(curve.address, Curve::feeConfigCall {});
     let split = batch.ask(curve.address, Curve::previewFeeSplitCall { fee, referrer });
     let answers = batch.run(caller).await?;
-    let (mut shares, split) = (
-        shares::split(&answers.get(config)?, curve.fee_bps),
-        answers.get(split)?,
-    );
+    let mut shares = shares::split(&answers.get(config)?, curve.fee_bps);
+    let split = answers.get(split)?;
     for (role, payee, amount) in [
         ("creator", split.creator, split.toCreator),
         ("platform", split.platform, split.toPlatform),
@@ -126,9 +99,10 @@ fn if_closed(error: Error) -> Error {
         .as_ref()
         .is_some_and(|detail| detail["error"] == "CurveGraduated")
     {
-        true => Error::new(
+        true => Error::unsent(
             Code::TermsChanged,
-            "The token has just left its curve, so it has no price there, and nothing was sent. Call again.",
+            "The token has just left its curve, so it has no price there",
+            "Call again.",
         ),
         false => error,
     }
@@ -154,12 +128,11 @@ pub fn fill(order: &Order, mined: &Receipt) -> Result<Reply> {
             let paid = pulled
                 .unwrap_or(order.amount)
                 .saturating_sub(logs::refund(mined, curve));
-            let raised = trade.newVirtualReserve.saturating_sub(
-                token
-                    .curve
-                    .virtual_reserve
-                    .saturating_sub(token.curve.raised),
-            );
+            let unreal = token
+                .curve
+                .virtual_reserve
+                .saturating_sub(token.curve.raised);
+            let raised = trade.newVirtualReserve.saturating_sub(unreal);
             let bought = json!({
                 "paid": quote.show(paid),
                 "tokensOut": token.show(trade.tokenAmount),

@@ -3,11 +3,13 @@
 //! The buy that graduates a curve tries to open its pool, and succeeds even if that runs out of gas.
 //! A node's estimate is the least that succeeds, so it is just what strands the token.
 
+use alloy_primitives::Bytes;
 use chaingate_core::{Error, Result};
-use chaingate_evm::curated::with_room;
+use chaingate_evm::curated::{Final, with_room};
 use chaingate_venue::argument::invalid;
+use serde_json::json;
 
-use crate::QuoteToken;
+use crate::quote_token::QuoteToken;
 
 pub const GRADUATING: u64 = 8_000_000;
 const LEAST_GRADUATING: u64 = 6_200_000;
@@ -32,6 +34,18 @@ pub struct Rule {
     pub graduates: bool,
     /// The caller's `gasLimit`.
     pub given: Option<u64>,
+}
+
+impl Limit {
+    /// `floor` is the least that `data` accepts.
+    pub fn on(self, data: Bytes, floor: String) -> Final {
+        Final {
+            data,
+            gas: self.gas,
+            revalued: None,
+            facts: json!({"floor": floor, "gasLimit": self.gas, "gasRule": self.why}),
+        }
+    }
 }
 
 impl Rule {

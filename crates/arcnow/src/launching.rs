@@ -1,6 +1,7 @@
 //! A launch, as it is asked for and as the launchpad prices it.
 
 use alloy_primitives::{Address, U256};
+use alloy_sol_types::SolCall;
 use chaingate_core::amount::{Decimal, Unit};
 use chaingate_core::{Json, Result};
 use chaingate_evm::curated::{Batch, WHOLE_BPS, natural};
@@ -10,8 +11,8 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::abi::{LaunchParams, Launchpad, Platform, Template};
-use crate::quote_token::WAD_DECIMALS;
-use crate::{Arcnow, QuoteToken, gas, version};
+use crate::quote_token::{QuoteToken, WAD_DECIMALS};
+use crate::{Arcnow, gas, version};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -80,7 +81,7 @@ impl Wish {
     /// Contacts nothing.
     pub fn quote_address(&self, venue: &Arcnow) -> Result<Address> {
         let named = |text: &str| match text.trim().to_lowercase().starts_with("0x") {
-            true => read_address(text),
+            true => read_address(text).map_err(Into::into),
             false => venue.network().quote_named(text).map(|quote| quote.address),
         };
         self.quote
@@ -118,19 +119,11 @@ impl Launch {
         let mut batch = Batch::default();
         let launchpad_version = version::LAUNCHPAD.ask(&mut batch, launchpad);
         let platform_version = version::PLATFORM.ask(&mut batch, params.platform);
-        let quoted = batch.ask(
-            launchpad,
-            Launchpad::quoteLaunchCall {
-                params: params.clone(),
-            },
-        );
+        let asked = Launchpad::quoteLaunchCall::new((params.clone(),));
+        let quoted = batch.ask(launchpad, asked);
         let fee_bps = batch.ask(launchpad, Launchpad::tradeFeeBpsCall {});
-        let template = batch.ask(
-            params.platform,
-            Platform::curveParametersForCall {
-                quote: params.quoteToken,
-            },
-        );
+        let quote = params.quoteToken;
+        let template = batch.ask(params.platform, Platform::curveParametersForCall { quote });
         let default_migrator = batch.ask(params.platform, Platform::defaultMigratorCall {});
         let answers = batch.run(&venue.caller).await?;
         launchpad_version(&answers)?;

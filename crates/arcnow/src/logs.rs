@@ -6,8 +6,8 @@ use chaingate_core::{Code, Error, Json, Result};
 use chaingate_evm::curated::Receipt;
 use serde_json::json;
 
-use crate::QuoteToken;
 use crate::abi::Curve;
+use crate::quote_token::QuoteToken;
 use crate::token::Status;
 
 /// The first event `E` of `emitter`, which a transaction that succeeded must have logged.

@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 
 use alloy_primitives::Address;
+use anyhow::{Context, Result, bail};
 use chaingate_core::amount::Unit;
 use chaingate_core::untrusted;
 use chaingate_evm::read_address;
 use serde::{Deserialize, Deserializer};
 
-use crate::QuoteToken;
-use crate::quote_token::WAD_DECIMALS;
+use crate::quote_token::{QuoteToken, WAD_DECIMALS};
 
 const MAINNET_CHAIN_ID: u64 = 5042;
 const PRESETS: [(&str, &str); 2] = [
@@ -92,16 +92,15 @@ impl<'de> Deserialize<'de> for Checked {
 impl Network {
     pub const DEFAULT: &str = PRESETS[0].0;
 
-    pub fn preset(name: &str) -> Result<Self, String> {
+    pub fn preset(name: &str) -> Result<Self> {
         let preset = PRESETS
             .iter()
             .find(|(own, _)| own.eq_ignore_ascii_case(name.trim()));
-        Self::parse(preset.ok_or(r#"expected "arc-testnet" or "arc-mainnet". Any other network takes a network file."#)?.1)
+        Self::parse(preset.context(r#"expected "arc-testnet" or "arc-mainnet". Any other network takes a network file."#)?.1)
     }
 
-    pub fn parse(text: &str) -> Result<Self, String> {
-        let file: File = untrusted::parse_json(text)
-            .map_err(|cause| format!("it is not a network file: {cause}"))?;
+    pub fn parse(text: &str) -> Result<Self> {
+        let file: File = untrusted::parse_json(text).context("it is not a network file")?;
         let all: Vec<_> = file
             .contracts
             .iter()
@@ -118,7 +117,7 @@ impl Network {
                 .map(|(_, address)| *address)
         };
         let required =
-            |key| optional(key).ok_or(format!("contracts.{key} is missing. Add its address."));
+            |key| optional(key).context(format!("contracts.{key} is missing. Add its address."));
         for unused in ["tokenFactory", "migratorRegistry"] {
             required(unused)?;
         }
@@ -126,7 +125,7 @@ impl Network {
             name: untrusted::field(&file.name).replace('\n', " "),
             chain_id: Some(file.chain_id)
                 .filter(|id| *id > 0)
-                .ok_or("chainId is 0. Give the chain's id.")?,
+                .context("chainId is 0. Give the chain's id.")?,
             explorer: file.explorer_url.as_deref().map(untrusted::field),
             deployment_block: file.deployment_block,
             pool_manager: file.v4.pool_manager.map(|it| it.0),
@@ -157,13 +156,12 @@ impl Network {
         self.quotes.iter().find(|quote| quote.address == address)
     }
 
-    /// The error gives the cause and the cure.
-    pub fn quote_named(&self, symbol: &str) -> Result<&QuoteToken, String> {
+    pub fn quote_named(&self, symbol: &str) -> Result<&QuoteToken> {
         let symbol = symbol.trim();
         let is_it = |quote: &&QuoteToken| {
             quote.symbol().eq_ignore_ascii_case(symbol) || quote.setting_name() == symbol
         };
-        self.quotes.iter().find(is_it).ok_or_else(|| {
+        self.quotes.iter().find(is_it).with_context(|| {
             let known: Vec<_> = self.quotes.iter().map(QuoteToken::symbol).collect();
             format!(
                 "{} is no quote token of {}. Those are {}.",
@@ -189,7 +187,7 @@ impl Network {
     }
 }
 
-fn quotes(file: &File) -> Result<Vec<QuoteToken>, String> {
+fn quotes(file: &File) -> Result<Vec<QuoteToken>> {
     let mut quotes: Vec<QuoteToken> = Vec::new();
     let usdc = FileQuote {
         address: Checked(Address::ZERO),
@@ -227,10 +225,8 @@ fn quotes(file: &File) -> Result<Vec<QuoteToken>, String> {
             quotes.push(quote);
             continue;
         };
-        return Err(format!(
-            "the quote token {} {fault}. Correct quoteTokens.",
-            untrusted::name(&given.symbol)
-        ));
+        let symbol = untrusted::name(&given.symbol);
+        bail!("the quote token {symbol} {fault}. Correct quoteTokens.");
     }
     quotes.sort_by_key(|quote| !quote.is_native());
     Ok(quotes)

@@ -3,17 +3,15 @@
 use alloy_primitives::{Address, Bytes, U256};
 use alloy_sol_types::SolCall;
 use chaingate_core::amount::Decimal;
-use chaingate_core::{Error, Json, Reply, Result};
-use chaingate_evm::curated::{Allowance, Receipt, mul_div, slippage_floor};
+use chaingate_core::{Error, Json, Result};
+use chaingate_evm::curated::{Allowance, mul_div, slippage_floor};
 use chaingate_venue::argument::{invalid, positive_base_units};
 use serde_json::json;
 
 use crate::abi::{Curve, Router};
-use crate::allowance::Pull;
 use crate::pool::Pool;
 use crate::quote_token::WAD;
 use crate::token::{Status, Token};
-use crate::{Arcnow, curve};
 
 /// Where every launched token keeps its allowances.
 const TOKEN_ALLOWANCE_SLOT: u64 = 11;
@@ -69,59 +67,6 @@ impl Side {
     }
 }
 
-impl Arcnow {
-    /// Refuses a referrer or a receiver that the token's market would ignore.
-    pub(crate) async fn market(
-        &self,
-        token: &Token,
-        trader: Address,
-        referrer: Option<Address>,
-        receiver: Option<Address>,
-    ) -> Result<Market> {
-        token.refuse_if_stranded()?;
-        match (token.status, referrer, receiver) {
-            (Status::Pool, Some(_), _) => Err(only_on_a_curve("referrer")),
-            (Status::Pool, _, Some(Address::ZERO)) => Err(invalid(
-                "recipient",
-                "what is sent to the zero address is lost. Leave it out to pay the signer.",
-            )),
-            (Status::Pool, ..) => Ok(Market::Pool {
-                pool: Box::new(self.pool(token).await?),
-                receiver: receiver.unwrap_or(trader),
-            }),
-            (_, _, Some(_)) => Err(invalid(
-                "recipient",
-                "this token is still on its curve, which always pays the signer. Leave it out.",
-            )),
-            _ => Ok(Market::Curve {
-                referrer: referrer.unwrap_or_default(),
-            }),
-        }
-    }
-
-    pub(crate) async fn price(&self, order: &Order) -> Result<Priced> {
-        match &order.market {
-            Market::Curve { referrer } => curve::price(&self.caller, order, *referrer).await,
-            Market::Pool { pool, .. } => pool.price(&self.caller, order).await,
-        }
-    }
-
-    /// What the order's contract takes from the trader through an allowance, if anything.
-    pub(crate) async fn pull_of(&self, order: &Order) -> Result<Option<Pull>> {
-        let Some((allowance, slot)) = order.allowance() else {
-            return Ok(None);
-        };
-        let unit = if order.side == Side::Buy {
-            &order.token.quote.unit
-        } else {
-            &order.token.unit
-        };
-        self.pull(allowance, order.trader, unit, order.base_units_in(), slot)
-            .await
-            .map(Some)
-    }
-}
-
 impl Order {
     pub fn contract(&self) -> Address {
         match &self.market {
@@ -160,23 +105,12 @@ impl Order {
     /// With its token's slot for allowances. A curve takes its own token without one.
     pub fn allowance(&self) -> Option<(Allowance, Option<u64>)> {
         let (quote, spender) = (&self.token.quote, self.contract());
-        match self.side {
-            Side::Buy if !quote.is_native() => Some((
-                Allowance {
-                    token: quote.address,
-                    spender,
-                },
-                quote.allowance_slot,
-            )),
-            Side::Sell if self.in_pool() => Some((
-                Allowance {
-                    token: self.token.address,
-                    spender,
-                },
-                Some(TOKEN_ALLOWANCE_SLOT),
-            )),
-            _ => None,
-        }
+        let (token, slot) = match self.side {
+            Side::Buy if !quote.is_native() => (quote.address, quote.allowance_slot),
+            Side::Sell if self.in_pool() => (self.token.address, Some(TOKEN_ALLOWANCE_SLOT)),
+            _ => return None,
+        };
+        Some((Allowance { token, spender }, slot))
     }
 
     pub fn function(&self) -> &'static str {
@@ -241,18 +175,16 @@ impl Order {
     }
 
     pub fn show_in(&self, wad: U256) -> String {
-        if self.side == Side::Buy {
-            self.token.quote.show(wad)
-        } else {
-            self.token.show(wad)
+        match self.side {
+            Side::Buy => self.token.quote.show(wad),
+            Side::Sell => self.token.show(wad),
         }
     }
 
     pub fn show_out(&self, wad: U256) -> String {
-        if self.side == Side::Buy {
-            self.token.show(wad)
-        } else {
-            self.token.quote.show(wad)
+        match self.side {
+            Side::Buy => self.token.show(wad),
+            Side::Sell => self.token.quote.show(wad),
         }
     }
 
@@ -274,14 +206,6 @@ impl Order {
         let floor =
             |bps| json!({"slippageBps": bps, "minOut": self.show_out(self.floor(out, bps))});
         SHOWN_SLIPPAGES.into_iter().map(floor).collect()
-    }
-
-    /// What was traded, by the receipt's logs.
-    pub fn fill(&self, mined: &Receipt) -> Result<Reply> {
-        match &self.market {
-            Market::Curve { .. } => curve::fill(self, mined),
-            Market::Pool { pool, .. } => pool.fill(self, mined),
-        }
     }
 }
 

@@ -8,10 +8,10 @@ use chaingate_core::{Code, Error};
 use chaingate_evm::curated::Abi;
 use serde_json::json;
 
-use crate::QuoteToken;
 use crate::abi::PoolManager::{
     ERC20TransferFailed, HookCallFailed, NativeTransferFailed, WrappedError,
 };
+use crate::quote_token::QuoteToken;
 
 const MAX_LAYERS: usize = 16;
 const EMPTY: &str = "EmptyRevert";
@@ -49,7 +49,7 @@ pub fn explain(code: Code, data: &[u8]) -> Error {
         .find_map(failed_transfer)
         .or(cure(&name).map(str::to_owned));
     detail["error"] = name.into();
-    error.message.extend(cure.map(|cure| format!(" {cure}")));
+    cure.into_iter().for_each(|cure| error.note(cure));
     error
 }
 
@@ -61,7 +61,7 @@ pub fn paying_in(quote: &QuoteToken, mut error: Error) -> Error {
         .filter(|detail| detail["error"] == EMPTY && !quote.is_native())
     {
         detail["error"] = "QuoteTransferOutOfGas".into();
-        error.message += " That is QuoteTransferOutOfGas: too little gas was left to pay a fee share. Call again, or raise gasLimit.";
+        error.note("That is QuoteTransferOutOfGas: too little gas was left to pay a fee share. Call again, or raise gasLimit.");
     }
     error
 }

@@ -9,7 +9,9 @@ use chaingate_evm as evm;
 use chaingate_evm::curated::Chain;
 use num_bigint::BigUint;
 
-use crate::Network;
+use crate::network::Network;
+
+pub const REAL_MONEY: &str = "This is Arc mainnet: it spends real money.";
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -89,13 +91,11 @@ impl Settings {
             return;
         }
         if network.is_real_money() {
-            tracing::warn!("arcnow: {}", super::REAL_MONEY);
+            tracing::warn!("arcnow: {}", REAL_MONEY);
         }
         for quote in &network.quotes {
-            let (symbol, cap) = (
-                quote.symbol(),
-                self.caps.get(&quote.address).cloned().unwrap_or_default(),
-            );
+            let symbol = quote.symbol();
+            let cap = self.caps.get(&quote.address).cloned().unwrap_or_default();
             let daily = cap.per_day.as_ref().map_or(String::new(), |most| {
                 format!(", and {} a day", quote.unit.format(most))
             });

@@ -7,7 +7,8 @@ use chaingate_evm::curated::natural;
 use serde_json::json;
 
 use crate::abi::Template;
-use crate::{Network, QuoteToken};
+use crate::network::Network;
+use crate::quote_token::QuoteToken;
 
 impl Template {
     /// What a new platform is given. The contract checks these against each other, to the wei.

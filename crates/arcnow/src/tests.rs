@@ -5,7 +5,8 @@ use chaingate_evm::curated::Erc20;
 use serde_json::json;
 
 use crate::abi::*;
-use crate::{Network, gas, pool, revert, version};
+use crate::network::Network;
+use crate::{gas, pool, revert, version};
 
 #[test]
 fn the_abi_has_every_published_selector_and_topic() {
@@ -88,7 +89,7 @@ fn wrapped_errors_are_peeled_to_their_cause() {
         wrap(hex::decode("025ac17e").unwrap(), transfer),
         hook,
     ));
-    let detail = known.detail.unwrap();
+    let detail = known.detail.as_ref().unwrap();
     assert_eq!(
         json!([
             detail["error"],
@@ -97,11 +98,7 @@ fn wrapped_errors_are_peeled_to_their_cause() {
         ]),
         json!(["CurveGraduated", "HookCallFailed", "NativeTransferFailed"])
     );
-    assert!(
-        known.message.contains("smaller amount"),
-        "{}",
-        known.message
-    );
+    assert!(known.to_string().contains("smaller amount"), "{}", known);
 
     let endless = (0..40).fold(Vec::new(), |inner, _| wrap(inner, hook));
     assert_eq!(

@@ -7,8 +7,8 @@ use chaingate_evm::curated::{Answers, Batch, Erc20, natural};
 use serde_json::json;
 
 use crate::abi::{ArcToken, Curve, CurveFactory, VERSIONCall};
-use crate::quote_token::WAD_DECIMALS;
-use crate::{Arcnow, QuoteToken, version};
+use crate::quote_token::{QuoteToken, WAD_DECIMALS};
+use crate::{Arcnow, version};
 
 const NOT_A_CURVE: Code = Code::own("AddressIsNotACurve");
 const NOT_MIGRATED: Code = Code::own("PoolNotMigrated");
@@ -65,10 +65,8 @@ impl Arcnow {
     pub(crate) async fn token(&self, given: Address) -> Result<Token> {
         let mut batch = Batch::default();
         let version = batch.ask(given, VERSIONCall {});
-        let (its_token, its_curve) = (
-            batch.ask(given, Curve::tokenCall {}),
-            batch.ask(given, ArcToken::curveCall {}),
-        );
+        let its_token = batch.ask(given, Curve::tokenCall {});
+        let its_curve = batch.ask(given, ArcToken::curveCall {});
         let answers = batch.run(&self.caller).await?;
         let pair = match answers
             .get(version)
@@ -91,9 +89,9 @@ impl Arcnow {
     /// As [`Self::token`], for something that will be paid or called.
     pub(crate) async fn genuine_token(&self, given: Address) -> Result<Token> {
         let token = self.token(given).await?;
-        token.imitation_warning().map_or(Ok(token), |why| {
-            Err(Error::new(NOT_A_CURVE, format!("{why} Nothing was sent.")))
-        })
+        token
+            .imitation_warning()
+            .map_or(Ok(token), |why| Err(Error::unsent(NOT_A_CURVE, why, "")))
     }
 
     pub(crate) fn ask_token(

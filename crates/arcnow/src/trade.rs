@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use alloy_primitives::U256;
+use async_trait::async_trait;
 use chaingate_core::time::Timestamp;
 use chaingate_core::{Code, Error, Reply, Result, merged};
 use chaingate_evm::curated::{
-    CallRequest, Calldata, Grant, Payment, TxExecutor, TxPlan, WHOLE_BPS, no_longer,
+    Around, CallRequest, Calldata, Final, Grant, Hooks, Payment, Receipt, TxPlan, WHOLE_BPS,
+    no_longer,
 };
-use chaingate_guard::{Fact, Spend, View};
+use chaingate_guard::{Fact, Role, Spend, View};
 use chaingate_venue::argument::invalid;
-use serde_json::json;
 
 use crate::allowance::{Pull, or_untried};
 use crate::order::{Market, Order, Priced, Side};
@@ -26,23 +27,20 @@ pub struct Trade {
     pub pull: Option<Pull>,
     pub floor: U256,
     pub graduates: bool,
+    /// The latest quote.
+    pub priced: Priced,
+    /// Set after the yes.
+    pub deadline: U256,
     pub slippage_bps: u32,
     pub minutes: u64,
     pub gas_limit: Option<u64>,
 }
 
 impl Trade {
-    pub async fn tx_plan(
-        &self,
-        priced: &Priced,
-        identity: String,
-        spends: Vec<Spend>,
-    ) -> Result<TxPlan> {
+    pub async fn tx_plan(&self, identity: String, spends: Vec<Spend>) -> Result<TxPlan> {
         let (order, floor) = (&self.order, self.floor);
         let request = self.request(floor, U256::MAX);
-        let limit = self
-            .gas(priced, request.clone(), self.pull.as_ref())
-            .await?;
+        let limit = self.gas(request.clone(), self.pull.as_ref()).await?;
         let taken_by_curve = (order.side == Side::Sell).then(|| Payment {
             token: order.token.address,
             unit: order.token.unit.clone(),
@@ -62,52 +60,13 @@ impl Trade {
                 .quote
                 .paid_elsewhere(order.receiver(), order.trader),
             spends,
-            view: self.view(priced),
+            view: self.view(),
             routine: false,
             bounds: Some(Calldata {
                 least: order.calldata(floor, U256::ZERO),
                 most: order.calldata(U256::MAX, U256::MAX),
             }),
         })
-    }
-
-    pub async fn run(self, mut executor: TxExecutor) -> Result<Reply> {
-        let (venue, order) = (&self.venue, &self.order);
-        let now = venue.caller.chain.time().await?.max(Timestamp::now());
-        let deadline = U256::from(now.seconds() + 60 * self.minutes);
-        let (mut quoted, pull) = (self.requote().await?, self.pull.as_ref());
-        if pull.is_some_and(Pull::is_short) {
-            // A trade that can no longer be made should leave no allowance behind.
-            self.gas(&quoted, self.request(self.floor, deadline), pull)
-                .await
-                .map_err(no_longer)?;
-        }
-        let main = async |executor: &mut TxExecutor| {
-            if pull.is_some_and(Pull::is_short) {
-                quoted = self.requote().await?;
-            }
-            let floor = self.floor.max(order.floor(quoted.out, self.slippage_bps));
-            let request = self.request(floor, deadline);
-            let limit = self
-                .gas(&quoted, request.clone(), None)
-                .await
-                .map_err(no_longer)?;
-            let mined = executor
-                .send(request.data, limit.gas)
-                .await
-                .map_err(|error| revert::paying_in(&order.token.quote, error))?;
-
-            let mut reply = order.fill(&mined)?;
-            let terms = json!({"floor": order.show_out(floor), "gasLimit": limit.gas, "gasRule": limit.why});
-            reply.result = [reply.result, terms, venue.receipt(&mined)]
-                .into_iter()
-                .fold(order.heading(), merged);
-            Ok(reply.warning(
-                (order.receiver() != order.trader)
-                    .then(|| format!("This paid {}, which is not the signer.", order.receiver())),
-            ))
-        };
-        venue.with_allowance(&mut executor, pull, main).await
     }
 
     async fn requote(&self) -> Result<Priced> {
@@ -129,27 +88,20 @@ impl Trade {
         if priced.out >= self.floor {
             return Ok(priced);
         }
-        let (now, floor) = (
-            self.order.show_out(priced.out),
-            self.order.show_out(self.floor),
-        );
+        let now = self.order.show_out(priced.out);
+        let floor = self.order.show_out(self.floor);
         let message = format!(
             "The price moved: this would now get {now}, and at least {floor} was approved. The trade was not sent. Quote again."
         );
         Err(Error::new(Code::TermsChanged, message))
     }
 
-    async fn gas(
-        &self,
-        priced: &Priced,
-        request: CallRequest,
-        pull: Option<&Pull>,
-    ) -> Result<gas::Limit> {
+    async fn gas(&self, request: CallRequest, pull: Option<&Pull>) -> Result<gas::Limit> {
         let (quote, in_pool) = (&self.order.token.quote, self.order.in_pool());
         let rule = gas::Rule {
             in_pool,
             given: self.gas_limit,
-            ..gas::Rule::on_curve(quote, priced.graduates)
+            ..gas::Rule::on_curve(quote, self.priced.graduates)
         };
         let estimate = self
             .venue
@@ -177,8 +129,8 @@ impl Trade {
         }
     }
 
-    fn view(&self, priced: &Priced) -> View {
-        let order = &self.order;
+    fn view(&self) -> View {
+        let (order, priced) = (&self.order, &self.priced);
         let (paid, least) = (order.show_in(order.amount), order.show_out(self.floor));
         let mut view = self.venue.view(match order.side {
             Side::Buy => format!("Buy {} on arcnow.io for {paid}", order.token.unit.symbol()),
@@ -232,5 +184,50 @@ impl Trade {
             view.arguments += &format!("\nreferrer: {referrer}");
         }
         view
+    }
+}
+
+#[async_trait]
+impl Hooks for Trade {
+    async fn confirm(&mut self) -> Result<()> {
+        let now = self.venue.caller.chain.time().await?.max(Timestamp::now());
+        self.deadline = U256::from(now.seconds() + 60 * self.minutes);
+        self.priced = self.requote().await?;
+        if let Some(pull) = self.pull.as_ref().filter(|pull| pull.is_short()) {
+            // A trade that can no longer be made should leave no allowance behind.
+            let request = self.request(self.floor, self.deadline);
+            self.gas(request, Some(pull)).await.map_err(no_longer)?;
+        }
+        Ok(())
+    }
+
+    async fn finalize(&mut self) -> Result<Option<Final>> {
+        if self.pull.as_ref().is_some_and(Pull::is_short) {
+            self.priced = self.requote().await?;
+        }
+        let floor = self.order.floor(self.priced.out, self.slippage_bps);
+        let floor = floor.max(self.floor);
+        let request = self.request(floor, self.deadline);
+        let limit = self.gas(request.clone(), None).await.map_err(no_longer)?;
+        Ok(Some(limit.on(request.data, self.order.show_out(floor))))
+    }
+
+    async fn read(&self, mined: Receipt) -> Result<Reply> {
+        let (order, receiver) = (&self.order, self.order.receiver());
+        let mut reply = order.fill(&mined)?;
+        reply.result = merged(
+            merged(order.heading(), reply.result),
+            self.venue.receipt(&mined),
+        );
+        let elsewhere = format!("This paid {receiver}, which is not the signer.");
+        Ok(reply.warning((receiver != order.trader).then_some(elsewhere)))
+    }
+
+    async fn report(&self, mut outcome: Result<Reply>, around: Around) -> Result<Reply> {
+        if around.failed_in == Some(Role::Main) {
+            outcome = outcome.map_err(|error| revert::paying_in(&self.order.token.quote, error));
+        }
+        let pull = (self.pull.as_ref(), self.order.trader);
+        self.venue.report_allowance(pull, outcome, around).await
     }
 }

@@ -3,10 +3,25 @@
 use std::fmt;
 
 use num_bigint::BigUint;
+use serde::{Deserialize, Serialize};
 
 /// Far more than any token has, and few enough to convert at once.
 const MAX_DIGITS: usize = 200;
 const MAX_SYMBOL_CHARS: usize = 16;
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum AmountError {
+    #[error("{} has {} decimals, so {} is too fine.", .0.symbol, .0.decimals, .1)]
+    TooFine(Unit, Decimal),
+    #[error("expected base units as a whole number, or whole tokens as \"1.5 {symbol}\".")]
+    Malformed { symbol: String },
+    #[error("a bare decimal could mean two things. Write \"{}\", or \"{}\" in base units.", .0.format(.1), .1)]
+    Bare(Unit, BigUint),
+    #[error("this token's symbol is {symbol}. Check that it is the token you mean.")]
+    OtherSymbol { symbol: String },
+    #[error("this token's decimals are not known. Give base units, as a whole number.")]
+    UnknownUnit,
+}
 
 /// A number of whole tokens as a person writes it, such as 1.5.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,7 +50,7 @@ impl Decimal {
     }
 }
 
-impl<'de> serde::Deserialize<'de> for Decimal {
+impl<'de> Deserialize<'de> for Decimal {
     fn deserialize<D: serde::Deserializer<'de>>(text: D) -> Result<Self, D::Error> {
         Self::parse(&String::deserialize(text)?)
             .ok_or_else(|| serde::de::Error::custom("expected a decimal"))
@@ -50,7 +65,7 @@ impl fmt::Display for Decimal {
 }
 
 /// How a token's base units are written as whole tokens.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Unit {
     symbol: String,
     decimals: u8,
@@ -76,18 +91,13 @@ impl Unit {
         self.decimals
     }
 
-    /// The error says how fine the token is.
-    pub fn base_units(&self, tokens: &Decimal) -> Result<BigUint, String> {
-        let Self { symbol, decimals } = self;
-        let digits = format!(
-            "{}{:0<width$}",
-            tokens.whole,
-            tokens.fraction,
-            width = usize::from(*decimals)
-        );
-        let fits = tokens.fraction.len() <= usize::from(*decimals);
-        let units = digits.parse().ok().filter(|_| fits);
-        units.ok_or_else(|| format!("{symbol} has {decimals} decimals, so {tokens} is too fine."))
+    pub fn base_units(&self, tokens: &Decimal) -> Result<BigUint, AmountError> {
+        let (Decimal { whole, fraction }, width) = (tokens, usize::from(self.decimals));
+        let units = format!("{whole}{fraction:0<width$}").parse().ok();
+        let too_fine = || AmountError::TooFine(self.clone(), tokens.clone());
+        units
+            .filter(|_| fraction.len() <= width)
+            .ok_or_else(too_fine)
     }
 
     /// "1.5"
@@ -106,30 +116,15 @@ impl Unit {
         format!("{} {}", self.number(base_units), self.symbol)
     }
 
-    /// Reads "1.5 ICP", or an integer of base units. The error gives the cause and the cure.
-    pub fn read(&self, text: &str) -> Result<BigUint, String> {
-        let symbol = &self.symbol;
-        let both_forms = || {
-            format!("expected base units as a whole number, or whole tokens as \"1.5 {symbol}\".")
-        };
-        match text.split_whitespace().collect::<Vec<_>>()[..] {
-            [bare] if !bare.contains('.') => Decimal::parse(bare)
-                .and_then(|_| bare.parse::<BigUint>().ok())
-                .ok_or_else(both_forms),
-            [bare] => {
-                let tokens = Decimal::parse(bare).ok_or_else(both_forms)?;
-                let units = self.base_units(&tokens)?;
-                Err(format!(
-                    "a bare decimal could mean two things. Write \"{tokens} {symbol}\", or \"{units}\" in base units."
-                ))
-            }
-            [number, given] if given.eq_ignore_ascii_case(symbol) => {
-                self.base_units(&Decimal::parse(number).ok_or_else(both_forms)?)
-            }
-            [number, _] if Decimal::parse(number).is_some() => Err(format!(
-                "this token's symbol is {symbol}. Check that it is the token you mean."
-            )),
-            _ => Err(both_forms()),
+    /// Reads "1.5 ICP", or an integer of base units.
+    pub fn read(&self, text: &str) -> Result<BigUint, AmountError> {
+        let (symbol, words) = (self.symbol.clone(), Vec::from_iter(text.split_whitespace()));
+        match (words.first().and_then(|it| Decimal::parse(it)), &words[..]) {
+            (Some(units), [bare]) if !bare.contains('.') => Ok(units.whole()),
+            (Some(tokens), [_]) => Err(AmountError::Bare(self.clone(), self.base_units(&tokens)?)),
+            (Some(tokens), [_, it]) if it.eq_ignore_ascii_case(&symbol) => self.base_units(&tokens),
+            (Some(_), [_, _]) => Err(AmountError::OtherSymbol { symbol }),
+            _ => Err(AmountError::Malformed { symbol }),
         }
     }
 }
@@ -184,7 +179,7 @@ mod tests {
         ] {
             assert!(icp.read(text).is_err(), "{text}");
         }
-        let refusal = icp.read("1.5").unwrap_err();
+        let refusal = icp.read("1.5").unwrap_err().to_string();
         assert!(
             refusal.contains("\"1.5 ICP\"") && refusal.contains("\"150000000\""),
             "{refusal}"

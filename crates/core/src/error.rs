@@ -1,6 +1,9 @@
 //! The one error that a caller sees: a code, a cause with its cure, and whether anything was sent.
 
+use std::fmt::{self, Display};
+
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use crate::Json;
 
@@ -8,38 +11,68 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 const OVERSIZED: &str = "oversized_reply";
 
-#[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
-#[error("{message}")]
+#[derive(Clone, Debug, Deserialize)]
 pub struct Error {
     pub code: Code,
-    /// The cause, then the next step. Untrusted text in it is quoted and escaped.
-    pub message: String,
+    /// How its text opens. Untrusted text in it is quoted and escaped.
+    #[serde(rename = "message")]
+    pub cause: String,
+    /// What follows the words on what was sent, for a refusal that has them.
+    #[serde(skip)]
+    pub cure: Option<Box<str>>,
     /// Starts as `No`. Only the guard knows better, and it stamps every outcome of a write.
     pub sent: Sent,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub detail: Option<Box<Json>>,
 }
 
 impl Error {
+    /// `message` is the cause, then the next step.
     pub fn new(code: Code, message: impl Into<String>) -> Self {
         Self {
             code,
-            message: message.into(),
+            cause: message.into(),
+            cure: None,
             sent: Sent::No,
             detail: None,
         }
     }
 
+    /// A refusal that says what was sent, which only the guard knows in the end. It does so in a
+    /// sentence of its own if `cause` has a full stop, and in a clause if not.
+    pub fn unsent(code: Code, cause: impl Into<String>, cure: &str) -> Self {
+        Self {
+            cure: Some(format!(". {cure}").trim_end().into()),
+            ..Self::new(code, cause)
+        }
+    }
+
+    /// As [`Self::unsent`], with this error as the reason for `cause`.
+    #[must_use]
+    pub fn unsent_as(self, cause: &str) -> Self {
+        Self {
+            cure: Some(format!(": {self}").into()),
+            cause: cause.to_owned(),
+            ..self
+        }
+    }
+
+    /// Adds a sentence at the end.
+    pub fn note(&mut self, sentence: impl Display) {
+        match &mut self.cure {
+            Some(cure) => *cure = format!("{cure} {sentence}").into(),
+            None => self.cause = format!("{} {sentence}", self.cause),
+        }
+    }
+
     /// A fault of chaingate's own.
-    pub fn internal(cause: impl std::fmt::Display) -> Self {
+    pub fn internal(cause: impl Display) -> Self {
         let message = format!("chaingate failed: {cause}. Please report this as a bug.");
         Self::new(Code::InternalError, message)
     }
 
     /// A server's reply that was too large to read, as against a target that is past a limit.
     pub fn oversized(message: impl Into<String>) -> Self {
-        Self::new(Code::LimitExceeded, message)
-            .with_detail(serde_json::json!({"reason": OVERSIZED}))
+        Self::new(Code::LimitExceeded, message).with_detail(json!({"reason": OVERSIZED}))
     }
 
     /// Whether there was no answer that could be believed, which says nothing of the target.
@@ -60,9 +93,37 @@ impl Error {
 
     /// Says what the error is about, ahead of its cause.
     #[must_use]
-    pub fn about(mut self, subject: impl std::fmt::Display) -> Self {
-        self.message = format!("{subject}: {}", self.message);
+    pub fn about(mut self, subject: impl Display) -> Self {
+        self.cause = format!("{subject}: {}", self.cause);
         self
+    }
+}
+
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some(cure) = &self.cure else {
+            return f.write_str(&self.cause);
+        };
+        let sent = match (self.cause.ends_with('.'), self.sent) {
+            (true, Sent::No) => " Nothing was sent",
+            (false, Sent::No) => ", so nothing was sent",
+            // An earlier step of its plan has gone out.
+            (true, _) => " This step was not sent",
+            (false, _) => ", so this step was not sent",
+        };
+        write!(f, "{}{sent}{cure}", self.cause)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl Serialize for Error {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        let mut json = json!({"code": self.code, "message": self.to_string(), "sent": self.sent});
+        if let Some(detail) = &self.detail {
+            json["detail"] = json!(detail);
+        }
+        json.serialize(to)
     }
 }
 
@@ -149,8 +210,8 @@ impl TryFrom<String> for OwnCode {
     }
 }
 
-impl std::fmt::Debug for OwnCode {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Debug for OwnCode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&String::from(*self))
     }
 }

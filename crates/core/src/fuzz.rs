@@ -17,8 +17,8 @@ pub fn text_and_bytes(input: &[u8]) -> Option<(&str, &[u8])> {
 
 /// Input is never blamed on a fault of ours, and never reaches a message as terminal codes.
 pub fn assert_refusal(error: &Error) {
-    assert_ne!(error.code, Code::InternalError, "{}", error.message);
-    assert_printable(&error.message);
+    assert_ne!(error.code, Code::InternalError, "{error}");
+    assert_printable(&error.to_string());
 }
 
 pub fn assert_printable(message: &str) {

@@ -2,6 +2,7 @@
 
 pub mod amount;
 mod error;
+mod failure;
 pub mod file;
 #[cfg(any(test, feature = "testing"))]
 pub mod fuzz;
@@ -14,37 +15,35 @@ pub mod untrusted;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use error::{Code, Error, Result, Sent};
+pub use failure::Failure;
 pub use reply::{Reply, Trust};
 
 pub type Json = serde_json::Value;
 pub type JsonObject = serde_json::Map<String, Json>;
 
-/// The variable that may hold an EVM key.
-pub const KEY_VARIABLE: &str = "CHAINGATE_EVM_KEY";
-/// No program that we start is given these.
-pub const SECRET_VARIABLES: [&str; 5] = [
-    KEY_VARIABLE,
-    "ARCNOW_PRIVATE_KEY",
-    "ARCNOW_RPC_URL",
-    "CDP_API_KEY_SECRET",
-    "CDP_WALLET_SECRET",
-];
+/// Why a value was refused, in the error type of whichever crate read it.
+pub type Cause = Box<dyn std::error::Error + Send + Sync>;
 
-/// A setting that is read again at each use. The error gives the cause and the cure.
-#[derive(Clone)]
-pub struct Live<T>(Arc<dyn Fn() -> Result<T, String> + Send + Sync>);
+/// A setting that is read again at each use.
+pub struct Live<T, E = anyhow::Error>(Arc<dyn Fn() -> Result<T, E> + Send + Sync>);
 
-impl<T> Live<T> {
-    pub fn new(read: impl Fn() -> Result<T, String> + Send + Sync + 'static) -> Self {
+impl<T, E> Live<T, E> {
+    pub fn new(read: impl Fn() -> Result<T, E> + Send + Sync + 'static) -> Self {
         Self(Arc::new(read))
     }
 
-    pub fn current(&self) -> Result<T, String> {
+    pub fn current(&self) -> Result<T, E> {
         self.0()
     }
 }
 
-impl<T> std::fmt::Debug for Live<T> {
+impl<T, E> Clone for Live<T, E> {
+    fn clone(&self) -> Self {
+        Self(Arc::clone(&self.0))
+    }
+}
+
+impl<T, E> std::fmt::Debug for Live<T, E> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str("Live")
     }

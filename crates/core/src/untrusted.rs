@@ -87,16 +87,25 @@ pub fn visible(text: &str) -> String {
     out
 }
 
-/// A JSON file as `T`. The error says what is wrong and where, and repeats no value, which could be a secret.
-pub fn parse_json<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, String> {
-    serde_json::from_str(text).map_err(|cause| {
-        let words = cause.to_string();
+/// Says what is wrong and where, and repeats no value, which could be a secret.
+#[derive(Debug)]
+pub struct JsonError(serde_json::Error);
+
+impl std::error::Error for JsonError {}
+
+impl std::fmt::Display for JsonError {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let words = self.0.to_string();
         let problem = match words.rsplit_once(", expected") {
             Some((_, expected)) if words.starts_with("invalid") => format!("expected{expected}"),
             _ => words,
         };
-        format!("{}.", visible(&clip(&problem, SENTENCE_CHARS)))
-    })
+        write!(f, "{}.", visible(&clip(&problem, SENTENCE_CHARS)))
+    }
+}
+
+pub fn parse_json<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, JsonError> {
+    serde_json::from_str(text).map_err(JsonError)
 }
 
 /// The first `most` characters of `text`, with an ellipsis if there were more.

@@ -14,6 +14,7 @@ use crate::contract::native::Native;
 use crate::contract::target::Contract;
 use crate::rpc::chain::{Chain, network};
 use crate::rpc::token::Allowance;
+use crate::settings::ChainSettings;
 use crate::tx::signed::SignedTx;
 use crate::tx::transaction::Transaction;
 use crate::tx::{finality, outcome};
@@ -30,75 +31,41 @@ pub struct Evm {
 }
 
 impl Evm {
-    pub fn new(settings: Settings) -> Self {
+    pub fn new(settings: Settings, venue_chains: Vec<Arc<Chain>>) -> Self {
         let settings = Arc::new(settings);
-        let chains: Vec<_> = settings
-            .chains
-            .iter()
-            .map(|chain| Arc::new(Chain::new(chain.clone(), Arc::clone(&settings))))
-            .collect();
+        let connect = |it: &ChainSettings| Arc::new(Chain::new(it.clone(), Arc::clone(&settings)));
+        let chains = Vec::from_iter(settings.chains.iter().map(connect));
         let contracts = settings.contracts.iter().filter_map(|contract| {
             let chain = chains
                 .iter()
-                .find(|chain| chain.settings.name == contract.chain)?;
+                .find(|it| it.settings.name == contract.chain)?;
             Some(Arc::new(Contract::new(contract.clone(), Arc::clone(chain))))
         });
-        let (contracts, coins) = (
-            contracts.collect(),
-            chains
-                .iter()
-                .map(|chain| Arc::new(Native::new(Arc::clone(chain))))
-                .collect(),
-        );
+        let coins = chains.iter().map(|it| Arc::new(Native::new(it.clone())));
         Self {
+            contracts: contracts.collect(),
+            coins: coins.collect(),
             settings,
             chains,
-            contracts,
-            coins,
-            venue_chains: Vec::new(),
-        }
-    }
-
-    #[must_use]
-    pub fn settling_on(self, venue_chains: Vec<Arc<Chain>>) -> Self {
-        Self {
             venue_chains,
-            ..self
         }
     }
 
     /// The pin that the contract `name` would get now, and what that would not cover.
     pub async fn observe(&self, name: &str) -> Result<(Pin, Option<&'static str>)> {
-        let contract = self
-            .contracts
-            .iter()
-            .find(|contract| contract.name() == name);
-        let listing = &contract
-            .ok_or_else(|| {
-                Error::new(Code::UnknownTarget, format!("No contract is named {name}."))
-            })?
-            .listing;
+        let contract = self.contracts.iter().find(|it| it.name() == name);
+        let unknown = || Error::new(Code::UnknownTarget, format!("No contract is named {name}."));
+        let listing = &contract.ok_or_else(unknown)?.listing;
         listing.observe(&listing.load_abi().await?).await
     }
 
     /// `step` as a transaction, if it is one on a listed chain.
     pub async fn stuck(&self, step: &SignedStep) -> Option<Stuck> {
-        let (signed, transaction) = (
-            SignedTx::deserialize(&step.recovery).ok()?,
-            Transaction::from_payload(&step.payload.bytes).ok()?,
-        );
-        let may_be_it = |chain: &&Arc<Chain>| {
-            chain
-                .settings
-                .chain_id
-                .is_none_or(|id| network(id) == step.network)
-        };
-        let mut chains: Vec<_> = self
-            .chains
-            .iter()
-            .chain(&self.venue_chains)
-            .filter(may_be_it)
-            .collect();
+        let signed = SignedTx::deserialize(&step.recovery).ok()?;
+        let transaction = Transaction::from_bytes(&step.payload.bytes).ok()?;
+        let is_it = |id| network(id) == step.network;
+        let mut chains = Vec::from_iter(self.chains.iter().chain(&self.venue_chains));
+        chains.retain(|chain| chain.settings.chain_id.is_none_or(is_it));
         // Only its own signer can cancel it.
         let is_relayed = signed.relay.is_some();
         chains.sort_by_key(|chain| {
@@ -108,7 +75,7 @@ impl Evm {
             })
         });
         for chain in chains {
-            if chain.id().await.is_ok_and(|id| network(id) == step.network) {
+            if chain.id().await.is_ok_and(is_it) {
                 return Some(Stuck {
                     chain: Arc::clone(chain),
                     signed,
@@ -123,25 +90,19 @@ impl Evm {
 #[async_trait]
 impl Backend for Evm {
     fn listed(&self) -> Vec<Arc<dyn Target>> {
-        let contracts = self
-            .contracts
-            .iter()
-            .map(|contract| Arc::clone(contract) as Arc<dyn Target>);
-        contracts
-            .chain(self.coins.iter().map(|coin| Arc::clone(coin) as _))
-            .collect()
+        let contracts = self.contracts.iter().map(|it| it.clone() as _);
+        let coins = self.coins.iter().map(|it| it.clone() as _);
+        contracts.chain(coins).collect()
     }
 
     /// Only a listed contract has an ABI, and an address that is listed twice names neither.
     fn find(&self, id: &str) -> Option<Arc<dyn Target>> {
         let address = read_address(id).ok()?;
-        let mut same = self
-            .contracts
-            .iter()
-            .filter(|contract| contract.listing.settings.address == address);
-        same.next()
-            .filter(|_| same.next().is_none())
-            .map(|contract| Arc::clone(contract) as _)
+        let is_it = |it: &&Arc<Contract>| it.listing.settings.address == address;
+        match Vec::from_iter(self.contracts.iter().filter(is_it))[..] {
+            [only] => Some(only.clone()),
+            _ => None,
+        }
     }
 
     fn writes_enabled(&self) -> Result<()> {
@@ -149,17 +110,13 @@ impl Backend for Evm {
     }
 
     async fn signers(&self) -> Vec<Json> {
-        join_all(self.chains.iter().map(|chain| chain.describe_signer()))
-            .await
-            .into_iter()
-            .flatten()
-            .collect()
+        let signers = join_all(self.chains.iter().map(|it| it.describe_signer()));
+        signers.await.into_iter().flatten().collect()
     }
 
     async fn diagnose(&self) -> Vec<Finding> {
-        join_all(self.chains.iter().map(|chain| chain.diagnose()))
-            .await
-            .concat()
+        let findings = join_all(self.chains.iter().map(|it| it.diagnose()));
+        findings.await.concat()
     }
 
     fn networks(&self) -> Vec<Json> {
@@ -172,13 +129,7 @@ impl Recover for Evm {
     async fn settle(&self, step: &SignedStep) -> Option<Recovered> {
         let stuck = self.stuck(step).await?;
         // After a verdict the same call may be made again, and would pass for this one at its nonce.
-        if step.has_verdict
-            && stuck
-                .signed
-                .relay
-                .as_ref()
-                .is_some_and(|relay| relay.hash.is_none())
-        {
+        if step.has_verdict && stuck.signed.hash().is_none() {
             return None;
         }
         let found = stuck.pending().look_up().await.ok()??;
@@ -217,13 +168,8 @@ impl Recover for Evm {
 
     async fn review(&self, step: &SignedStep) -> Option<Review> {
         let stuck = self.stuck(step).await?;
-        finality::review(
-            &stuck.pending(),
-            step.block?,
-            step.block_hash.map(Into::into),
-        )
-        .await
-        .ok()?
+        let (pending, hash) = (stuck.pending(), step.block_hash.map(Into::into));
+        finality::review(&pending, step.block?, hash).await.ok()?
     }
 
     async fn resend(&self, step: &SignedStep) -> bool {

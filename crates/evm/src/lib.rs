@@ -25,7 +25,6 @@ pub use contract::native::refuse_certified;
 pub use contract::proxy::logic_behind;
 pub use pin::{Implementation, Pin};
 pub use settings::{ChainRules, ChainSettings, ContractRules, ContractSettings, Settings};
-pub use signer::Signer;
 pub use signer::cdp;
-pub use signer::key::KeySource;
+pub use signer::{KeySource, Relayer, Sealed, Signer, SignerKind, Submitted};
 pub use tx::stuck::{Stuck, WaysOut};

@@ -2,8 +2,9 @@
 
 use alloy_primitives::{Address, B256};
 use chaingate_core::amount::Unit;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pin {
     pub chain_id: u64,
     pub address: Address,
@@ -15,7 +16,7 @@ pub struct Pin {
 }
 
 /// Code that a contract's calls pass through.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Implementation {
     /// How it is reached.
     pub kind: String,
@@ -26,41 +27,26 @@ pub struct Implementation {
 impl Pin {
     /// Each thing that it pins, in words.
     pub fn facts(&self) -> Vec<(&'static str, String)> {
-        let behind = self
-            .implementations
-            .iter()
-            .map(|it| format!("{} ({}, code {})", it.address, it.kind, it.code_hash));
-        let or_none = |text: String| {
-            if text.is_empty() {
-                "none".to_owned()
-            } else {
-                text
-            }
-        };
-        let unit = self
-            .unit
-            .as_ref()
-            .map(|unit| format!("{}, {} decimals", unit.symbol(), unit.decimals()));
+        let behind =
+            |it: &Implementation| format!("{} ({}, code {})", it.address, it.kind, it.code_hash);
+        let behind = self.implementations.iter().map(behind);
+        let behind = behind.reduce(|all, one| format!("{all}\n{one}"));
+        let unit = |it: &Unit| format!("{}, {} decimals", it.symbol(), it.decimals());
+        let none = || "none".to_owned();
         vec![
             ("chain id", self.chain_id.to_string()),
             ("address", self.address.to_string()),
             ("ABI", self.abi_hash.to_string()),
             ("code", self.code_hash.to_string()),
-            (
-                "implementation",
-                or_none(behind.collect::<Vec<_>>().join("\n")),
-            ),
-            ("token", or_none(unit.unwrap_or_default())),
+            ("implementation", behind.unwrap_or_else(none)),
+            ("token", self.unit.as_ref().map_or_else(none, unit)),
         ]
     }
 
     /// The names of the things in which two pins differ.
     pub(crate) fn differences(&self, other: &Self) -> String {
         let pairs = self.facts().into_iter().zip(other.facts());
-        pairs
-            .filter(|(ours, theirs)| ours != theirs)
-            .map(|((name, _), _)| name)
-            .collect::<Vec<_>>()
-            .join(" and ")
+        let differing = pairs.filter(|(ours, theirs)| ours != theirs);
+        Vec::from_iter(differing.map(|((name, _), _)| name)).join(" and ")
     }
 }

@@ -62,17 +62,11 @@ impl Settings {
         let mut contracts = self.placed_contracts();
         for (chain, contract) in &mut contracts {
             // One address can be listed under several names, each with its own methods.
-            let here = || {
-                known
-                    .iter()
-                    .filter(|(id, it)| id == chain && it.address == contract.address)
-            };
-            let named: Vec<_> = here().filter(|(_, it)| it.name == contract.name).collect();
-            let before = if named.is_empty() {
-                here().collect()
-            } else {
-                named
-            };
+            let mut before = Vec::from_iter(&known);
+            before.retain(|(id, it)| id == chain && it.address == contract.address);
+            if before.iter().any(|(_, it)| it.name == contract.name) {
+                before.retain(|(_, it)| it.name == contract.name);
+            }
             contract.within_limits &=
                 !before.is_empty() && before.iter().all(|(_, it)| it.within_limits);
             before
@@ -89,12 +83,8 @@ impl Settings {
     fn keep_rules_of(&mut self, earlier: &Self) {
         // A cap that was not written had its default.
         for rules in &mut self.chain_rules {
-            let before = || {
-                earlier
-                    .chain_rules
-                    .iter()
-                    .filter(|it| it.chain_id == rules.chain_id)
-            };
+            let (id, all) = (rules.chain_id, &earlier.chain_rules);
+            let before = || all.iter().filter(|it| it.chain_id == id);
             if before().all(|it| it.max_gas.is_none()) {
                 rules.max_gas.take_if(|gas| *gas > MAX_GAS);
             }
@@ -108,24 +98,16 @@ impl Settings {
         extend_with_new(&mut self.chain_rules, &earlier.chain_rules, PartialEq::eq);
         let place = |it: &ContractRules| (it.chain_id, it.address);
         for rules in &mut self.contract_rules {
-            let before = || {
-                earlier
-                    .contract_rules
-                    .iter()
-                    .filter(|it| place(it) == place(rules))
-            };
+            let (here, all) = (place(rules), &earlier.contract_rules);
+            let before = || all.iter().filter(|it| place(it) == here);
             rules.allow_unlimited &=
                 before().next().is_some() && before().all(|it| it.allow_unlimited);
         }
-        let limited = earlier
-            .contract_rules
-            .iter()
-            .filter(|it| it.limits.is_set());
-        extend_with_new(
-            &mut self.contract_rules,
-            &limited.cloned().collect::<Vec<_>>(),
-            |one, other| place(one) == place(other) && one.limits == other.limits,
-        );
+        let mut limited = earlier.contract_rules.clone();
+        limited.retain(|it| it.limits.is_set());
+        extend_with_new(&mut self.contract_rules, &limited, |one, other| {
+            place(one) == place(other) && one.limits == other.limits
+        });
     }
 
     fn placed_contracts(&self) -> Vec<(Option<u64>, ContractSettings)> {
@@ -136,17 +118,11 @@ impl Settings {
 
     /// The signer, if the operator enabled writes.
     pub fn writer(&self) -> Result<&Arc<dyn Signer>> {
-        let cause = match self {
-            Self {
-                read_only: true, ..
-            } => {
+        let cause = match &self.signer {
+            _ if self.read_only => {
                 "This server is read-only. The operator can start it without --read-only (or read_only in the config file)."
             }
-            Self {
-                signer: Some(signer),
-                allow_writes: true,
-                ..
-            } => return Ok(signer),
+            Some(signer) if self.allow_writes => return Ok(signer),
             _ => {
                 "EVM writes are off. The operator can enable them by starting the server with both --evm-key-file FILE and --allow-writes."
             }
@@ -221,6 +197,6 @@ impl ContractRules {
     pub(crate) fn current_pin(&self) -> Result<Option<Pin>> {
         self.pin
             .current()
-            .map_err(|cause| Error::new(Code::PinMismatch, cause))
+            .map_err(|cause| Error::new(Code::PinMismatch, format!("{cause:#}")))
     }
 }

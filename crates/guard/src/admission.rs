@@ -9,7 +9,8 @@ use num_bigint::BigUint;
 
 use crate::journal::{Claim, Entry, JournalTx, Record};
 use crate::repeats::{Past, earlier_fact};
-use crate::{Fact, RepeatOf, Spend, State, turns};
+use crate::state::State;
+use crate::{Fact, RepeatOf, Spend, turns};
 
 /// Who approved a write that nobody was asked about.
 pub const LIMITS: &str = "limits";
@@ -35,11 +36,11 @@ pub struct Admitted {
 
 /// `cannot_ask` is why no person can be asked, if so.
 pub fn admit(tx: &JournalTx<'_>, entry: &Entry, cannot_ask: Option<Error>) -> Result<Admission> {
-    if let Some(first) = tx.first_of(entry.key.as_ref(), entry.call)? {
+    if let Some(first) = tx.first_of(entry.key.as_ref(), entry.plan.call)? {
         return Ok(Admission::Replay(first));
     }
-    tx.redate(&entry.terms.network, entry.time)?;
-    let past = tx.past(entry.call)?;
+    tx.redate(&entry.plan.terms.network, entry.plan.time)?;
+    let past = tx.past(entry.plan.call)?;
     let elsewhere = |id: &str| {
         tx.name(id, entry.key.as_ref())?;
         Ok(Admission::Elsewhere(tx.live_record(id)?))
@@ -52,28 +53,26 @@ pub fn admit(tx: &JournalTx<'_>, entry: &Entry, cannot_ask: Option<Error>) -> Re
     }
     let spends: Vec<_> = entry.spends(false).collect();
     let bounded = !spends.is_empty() && spends.iter().all(|spend| spend.limits.is_complete());
-    let routine = entry.routine && (bounded || entry.curated);
-    let is_repeat = past.needs_a_person(entry.time, entry.key.is_some());
-    let unattended = entry.waived || (routine && !is_repeat && entry.doubt.is_none());
+    let routine = entry.plan.routine && (bounded || entry.plan.curated);
+    let is_repeat = past.needs_a_person(entry.plan.time, entry.key.is_some());
+    let unattended = entry.plan.waived || (routine && !is_repeat && entry.plan.doubt.is_none());
     // Admitted beside it, this write would only be refused when it came to reserve.
     // Nor may it go ahead of a person who is being asked about this very call, and may say no.
-    if unattended && let Some(id) = tx.admitted_call(entry.call)? {
+    if unattended && let Some(id) = tx.admitted_call(entry.plan.call)? {
         return elsewhere(&id);
     }
     check_limits(tx, entry, entry.spends(unattended))?;
     if let Some(mut error) = cannot_ask.filter(|_| !unattended) {
         if routine && is_repeat {
-            error.message.insert_str(0, &past.why_it_asks());
+            error.cause.insert_str(0, &past.why_it_asks());
         }
-        error
-            .message
-            .extend(entry.doubt.iter().flat_map(|it| [" ", it]));
+        entry.plan.doubt.iter().for_each(|doubt| error.note(doubt));
         return Err(error);
     }
 
     let (mut warnings, evidence) = warnings(tx, entry, &past)?;
-    warnings.extend(past.declined(entry.time).filter(|_| routine));
-    warnings.extend(entry.doubt.clone());
+    warnings.extend(past.declined(entry.plan.time).filter(|_| routine));
+    warnings.extend(entry.plan.doubt.clone());
     // A no matters to a call that could otherwise go unasked. Any other is simply asked again.
     let has_past = routine || past.writes().next().is_some();
     let repeat_of = past
@@ -99,7 +98,7 @@ pub fn reserve(
     approver: &str,
     now: Timestamp,
 ) -> Result<()> {
-    let (past, unattended) = (tx.past(entry.call)?, approver == LIMITS);
+    let (past, unattended) = (tx.past(entry.plan.call)?, approver == LIMITS);
     if let Some(new) = past.writes().find(|other| !seen.contains(&other.id)) {
         let message = format!(
             "The same call was sent meanwhile, as write {}, so this one was not. write_status tells what became of it.",
@@ -108,13 +107,13 @@ pub fn reserve(
         return Err(Error::new(Code::TermsChanged, message));
     }
     if unattended && past.is_held() {
-        let message = "A person declined the same call meanwhile. Nothing was sent.";
-        return Err(Error::new(Code::NotApproved, message));
+        let cause = "A person declined the same call meanwhile.";
+        return Err(Error::unsent(Code::NotApproved, cause, ""));
     }
-    turns::refuse_if_unsettled(tx, &entry.terms)?;
+    turns::refuse_if_unsettled(tx, &entry.plan.terms)?;
     check_limits(tx, entry, entry.spends(unattended))?;
     if ![LIMITS, WAIVER].contains(&approver) {
-        tx.lift_hold(entry.call)?;
+        tx.lift_hold(entry.plan.call)?;
     }
     Ok(tx.reserve(entry, approver, unattended, now)?)
 }
@@ -133,9 +132,9 @@ pub fn check_limits<'a>(
         *new += &spend.amount - tx.covered(entry, spend)?;
         let spent = tx.spent(
             &spend.asset_id,
-            &entry.terms.signer,
-            entry.time,
-            Some(entry.repeats.as_ref().unwrap_or(&entry.id)),
+            &entry.plan.terms.signer,
+            entry.plan.time,
+            Some(entry.plan.repeats.as_ref().unwrap_or(&entry.id)),
         )?;
         Spend {
             amount: total.clone(),
@@ -147,20 +146,22 @@ pub fn check_limits<'a>(
 
 /// What the journal knows of this call and of its recipients.
 fn warnings(tx: &JournalTx<'_>, entry: &Entry, past: &Past) -> Result<(Vec<String>, Vec<Fact>)> {
-    let mut earlier = past.warning(entry.time, entry.repeats.is_some());
+    let mut earlier = past.warning(entry.plan.time, entry.plan.repeats.is_some());
     let mut stranger = None;
-    for spend in entry.spends(false).filter(|_| !entry.curated) {
+    for spend in entry.spends(false).filter(|_| !entry.plan.curated) {
         let Some(recipient) = &spend.recipient else {
             continue;
         };
-        if !tx.has_paid(&entry.terms, &recipient.key)? {
+        if !tx.has_paid(&entry.plan.terms, &recipient.key)? {
             stranger = Some("This key has not paid this recipient before.".to_owned());
         } else if earlier.is_none() {
-            earlier = tx.equal_payment(&entry.terms, spend)?.map(|(id, paid)| {
-                let ago = roughly(entry.time.since(paid));
-                let warning = format!("This recipient was paid this same amount {ago} ago.");
-                (warning, earlier_fact(&id, paid))
-            });
+            earlier = tx
+                .equal_payment(&entry.plan.terms, spend)?
+                .map(|(id, paid)| {
+                    let ago = roughly(entry.plan.time.since(paid));
+                    let warning = format!("This recipient was paid this same amount {ago} ago.");
+                    (warning, earlier_fact(&id, paid))
+                });
         }
     }
     let (warning, fact) = earlier.unzip();

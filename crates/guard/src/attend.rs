@@ -1,23 +1,25 @@
 //! The life of an admitted write, in a task of its own so that no caller can interrupt it.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use chaingate_core::time::Deadline;
 use chaingate_core::{Code, Error, Reply, Result};
 use tokio::sync::oneshot;
 
 use crate::admission::{self, Admitted, LIMITS, WAIVER};
-use crate::executor::{self, StepLog};
+use crate::driver::Progress;
+use crate::executor::{AnyDriver, Executor};
 use crate::journal::{Claim, Ending, Entry};
-use crate::plan::Job;
-use crate::settled::conclude;
-use crate::{Asking, Executor, Guard, State, Verdict, Write, revision};
+use crate::settled::{StepLog, conclude};
+use crate::state::State;
+use crate::ticket::{Asking, TICKET_LIFE, Verdict, cancelled};
+use crate::{Guard, Write, revision};
 
-pub struct Attendance {
+pub(crate) struct Attendance {
     pub write: Write,
     pub entry: Arc<Entry>,
     pub admitted: Admitted,
-    pub job: Job,
+    pub driver: Box<dyn AnyDriver>,
     /// `None` for an unattended write.
     pub question: Option<Question>,
 }
@@ -41,12 +43,12 @@ impl Guard {
             write,
             entry,
             admitted,
-            job,
+            driver,
             question,
         } = attendance;
         let approval = match question {
             Some(question) => question.answer(&write).await,
-            None if entry.waived => Ok(WAIVER),
+            None if entry.plan.waived => Ok(WAIVER),
             None => Ok(LIMITS),
         };
         let is_a_no = approval.as_ref().is_err_and(|it| it.is_a_no);
@@ -59,26 +61,31 @@ impl Guard {
             ),
             Ok(approver) => {
                 write.start();
-                let executor = Executor::new(
-                    write.clone(),
-                    self.clone(),
-                    Arc::clone(&entry),
-                    approver == LIMITS,
-                );
+                let executor = Executor {
+                    progress: Progress {
+                        write: write.clone(),
+                        journal: self.journal.clone(),
+                        entry: Arc::clone(&entry),
+                        step_log: Mutex::default(),
+                    },
+                    recovery: Arc::clone(&self.recovery),
+                    unattended: approver == LIMITS,
+                    stale: Deadline::after(TICKET_LIFE),
+                };
                 let reserved = self.reserve(&entry, admitted.seen, approver, &mut turn);
                 let (step_log, mut result) = match reserved.await {
-                    Ok(()) => executor.run(job).await,
+                    Ok(()) => executor.run(driver).await,
                     Err(refusal) => (StepLog::default(), Err(refusal)),
                 };
                 (conclude(&step_log.statuses, &mut result), step_log, result)
             }
         };
-        if let (Err(error), Some(first)) = (&mut result, &entry.repeats) {
-            error.message += &format!(
-                " This was a repeat: write {first} may still have run, and `chaingate resolve {first}` records a person's verdict on it."
-            );
+        if let (Err(error), Some(first)) = (&mut result, &entry.plan.repeats) {
+            error.note(format!(
+                "This was a repeat: write {first} may still have run, and `chaingate resolve {first}` records a person's verdict on it."
+            ));
         }
-        if let Some(doubt) = &entry.doubt {
+        if let Some(doubt) = &entry.plan.doubt {
             note(&mut result, doubt);
         }
 
@@ -94,7 +101,7 @@ impl Guard {
                 .map_or(entry.now(), |ran| ran.max(entry.now())),
             settled_by: "chain",
         };
-        let (id, call) = (entry.id.clone(), entry.call);
+        let (id, call) = (entry.id.clone(), entry.plan.call);
         let recorded = self.journal.change(move |tx| {
             tx.end_write(&id, &ending)?;
             if is_a_no {
@@ -127,7 +134,7 @@ impl Guard {
         approver: &'static str,
         turn: &mut Option<Claim>,
     ) -> Result<()> {
-        *turn = self.take_turn(&entry.terms).await?;
+        *turn = self.take_turn(&entry.plan.terms).await?;
         revision::confirm(&self.journal, entry, approver == LIMITS).await?;
         let entry = Arc::clone(entry);
         self.journal
@@ -165,7 +172,7 @@ impl Question {
         };
         tokio::select! {
             biased;
-            () = write.cancellation().cancelled() => unanswered(State::Declined, &executor::cancelled().message),
+            () = write.cancellation().cancelled() => unanswered(State::Declined, &cancelled().to_string()),
             () = expires.passed() => unanswered(State::Expired, "Nobody answered in ten minutes. Nothing was sent."),
             verdict = verdict => match verdict {
                 Ok(Verdict::Approved) => Ok(asking.place),
@@ -180,6 +187,6 @@ impl Question {
 fn note(result: &mut Result<Reply>, note: &str) {
     match result {
         Ok(reply) => reply.warnings.push(note.to_owned()),
-        Err(error) => error.message.extend([" ", note]),
+        Err(error) => error.note(note),
     }
 }

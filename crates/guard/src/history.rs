@@ -7,10 +7,12 @@ use chaingate_core::{Code, Error, Result, Sent, untrusted};
 use num_bigint::BigUint;
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::journal::JournalTx;
-use crate::{
-    Answering, CallId, Guard, Record, RepeatOf, SignedStep, Spend, State, View, Write, WriteSummary,
-};
+use crate::journal::{Earlier, JournalTx};
+use crate::keys::Key;
+use crate::recover::SignedStep;
+use crate::state::{State, WriteSummary};
+use crate::waiting::Submission;
+use crate::{Answering, CallId, Guard, Record, RepeatOf, Spend, View, Write};
 
 /// How long an answer waits for crashed writes to be settled. They go on settling afterwards.
 const RECOVERY_WAIT: Duration = Duration::from_secs(3);
@@ -18,14 +20,6 @@ const MIRROR_PAUSE: Duration = Duration::from_millis(250);
 /// An answer is noted just after it is written, and its caller's next call can come sooner.
 const ANSWER_WAIT: Duration = Duration::from_secs(2);
 const ANSWER_PAUSE: Duration = Duration::from_millis(20);
-
-/// A write of the same call whose outcome is unknown.
-#[derive(Debug)]
-pub struct Earlier {
-    pub id: String,
-    /// What its one step was signed with.
-    pub bytes: Vec<u8>,
-}
 
 impl Guard {
     /// Starts settling the writes that dead processes left, and waits a little for that.
@@ -60,6 +54,26 @@ impl Guard {
             return Ok(());
         }
         self.refresh(ids).await
+    }
+
+    /// The write that `key` names, as it now stands. `None` if the key is free.
+    pub async fn named_by(&self, key: &Key) -> Result<Option<Record>> {
+        let named = || {
+            let key = key.clone();
+            self.journal.read(move |tx| tx.named_by(&key))
+        };
+        let Some(first) = named().await? else {
+            return Ok(None);
+        };
+        self.refresh(vec![first.id]).await?;
+        named().await
+    }
+
+    pub fn replay(&self, first: Record) -> Submission {
+        Submission {
+            replayed: true,
+            ..Submission::joining(self.mirror(first), None)
+        }
     }
 
     pub async fn has_writes(&self) -> bool {

@@ -4,12 +4,13 @@
 //! prepare → check → approve → reserve → for each step: recheck → sign → record → send → settle
 //! ```
 //!
-//! A backend prepares a [`Plan`]. The guard checks it against the limits and the journal, keeps it
-//! until a [`Ticket`] decides it, then runs its job in a task of its own. The job can sign only with
-//! an [`Authorized`] and send only with a [`Recorded`], and only [`Executor::send`] makes either.
+//! A backend prepares a [`Plan`], which is data. The guard checks it against the limits and the journal,
+//! keeps it until a [`Ticket`] decides it, then runs its steps in a task of its own. A chain's [`Driver`]
+//! can sign only with an [`Authorized`] and send only with a [`Recorded`], and only the executor makes either.
 
 mod admission;
 mod attend;
+mod driver;
 mod evidence;
 mod executor;
 mod history;
@@ -17,33 +18,40 @@ mod journal;
 mod keys;
 mod limits;
 mod plan;
+mod recover;
 mod recovery;
 mod repeats;
 mod resend;
 mod revision;
+mod rules;
 mod settled;
 mod sign_in;
+mod state;
 mod step;
+mod submit;
 #[cfg(test)]
 mod tests;
+mod ticket;
 mod turns;
 mod waiting;
 mod write;
 mod written;
 
+pub use driver::{Authorized, Driver, Progress, Recorded, Signed};
 pub use evidence::{Evidence, Finality, Inclusion, Moved};
-pub use executor::{Authorized, Executor, Progress, Recorded, Signed, Submit};
-pub use history::Earlier;
-pub use journal::{Answering, Journal, Marks, Record};
+pub use executor::Proposal;
+pub use journal::{Answering, Earlier, Journal, Marks, Record};
 pub use keys::Key;
 pub use limits::{Limits, Recipient, Spend, SpendKind};
 pub use plan::{CallId, Fact, Order, Plan, Terms, View};
-pub use recovery::{Recover, Recovered, Review, SignedStep};
+pub use recover::{Recover, Recovered, Review, SignedStep};
 pub use repeats::RepeatOf;
-pub use revision::{Revision, Rules};
+pub use rules::{Revision, Rules};
 pub use settled::StepOutcome;
 pub use sign_in::{SignIn, SiweDomain};
-pub use step::{Payload, Role, Step, Template, differs};
-pub use waiting::{Asking, Guard, Submission, TICKET_LIFE, Ticket, Verdict};
-pub use write::{Outcome, State, Write, WriteSummary};
+pub use state::{State, WriteSummary};
+pub use step::{Payload, Role, Step, Template};
+pub use ticket::{Asking, TICKET_LIFE, Ticket, Verdict};
+pub use waiting::{Guard, Submission};
+pub use write::{Outcome, Write};
 pub use written::WrittenLimits;

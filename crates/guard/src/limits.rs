@@ -6,13 +6,14 @@ use std::time::Duration;
 use chaingate_core::amount::Unit;
 use chaingate_core::{Code, Error, Result};
 use num_bigint::BigUint;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 /// The span of a daily limit. It rolls, on the chain's clock.
 pub const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// In base units.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Limits {
     pub per_call: Option<BigUint>,
     pub per_day: Option<BigUint>,
@@ -27,7 +28,7 @@ impl Limits {
 }
 
 /// The most that a write takes of one asset.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Spend {
     /// The asset's identity on its network. Never its symbol, nor the operator's name for it.
     pub asset_id: String,
@@ -40,7 +41,7 @@ pub struct Spend {
     pub limits: Limits,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Hash, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SpendKind {
     Payment,
@@ -54,7 +55,7 @@ pub enum SpendKind {
     UnattendedFee,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Recipient {
     /// The same however the account was written.
     pub key: String,
@@ -72,14 +73,8 @@ impl Spend {
             limits,
             ..
         } = self;
-        let refusal = |code, cause: String| {
-            Error::new(
-                code,
-                format!(
-                    "{cause} Nothing was sent. Only the operator can change a limit, in the config file."
-                ),
-            )
-        };
+        let cure = "Only the operator can change a limit, in the config file.";
+        let refusal = |code, cause: String| Error::unsent(code, cause, cure);
         if let Some(allowed) = &limits.recipients
             && self
                 .recipient

@@ -1,15 +1,15 @@
-//! A write before it is approved: what a yes binds, what the person sees, and the job that runs it.
+//! A write before it is approved: what a yes binds, and what the person sees. It is only data, so it
+//! can be stored, compared, hashed and shown without the code that made it.
 
 use std::fmt;
-use std::sync::Arc;
 
 use chaingate_core::time::Timestamp;
-use chaingate_core::{Reply, Result};
-use futures_util::future::BoxFuture;
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::{Executor, Key, Rules, Spend, Step};
+use crate::{Spend, Step};
 
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Plan {
     pub call: CallId,
     pub terms: Terms,
@@ -26,27 +26,11 @@ pub struct Plan {
     pub waived: bool,
     /// The write of unknown outcome whose bytes this one reuses, for a target that does them once.
     pub repeats: Option<String>,
-    pub key: Option<Key>,
-    /// Asked before each signature but a clean-up's.
-    pub rules: Option<Arc<dyn Rules>>,
-    pub(crate) job: Job,
 }
 
-pub(crate) type Job = Box<dyn FnOnce(Executor) -> BoxFuture<'static, Result<Reply>> + Send>;
-
 impl Plan {
-    /// `job` runs at most once, after a yes, and sends its steps through the executor that it is given.
-    pub fn new<F>(
-        call: CallId,
-        terms: Terms,
-        view: View,
-        time: Timestamp,
-        job: impl FnOnce(Executor) -> F + Send + 'static,
-    ) -> Self
-    where
-        F: Future<Output = Result<Reply>> + Send + 'static,
-    {
-        let job: Job = Box::new(|executor| Box::pin(job(executor)));
+    /// One that a person must approve.
+    pub fn new(call: CallId, terms: Terms, view: View, time: Timestamp) -> Self {
         Self {
             call,
             terms,
@@ -57,15 +41,12 @@ impl Plan {
             curated: false,
             waived: false,
             repeats: None,
-            key: None,
-            rules: None,
-            job,
         }
     }
 }
 
 /// Equal for two calls that are the same. Journals keep it, so how it is made may never change.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct CallId([u8; 32]);
 
 impl CallId {
@@ -86,7 +67,7 @@ impl fmt::Display for CallId {
 }
 
 /// All that a yes allows.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Terms {
     pub signer: String,
     /// The network's identity, never its URL.
@@ -102,7 +83,7 @@ pub struct Terms {
 }
 
 /// How a write stands to the signer's others on its network.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Order {
     Any,
     /// One at a time, and never past one that is unsettled.
@@ -112,7 +93,7 @@ pub enum Order {
 }
 
 /// A plan as a person reads it, in reading order. Untrusted text in it is already escaped.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct View {
     /// One line that says what would happen.
     pub headline: String,
@@ -132,16 +113,16 @@ impl View {
     pub const WIDTH: usize = 60;
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Fact {
-    pub label: &'static str,
+    pub label: String,
     pub value: String,
 }
 
 impl Fact {
-    pub fn new(label: &'static str, value: impl ToString) -> Self {
+    pub fn new(label: &str, value: impl ToString) -> Self {
         Self {
-            label,
+            label: label.to_owned(),
             value: value.to_string(),
         }
     }

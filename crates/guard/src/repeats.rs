@@ -5,7 +5,8 @@ use std::time::Duration;
 use chaingate_core::time::{Timestamp, roughly};
 use serde::Serialize;
 
-use crate::{Fact, State};
+use crate::Fact;
+use crate::state::State;
 
 /// Under a day, so that a daily job is not taken for a retry.
 pub const REPEAT_WINDOW: Duration = Duration::from_secs(20 * 60 * 60);

@@ -8,8 +8,10 @@ use tokio::time::{Instant, sleep};
 
 use crate::admission::{LIMITS, check_limits};
 use crate::journal::{Entry, JournalTx};
+use crate::recover::SignedStep;
+use crate::state::State;
 use crate::turns::TURN_WAIT;
-use crate::{Guard, Order, Record, SignedStep, State};
+use crate::{Guard, Order, Record};
 
 const PAUSE: Duration = Duration::from_millis(100);
 
@@ -23,8 +25,8 @@ impl Record {
 impl Guard {
     /// Gives the earlier write of the call, if it was sent again in place of `entry`.
     pub(crate) async fn resend(&self, entry: &Entry) -> Result<Option<Record>> {
-        let is_plain = entry.terms.order == Order::InTurn && entry.terms.steps.len() == 1;
-        if !is_plain || !entry.routine || entry.doubt.is_some() {
+        let is_plain = entry.plan.terms.order == Order::InTurn && entry.plan.terms.steps.len() == 1;
+        if !is_plain || !entry.plan.routine || entry.plan.doubt.is_some() {
             return Ok(None);
         }
         let entry = entry.clone();
@@ -48,11 +50,11 @@ impl Guard {
 
 /// Today's limits must allow it as they would a new write.
 fn unsent(tx: &JournalTx<'_>, mut entry: Entry) -> Result<Option<SignedStep>> {
-    let past = tx.past(entry.call)?;
+    let past = tx.past(entry.plan.call)?;
     let Some(first) = past.repeat_of().filter(|_| !past.is_held()) else {
         return Ok(None);
     };
-    let named = tx.first_of(entry.key.as_ref(), entry.call)?;
+    let named = tx.first_of(entry.key.as_ref(), entry.plan.call)?;
     let is_meant = entry.key.is_none() || named.is_some_and(|named| named.id == first.id);
     if !is_meant || !tx.live_record(&first.id)?.may_be_resent() {
         return Ok(None);

@@ -2,25 +2,12 @@
 
 use std::sync::Arc;
 
-use async_trait::async_trait;
 use chaingate_core::{Code, Error, Result};
 
+use crate::Spend;
 use crate::admission::check_limits;
 use crate::journal::{Entry, Journal};
-use crate::{Spend, Terms};
-
-/// The operator's settings as they are now, for one call.
-#[async_trait]
-pub trait Rules: Send + Sync {
-    /// What a plan of the call would be now, or why there can be none. `None` if nothing has changed.
-    async fn revise(&self) -> Result<Option<Revision>>;
-}
-
-#[derive(Clone, Debug)]
-pub struct Revision {
-    pub terms: Terms,
-    pub routine: bool,
-}
+use crate::rules::Revision;
 
 /// What is signed stays what was approved. Only the limits are taken from the revision.
 pub async fn confirm(journal: &Journal, entry: &Arc<Entry>, unattended: bool) -> Result<()> {
@@ -30,7 +17,7 @@ pub async fn confirm(journal: &Journal, entry: &Arc<Entry>, unattended: bool) ->
     let Some(Revision { terms, routine }) = rules.revise().await? else {
         return Ok(());
     };
-    let then = &entry.terms;
+    let then = &entry.plan.terms;
     if terms.code != then.code {
         return Err(changed(Code::CodeChanged, "its target's code or interface"));
     }
@@ -65,6 +52,6 @@ pub async fn confirm(journal: &Journal, entry: &Arc<Entry>, unattended: bool) ->
 }
 
 fn changed(code: Code, what: &str) -> Error {
-    let message = format!("While this write waited, {what} changed. Nothing was sent. Call again.");
-    Error::new(code, message)
+    let cause = format!("While this write waited, {what} changed.");
+    Error::unsent(code, cause, "Call again.")
 }

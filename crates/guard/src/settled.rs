@@ -3,7 +3,9 @@
 use chaingate_core::{Error, Reply, Result, Sent};
 use serde::{Deserialize, Serialize};
 
-use crate::State;
+use crate::evidence::{Evidence, Finality, Moved};
+use crate::state::State;
+use crate::step::Role;
 
 /// By the chain's own evidence.
 #[derive(Debug)]
@@ -79,7 +81,7 @@ impl StepOutcome<Reply> {
             | Self::Unreadable(error)
             | Self::NeverRan(error)
             | Self::Forgotten(error)
-            | Self::Unknown(error) => error.message.extend([" ", note]),
+            | Self::Unknown(error) => error.note(note),
         }
     }
 }
@@ -112,6 +114,36 @@ impl StepStatus {
     }
 }
 
+/// What a write has signed.
+#[derive(Clone, Debug, Default)]
+pub struct StepLog {
+    pub statuses: Vec<StepStatus>,
+    pub evidence: Vec<Evidence>,
+    pub roles: Vec<Role>,
+}
+
+impl StepLog {
+    pub fn moved(&self) -> Vec<Moved> {
+        let steps = self.statuses.iter().zip(&self.evidence);
+        steps
+            .filter(|(status, _)| status.took_effect())
+            .flat_map(|(_, evidence)| evidence.moved.clone())
+            .collect()
+    }
+
+    pub fn finality(&self) -> Option<Finality> {
+        let included = self.evidence.iter().filter_map(|it| it.inclusion);
+        included.map(|it| it.finality).min()
+    }
+
+    /// Whether its main step was never signed, and what led up to that was cleaned up.
+    pub fn is_undone(&self) -> bool {
+        !self.roles.contains(&Role::Main)
+            && (self.roles.last(), self.statuses.last())
+                == (Some(&Role::CleanUp), Some(&StepStatus::Succeeded))
+    }
+}
+
 /// The state of a write that ended with `result` after these steps. Stamps an error's `sent`.
 pub fn conclude<T>(statuses: &[StepStatus], result: &mut Result<T>) -> State {
     let Err(error) = result else {
@@ -123,12 +155,5 @@ pub fn conclude<T>(statuses: &[StepStatus], result: &mut Result<T>) -> State {
         .max_by_key(|(weight, ..)| *weight);
     let (_, state, sent) = weightiest.unwrap_or((0, State::Refused, Sent::No));
     error.sent = sent;
-    if sent != Sent::No {
-        // A refusal is worded where nobody knows that an earlier step of its plan has gone out.
-        error.message = error
-            .message
-            .replace("Nothing was sent", "This step was not sent")
-            .replace("nothing was sent", "this step was not sent");
-    }
     state
 }

@@ -1,8 +1,8 @@
 //! What a yes lets be signed: exact bytes, or any that keep within bounds.
 
-use std::collections::VecDeque;
-
-use chaingate_core::{Code, Error, Result};
+use chaingate_core::{Code, Error, Json, Result};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 const WORD: usize = 32;
 
@@ -15,15 +15,17 @@ pub struct Payload {
 }
 
 /// Leave to sign one call.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Step {
     pub target: String,
     pub method: String,
     pub role: Role,
     pub bytes: Template,
+    /// What must still hold just before it is signed. Only its chain reads this.
+    pub conditions: Json,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Template {
     Exact(Vec<u8>),
     /// Bytes of this length, whose every word is from `least`'s to `most`'s. A word is 32 bytes,
@@ -34,7 +36,7 @@ pub enum Template {
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Role {
     /// Makes way for the main step, as an allowance does. It may prove needless.
     Preparation,
@@ -45,25 +47,21 @@ pub enum Role {
 }
 
 impl Step {
-    pub fn exact(
-        Payload {
-            target,
-            method,
-            bytes,
-        }: Payload,
-    ) -> Self {
-        Self {
-            target,
-            method,
-            role: Role::Main,
-            bytes: Template::Exact(bytes),
-        }
+    /// Its conditions, in the type that its chain wrote them from.
+    pub fn conditions<T: DeserializeOwned>(&self) -> Result<T> {
+        T::deserialize(&self.conditions).map_err(Error::internal)
     }
 
-    fn allows(&self, payload: &Payload) -> bool {
-        self.target == payload.target
-            && self.method == payload.method
-            && self.bytes.allows(&payload.bytes)
+    /// The call with these final bytes, if a yes to the step allows them.
+    pub(crate) fn filled(&self, bytes: Vec<u8>) -> Result<Payload> {
+        let payload = Payload {
+            target: self.target.clone(),
+            method: self.method.clone(),
+            bytes,
+        };
+        Some(payload)
+            .filter(|it| self.bytes.allows(&it.bytes))
+            .ok_or_else(differs)
     }
 }
 
@@ -81,37 +79,8 @@ impl Template {
     }
 }
 
-/// The steps of a plan that are still open, in order.
-#[derive(Debug)]
-pub(crate) struct OpenSteps(VecDeque<Step>);
-
-impl OpenSteps {
-    pub fn new(steps: Vec<Step>) -> Self {
-        Self(steps.into())
-    }
-
-    pub fn has(&self, role: Role) -> bool {
-        self.0.iter().any(|step| step.role == role)
-    }
-
-    /// Whether `payload` fits the first step of this role.
-    pub fn check(&self, role: Role, payload: &Payload) -> Result<()> {
-        let step = self.0.iter().find(|step| step.role == role);
-        step.filter(|step| step.allows(payload))
-            .map(drop)
-            .ok_or_else(differs)
-    }
-
-    /// Uses up the first step of this role, and all before it.
-    pub fn take(&mut self, role: Role) {
-        if let Some(at) = self.0.iter().position(|step| step.role == role) {
-            self.0.drain(..=at);
-        }
-    }
-}
-
 /// The refusal of a step that is outside what was approved.
-pub fn differs() -> Error {
+pub(crate) fn differs() -> Error {
     let message = "A step differs from what was approved, so it was not signed. Call again.";
     Error::new(Code::TermsChanged, message)
 }

@@ -7,7 +7,8 @@ use chaingate_core::{Code, Error, Result};
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::journal::{Claim, JournalTx};
-use crate::{CallId, Guard, Order, State, Terms};
+use crate::state::State;
+use crate::{CallId, Guard, Order, Terms};
 
 /// About one block of a slow chain.
 pub(crate) const TURN_WAIT: Duration = Duration::from_secs(15);

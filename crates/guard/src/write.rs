@@ -3,56 +3,12 @@
 use std::sync::Arc;
 
 use chaingate_core::time::Timestamp;
-use chaingate_core::{Reply, Result, Sent};
-use serde::{Deserialize, Serialize};
+use chaingate_core::{Reply, Result};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
+use crate::state::{State, WriteSummary};
 use crate::{Finality, Moved, Record, RepeatOf, View};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum State {
-    AwaitingApproval,
-    Declined,
-    Expired,
-    /// Approved, then stopped before any signature.
-    Refused,
-    Sending,
-    Succeeded,
-    Failed,
-    NeverRan,
-    Unknown,
-}
-
-impl State {
-    /// What may be said of a write in this state to someone who did not see its end.
-    pub fn sent(self) -> Sent {
-        match self {
-            Self::Declined | Self::Expired | Self::Refused | Self::NeverRan => Sent::No,
-            Self::Succeeded | Self::Failed => Sent::Yes,
-            Self::AwaitingApproval | Self::Sending | Self::Unknown => Sent::Unknown,
-        }
-    }
-}
-
-impl std::fmt::Display for State {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(f)
-    }
-}
-
-/// What every answer about a write carries.
-#[derive(Clone, Debug, Serialize)]
-pub struct WriteSummary {
-    pub id: String,
-    pub state: State,
-    /// The chain's own name for the last step that was signed.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub request_id: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub finality: Option<Finality>,
-}
 
 #[derive(Clone, Debug)]
 pub struct Outcome {

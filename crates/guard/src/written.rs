@@ -29,7 +29,7 @@ impl WrittenLimits {
             let convert = |written: &&Self| {
                 Some(
                     unit.base_units(limit(written)?)
-                        .map_err(|cause| written.misfit(&cause)),
+                        .map_err(|cause| written.misfit(cause)),
                 )
             };
             Ok::<_, Error>(
@@ -76,7 +76,7 @@ impl WrittenLimits {
         }))
     }
 
-    pub fn misfit(&self, cause: &str) -> Error {
+    pub fn misfit(&self, cause: impl std::fmt::Display) -> Error {
         let message = format!(
             "its limits do not fit it, so it takes no writes: {cause} The operator can correct them in {}, and restart the server.",
             file::shown(&self.source)

@@ -75,14 +75,22 @@ impl Endpoint {
     }
 }
 
-impl FromStr for Endpoint {
-    type Err = String;
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum UrlError {
+    #[error(transparent)]
+    Malformed(#[from] url::ParseError),
+    #[error("it must start with http:// or https://")]
+    NotHttp,
+}
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        let url = Url::parse(text).map_err(|cause| cause.to_string())?;
+impl FromStr for Endpoint {
+    type Err = UrlError;
+
+    fn from_str(text: &str) -> Result<Self, UrlError> {
+        let url = Url::parse(text)?;
         match url.scheme() {
             "http" | "https" => Ok(Self(url)),
-            _ => Err("it must start with http:// or https://".to_owned()),
+            _ => Err(UrlError::NotHttp),
         }
     }
 }
@@ -117,7 +125,7 @@ impl Answer {
     }
 }
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum HttpError {
     #[error("{0}")]
     Transport(String),
@@ -202,7 +210,7 @@ impl Client {
 pub struct Lazy {
     endpoint: Endpoint,
     most_reply_bytes: usize,
-    client: OnceLock<Result<Client, String>>,
+    client: OnceLock<Result<Client, HttpError>>,
 }
 
 impl Lazy {
@@ -222,14 +230,9 @@ impl Lazy {
         &self,
         request: http::Request<Bytes>,
     ) -> Result<http::Response<Bytes>, HttpError> {
-        let client = self.client.get_or_init(|| {
-            Client::new(&self.endpoint, self.most_reply_bytes).map_err(|cause| cause.to_string())
-        });
-        client
-            .as_ref()
-            .map_err(|cause| HttpError::Transport(cause.clone()))?
-            .send(request)
-            .await
+        let build = || Client::new(&self.endpoint, self.most_reply_bytes);
+        let client = self.client.get_or_init(build).as_ref();
+        client.map_err(Clone::clone)?.send(request).await
     }
 }
 

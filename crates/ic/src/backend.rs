@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use candid::Principal;
 use chaingate_core::{Code, Error, Json, Result, lock};
 use chaingate_guard::{Recover, Recovered, SignedStep};
-use chaingate_target::{Backend, CONFIRM_AFTER, Finding, Interface, Level, READ_WAIT, Target};
+use chaingate_target::{Backend, CONFIRM_AFTER, Finding, Level, READ_WAIT, Target};
 use futures_util::future::OptionFuture;
 use ic_agent::RequestId;
 use serde::Deserialize;
@@ -16,9 +16,10 @@ use tokio::time::timeout;
 
 use crate::canister::Canister;
 use crate::connection::Connection;
-use crate::ledger::Account;
+use crate::ledger::AccountId;
 use crate::network::RootKey;
 use crate::outcome::{Called, judge};
+use crate::settings::Listing;
 use crate::settle::{PendingUpdate, SignedUpdate, UpdateOutcome};
 use crate::update::UPDATE_WAIT;
 use crate::{Network, Settings, Signer, discover, known, management};
@@ -37,13 +38,8 @@ pub struct Ic {
 impl Ic {
     pub fn new(network: Network, settings: Settings) -> Self {
         let connection = Arc::new(Connection::new(network, settings));
-        let listed = connection.settings.canisters.iter().map(|listing| {
-            Arc::new(Canister::new(
-                Arc::clone(&connection),
-                listing.id,
-                Some(listing.clone()),
-            ))
-        });
+        let open = |it: &Listing| Canister::new(Arc::clone(&connection), it.id, Some(it.clone()));
+        let listed = connection.settings.canisters.iter().map(open).map(Arc::new);
         Self {
             listed: listed.collect(),
             connection,
@@ -58,25 +54,16 @@ impl Ic {
         }
         let replica = self.connection.replica();
         let module = timeout(READ_WAIT, discover::module(&replica, id)).await;
-        Ok(Some(
-            module
-                .map_err(|_| Error::new(Code::Unreachable, "The network did not answer in 60 s."))??
-                .hash,
-        ))
+        let late = |_| Error::new(Code::Unreachable, "The network did not answer in 60 s.");
+        Ok(Some(module.map_err(late)??.hash))
     }
 
     fn by_id(&self, id: Principal) -> Arc<Canister> {
-        if let Some(listed) = self
-            .listed
-            .iter()
-            .find(|canister| canister.principal() == id)
-        {
+        if let Some(listed) = self.listed.iter().find(|it| it.principal() == id) {
             return Arc::clone(listed);
         }
         let mut unlisted = lock(&self.unlisted);
-        let known = unlisted
-            .iter()
-            .position(|canister| canister.principal() == id);
+        let known = unlisted.iter().position(|it| it.principal() == id);
         let canister = known
             .and_then(|at| unlisted.remove(at))
             .unwrap_or_else(|| Arc::new(Canister::new(Arc::clone(&self.connection), id, None)));
@@ -90,17 +77,12 @@ impl Ic {
     async fn look_up(&self, step: &SignedStep) -> Option<Recovered> {
         let replica = self.connection.replica();
         // Only its sender may read a request's status.
-        let sender = self
-            .connection
-            .settings
-            .signer
-            .as_ref()
-            .filter(|signer| signer.principal().to_text() == step.signer)?;
-        replica
-            .identity()
-            .await
-            .ok()
-            .filter(|(network, _)| *network == step.network)?;
+        let sender = self.connection.settings.signer.as_ref()?;
+        if sender.principal().to_text() != step.signer
+            || replica.identity().await.ok()?.0 != step.network
+        {
+            return None;
+        }
         let signed = &SignedUpdate::deserialize(&step.recovery).ok()?;
         let request_id = RequestId::new(&hex::decode(&step.request_id).ok()?.try_into().ok()?);
         let outcome = PendingUpdate {
@@ -112,22 +94,10 @@ impl Ic {
         .settle(None, drop)
         .await;
 
-        let binding = self
-            .by_id(step.payload.target.parse().ok()?)
-            .binding(CONFIRM_AFTER)
-            .await;
-        let trusted = binding
-            .as_deref()
-            .ok()
-            .filter(|binding| binding.is_trusted());
-        let called = trusted.and_then(|binding| {
-            Some(Called {
-                binding,
-                method: binding.method(&step.payload.method)?,
-                signer: sender.principal(),
-                bytes: &step.payload.bytes,
-            })
-        });
+        let canister = self.by_id(step.payload.target.parse().ok()?);
+        let binding = canister.binding(CONFIRM_AFTER).await;
+        let trusted = binding.as_deref().ok().filter(|it| it.is_trusted());
+        let called = trusted.and_then(|it| Called::new(it, sender.principal(), &step.payload));
         // A server that has the interface may yet read the answer or the blocks, so it is left for that one.
         let is_left = match outcome {
             UpdateOutcome::Replied(_) | UpdateOutcome::Rejected(_) => called.is_none(),
@@ -149,10 +119,7 @@ impl Ic {
 #[async_trait]
 impl Backend for Ic {
     fn listed(&self) -> Vec<Arc<dyn Target>> {
-        self.listed
-            .iter()
-            .map(|canister| Arc::clone(canister) as _)
-            .collect()
+        self.listed.iter().map(|it| Arc::clone(it) as _).collect()
     }
 
     fn find(&self, id: &str) -> Option<Arc<dyn Target>> {
@@ -176,14 +143,9 @@ impl Backend for Ic {
 
     async fn diagnose(&self) -> Vec<Finding> {
         let replica = self.connection.replica();
-        let key = self
-            .connection
-            .settings
-            .signer
-            .as_ref()
-            .map_or("none, so it reads anonymously".to_owned(), |signer| {
-                signer.principal().to_text()
-            });
+        let key = self.connection.settings.signer.as_ref();
+        let key = key.map(|signer| signer.principal().to_text());
+        let key = key.unwrap_or("none, so it reads anonymously".to_owned());
         let mut findings = vec![Finding::new(Level::Ok, "key ic", key)];
         // A certificate is asked for by way of a canister.
         let mut listed = self.listed.iter().map(|canister| canister.principal());
@@ -200,15 +162,12 @@ impl Backend for Ic {
             ))
         };
         let reached: Result<_> = reached.await;
-        findings.push(Finding::of(
-            "network ic",
-            reached.clone().map(|(_, name)| name),
-        ));
-        findings.extend(
-            reached
-                .ok()
-                .and_then(|(time, _)| Some(Finding::clock("ic", time?))),
+        let (time, name) = (
+            reached.as_ref().ok().and_then(|it| it.0),
+            reached.map(|it| it.1),
         );
+        findings.push(Finding::of("network ic", name));
+        findings.extend(time.map(|time| Finding::clock("ic", time)));
         findings
     }
 
@@ -219,7 +178,7 @@ impl Backend for Ic {
             json!({"chain": "ic", "principal": principal.to_text(), "anonymous": signer.is_none()});
         // Anyone can spend what is sent to the anonymous principal.
         if signer.is_some() {
-            json["account_identifier"] = Account::of(principal).id().to_string().into();
+            json["account_identifier"] = AccountId::of(principal.into()).to_string().into();
         }
         vec![json]
     }
@@ -243,10 +202,8 @@ impl Recover for Ic {
     }
 
     async fn has_expired(&self, step: &SignedStep) -> bool {
-        let (replica, Ok(signed)) = (
-            self.connection.replica(),
-            SignedUpdate::deserialize(&step.recovery),
-        ) else {
+        let replica = self.connection.replica();
+        let Ok(signed) = SignedUpdate::deserialize(&step.recovery) else {
             return false;
         };
         replica

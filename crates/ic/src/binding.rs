@@ -3,18 +3,15 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use async_trait::async_trait;
-use chaingate_core::shape::{ShapeId, Value};
-use chaingate_core::{Code, Error, Json, JsonObject, Reply, Result, Trust, file};
-use chaingate_guard::{CallId, Guard};
-use chaingate_target::{Interface, Method, Prepared};
-use serde_json::json;
+use chaingate_core::shape::Value;
+use chaingate_core::{Code, Error, Reply, Result, Trust};
+use chaingate_target::Method;
 
 use crate::candid::{Compiled, Mode, Service};
 use crate::deployment::Deployment;
-use crate::ledger::{self, Ledger, Operation};
+use crate::ledger::Ledger;
 use crate::signer::{Call, Signer};
-use crate::{Listing, certified, management, prepare};
+use crate::{Listing, certified, management};
 
 /// Where an interface came from.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,7 +29,7 @@ pub struct Binding {
     origin: Origin,
     compiled: Arc<Compiled>,
     /// The service's, with a ledger's spellings if it is one.
-    methods: Arc<[Method]>,
+    pub(crate) methods: Arc<[Method]>,
     ledger: Option<Arc<Ledger>>,
 }
 
@@ -101,9 +98,7 @@ impl Binding {
                 ..Reply::local(result)
             }),
             Err(mut error) => {
-                error
-                    .message
-                    .extend(warnings.iter().flat_map(|warning| [" ", warning]));
+                warnings.iter().for_each(|warning| error.note(warning));
                 Err(error)
             }
         }
@@ -121,13 +116,14 @@ impl Binding {
         Err(Error::new(Code::InterfaceUncertified, message))
     }
 
-    async fn fetch(&self, method: &Method, arguments: &[Value], certified: bool) -> Result<Reply> {
-        let Deployment {
-            id,
-            replica,
-            signer,
-            ..
-        } = &*self.deployment;
+    pub async fn fetch(
+        &self,
+        method: &Method,
+        arguments: &[Value],
+        certified: bool,
+    ) -> Result<Reply> {
+        let Deployment { id, replica, .. } = &*self.deployment;
+        let signer = &self.deployment.signer;
         let route = management::route(*id, method, arguments)?;
         let call = Call {
             canister: *id,
@@ -137,11 +133,8 @@ impl Binding {
         if !certified {
             let signer = signer.clone().unwrap_or_else(Signer::anonymous);
             let reply = replica.query(&signer, route, &call).await;
-            return self.interpret(
-                method,
-                &reply.map_err(|error| replica.explain(&error))?,
-                Trust::NodeSigned,
-            );
+            let reply = reply.map_err(|error| replica.explain(&error))?;
+            return self.interpret(method, &reply, Trust::NodeSigned);
         }
 
         self.require_trusted("a certified read")?;
@@ -149,94 +142,11 @@ impl Binding {
             let message = "A composite query cannot run as a replicated call, so it cannot be certified. Leave `certified` out.";
             return Err(Error::new(Code::InvalidArgument, message));
         }
-        let mut reply = self.interpret(
-            method,
-            &certified::read(replica, route, call).await?,
-            Trust::Certified,
-        )?;
-        if signer.is_some() {
-            reply.warnings.push(
-                "A certified read is made as the anonymous principal, not as the signer."
-                    .to_owned(),
-            );
-        }
-        Ok(reply)
-    }
-}
-
-#[async_trait]
-impl Interface for Binding {
-    fn methods(&self) -> &[Method] {
-        &self.methods
-    }
-
-    fn origin(&self) -> Json {
-        match &self.origin {
-            Origin::Metadata(hash) => {
-                json!({"source": "metadata", "module_hash": hex::encode(hash)})
-            }
-            Origin::Fallback(hash) => {
-                json!({"source": "tmp-hack", "module_hash": hex::encode(hash)})
-            }
-            Origin::File(path) => json!({"source": "file", "path": file::shown(path)}),
-        }
-    }
-
-    fn trust(&self) -> Option<Trust> {
-        match self.origin {
-            Origin::Metadata(_) => Some(Trust::Certified),
-            Origin::Fallback(_) => Some(Trust::NodeSigned),
-            Origin::File(_) => None,
-        }
-    }
-
-    fn source(&self, method: &Method, part: Option<ShapeId>) -> (&'static str, String) {
-        ("candid", self.service().source(method, part))
-    }
-
-    async fn writable(&self) -> Result<()> {
-        self.writer()?;
-        let rules = self.deployment.rules().await?;
-        match rules.iter().any(|rules| rules.module_hash().is_some()) {
-            true => prepare::pinned_module(self, &rules).await.map(drop),
-            false => Ok(()),
-        }
-    }
-
-    async fn read(
-        &self,
-        method: &Method,
-        arguments: &JsonObject,
-        certified: bool,
-    ) -> Result<Reply> {
-        let arguments = &method.read_arguments(arguments)?;
-        let unit = async { self.ledger()?.unit_for(method).await };
-        let (reply, unit) = tokio::join!(self.fetch(method, arguments, certified), unit);
-        let mut reply = reply?;
-        reply.formatted = unit.and_then(|unit| ledger::formatted(method, &reply.result, &unit));
-        Ok(reply)
-    }
-
-    fn pays(&self, method: &Method) -> bool {
-        self.ledger.is_some() && Operation::of(method).is_some_and(|it| it != Operation::Approve)
-    }
-
-    async fn identify(&self, method: &Method, arguments: &JsonObject) -> Result<CallId> {
-        if let Some(ledger) = self.ledger().filter(|_| Operation::of(method).is_some()) {
-            ledger.unit().await?;
-        }
-        let values = method.read_arguments(arguments)?;
-        prepare::call_id(self, method, &method.params.write(&method.shapes, &values)?).await
-    }
-
-    async fn prepare(
-        &self,
-        method: &Method,
-        arguments: &JsonObject,
-        guard: &Guard,
-    ) -> Result<Prepared> {
-        prepare::plan(self, method, arguments, guard)
-            .await
-            .map(Into::into)
+        let reply = certified::read(replica, route, call).await?;
+        let anonymous = "A certified read is made as the anonymous principal, not as the signer.";
+        let warning = signer.as_ref().map(|_| anonymous.to_owned());
+        Ok(self
+            .interpret(method, &reply, Trust::Certified)?
+            .warning(warning))
     }
 }

@@ -206,7 +206,7 @@ impl Target for Canister {
             ))
         };
         Some(match checked.await {
-            Err(error) => (Level::Failure, error.message),
+            Err(error) => (Level::Failure, error.to_string()),
             Ok((false, _)) => (
                 Level::Warning,
                 "Its interface is not certified, so it takes no updates. Give one with --did."

@@ -62,8 +62,12 @@ impl Deployment {
                 .known_identity()
                 .is_none_or(|identity| identity.is_mainnet)
         {
-            let message = "This replica has mainnet's root key, so --skip-local-approval cannot be used with it. Nothing was sent. The operator can leave that out.";
-            return Err(Error::new(Code::WritesDisabled, message));
+            let cause = "This replica has mainnet's root key, so --skip-local-approval cannot be used with it.";
+            return Err(Error::unsent(
+                Code::WritesDisabled,
+                cause,
+                "The operator can leave that out.",
+            ));
         }
         Ok(self.skips_approval)
     }

@@ -1,10 +1,11 @@
 //! PEM key files. The curve is the one that the key's OID names: trying each loader in turn would
 //! give some keys another principal.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use chaingate_core::file::{self, Fault};
+use chaingate_core::Error;
+use chaingate_core::file::{self, Fault, FileError, shell_word, shown};
 use ic_agent::Identity;
 use ic_agent::identity::{BasicIdentity, Prime256v1Identity, Secp256k1Identity};
 use pkcs8::der::Decode;
@@ -38,9 +39,23 @@ const OTHER_KINDS: [(&str, &str); 7] = [
 
 type Der = Zeroizing<Vec<u8>>;
 
+const MAKE_ONE: &str =
+    "To make a key, run: (umask 077; openssl genpkey -algorithm ed25519 -out key.pem)";
+const COPY_IT: &str =
+    "is encrypted. Make a plain copy that only you can read, and give that instead.";
+
 /// Why a file gives no key. None holds any of the file's content.
+#[derive(Debug, thiserror::Error)]
+pub enum KeyError {
+    #[error("the key file {0}")]
+    Unread(FileError),
+    #[error("the key file {} {}", shown(.0), .1.explain(.0))]
+    Unusable(PathBuf, Unusable),
+}
+
 #[derive(Debug, PartialEq, Eq)]
-enum Unusable {
+pub enum Unusable {
+    Binary,
     NotPem,
     Encrypted,
     /// With scrypt, at a cost that `openssl` refuses.
@@ -52,31 +67,22 @@ enum Unusable {
     Damaged,
 }
 
-/// The error gives the cause and the cure.
-pub fn load_key(path: &Path) -> Result<Signer, String> {
-    let text = file::read_private(path, MAX_KEY_BYTES)
-        .map_err(|error| match error.fault {
-        Fault::NotText => format!(
-            "the key file {} is binary, not PEM. If dfx encrypted it, run: (umask 077; dfx identity export NAME > key.pem)",
-            file::shown(path)
-        ),
-        _ => format!("the key file {error}"),
+pub fn load_key(path: &Path) -> Result<Signer, KeyError> {
+    let unusable = |why| KeyError::Unusable(path.to_owned(), why);
+    let text = file::read_private(path, MAX_KEY_BYTES).map_err(|error| match error.fault {
+        Fault::NotText => unusable(Unusable::Binary),
+        _ => KeyError::Unread(error),
     })?;
-    let identity = parse(&text)
-        .map_err(|why| format!("the key file {} {}", file::shown(path), why.explain(path)))?;
-    Signer::new(identity)
+    Signer::new(parse(&text).map_err(unusable)?).map_err(|_| unusable(Unusable::Damaged))
 }
 
 /// A new key, and the PEM that holds it.
-pub fn throwaway_pem() -> Result<(Signer, Zeroizing<String>), String> {
-    let seed = Zeroizing::new(chaingate_core::random::<32>().map_err(|error| error.message)?);
-    let key = k256::SecretKey::from_slice(seed.as_slice()).map_err(|cause| cause.to_string())?;
-    let pem = pkcs8::EncodePrivateKey::to_pkcs8_pem(&key, pkcs8::LineEnding::LF)
-        .map_err(|cause| cause.to_string())?;
-    Ok((
-        Signer::new(Arc::new(Secp256k1Identity::from_private_key(key)))?,
-        pem,
-    ))
+pub fn throwaway_pem() -> Result<(Signer, Zeroizing<String>), Error> {
+    let seed = Zeroizing::new(chaingate_core::random::<32>()?);
+    let key = k256::SecretKey::from_slice(seed.as_slice()).map_err(Error::internal)?;
+    let pem = pkcs8::EncodePrivateKey::to_pkcs8_pem(&key, pkcs8::LineEnding::LF);
+    let signer = Signer::new(Arc::new(Secp256k1Identity::from_private_key(key)))?;
+    Ok((signer, pem.map_err(Error::internal)?))
 }
 
 fn parse(text: &str) -> Result<Arc<dyn Identity>, Unusable> {
@@ -202,43 +208,19 @@ fn other_kind(oid: ObjectIdentifier) -> Unusable {
 
 impl Unusable {
     fn explain(&self, path: &Path) -> String {
-        const MAKE_ONE: &str =
-            "To make a key, run: (umask 077; openssl genpkey -algorithm ed25519 -out key.pem)";
+        let key = shell_word(path);
+        let plain = shell_word(&path.with_extension("plain.pem"));
+        let name = shell_word(Path::new(path.file_stem().unwrap_or_default()));
         match self {
-            Self::Encrypted => format!(
-                "is encrypted. Make a plain copy that only you can read, and give that instead. \
-                 Run: (umask 077; openssl pkey -in {} -out {})",
-                file::shell_word(path),
-                file::shell_word(&path.with_extension("plain.pem")),
-            ),
-            Self::EncryptedByIcp => format!(
-                "is encrypted. Make a plain copy that only you can read, and give that instead. \
-                 Run: (umask 077; icp identity export {} > key.pem)",
-                file::shell_word(Path::new(path.file_stem().unwrap_or_default())),
-            ),
+            Self::Encrypted => format!("{COPY_IT} Run: (umask 077; openssl pkey -in {key} -out {plain})"),
+            Self::EncryptedByIcp => format!("{COPY_IT} Run: (umask 077; icp identity export {name} > key.pem)"),
+            Self::Binary => "is binary, not PEM. If dfx encrypted it, run: (umask 077; dfx identity export NAME > key.pem)".to_owned(),
             Self::NotPem => format!("holds no PEM private key. {MAKE_ONE}"),
-            Self::Public => {
-                "holds a public key or a certificate. Give the file with the private key."
-                    .to_owned()
-            }
-            Self::Several => {
-                "holds more than one private key. Keep the one that should sign.".to_owned()
-            }
-            Self::Kind(kind) => {
-                format!(
-                    "holds a key of the kind {kind}. Only Ed25519, secp256k1 and P-256 keys can sign. {MAKE_ONE}"
-                )
-            }
-            Self::NoCurve => {
-                "does not name its key's curve, and each would give another principal. \
-                              Export the key again, as PKCS#8 with a named curve."
-                    .to_owned()
-            }
-            Self::Damaged => {
-                "is damaged: its key does not decode, or does not match its public half. \
-                              Copy or export it again."
-                    .to_owned()
-            }
+            Self::Public => "holds a public key or a certificate. Give the file with the private key.".to_owned(),
+            Self::Several => "holds more than one private key. Keep the one that should sign.".to_owned(),
+            Self::Kind(kind) => format!("holds a key of the kind {kind}. Only Ed25519, secp256k1 and P-256 keys can sign. {MAKE_ONE}"),
+            Self::NoCurve => "does not name its key's curve, and each would give another principal. Export the key again, as PKCS#8 with a named curve.".to_owned(),
+            Self::Damaged => "is damaged: its key does not decode, or does not match its public half. Copy or export it again.".to_owned(),
         }
     }
 }

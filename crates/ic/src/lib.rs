@@ -11,6 +11,7 @@ mod discover;
 mod fault;
 #[cfg(any(test, feature = "testing"))]
 pub mod fuzz;
+mod interface;
 mod key;
 pub mod known;
 mod ledger;

@@ -5,8 +5,8 @@ use std::time::Duration;
 use candid::Principal;
 use chaingate_core::amount::Unit;
 use chaingate_core::{Code, Error, Json, Reply, Trust};
-use chaingate_guard::{Evidence, Moved, StepOutcome};
-use chaingate_target::Method;
+use chaingate_guard::{Evidence, Moved, Payload, StepOutcome};
+use chaingate_target::{Interface, Method};
 use tokio::time::timeout;
 
 use crate::binding::Binding;
@@ -24,6 +24,18 @@ pub struct Called<'a> {
     pub method: &'a Method,
     pub signer: Principal,
     pub bytes: &'a [u8],
+}
+
+impl<'a> Called<'a> {
+    /// `None` if the interface has no such method.
+    pub fn new(binding: &'a Binding, signer: Principal, payload: &'a Payload) -> Option<Self> {
+        Some(Self {
+            binding,
+            method: binding.method(&payload.method)?,
+            signer,
+            bytes: &payload.bytes,
+        })
+    }
 }
 
 /// Only a reply, a reject or a search of a ledger's blocks needs `called`.

@@ -2,7 +2,8 @@
 
 use chaingate_core::{Code, Error, Json, JsonObject, Result, file, untrusted};
 use chaingate_guard::{
-    CallId, Fact, Guard, Limits, Order, Payload, Plan, Step, Terms, View, WrittenLimits,
+    CallId, Fact, Guard, Limits, Order, Plan, Proposal, Role, Step, Template, Terms, View,
+    WrittenLimits,
 };
 use chaingate_target::{Method, ambiguity};
 use serde_json::json;
@@ -11,7 +12,7 @@ use sha2::{Digest, Sha256};
 use crate::binding::{Binding, Origin};
 use crate::ledger::{Draft, Facts, Operation, Payment, consent_message, essentials};
 use crate::settings::Rules;
-use crate::update::Update;
+use crate::update::{Conditions, UpdateDriver};
 use crate::{discover, management};
 
 /// A canister's token, and the limits on it.
@@ -28,7 +29,7 @@ pub async fn plan(
     method: &Method,
     arguments: &JsonObject,
     guard: &Guard,
-) -> Result<Plan> {
+) -> Result<Proposal> {
     let deployment = &binding.deployment;
     let (signer, listing) = binding.writer()?;
     if !listing.methods.admits(&method.name) {
@@ -105,55 +106,41 @@ pub async fn plan(
     view.arguments = binding.service().show_arguments(method, &bytes)?;
     view.evidence = evidence(binding, &bytes, module_hash.as_deref());
     // Even a routine write can come before a person: the guard asks about a repeat.
-    view.quote = consent_message(
-        &deployment.replica,
-        deployment.id,
-        binding.service().methods(),
-        &method.name,
-        &bytes,
-    )
-    .await;
+    let (replica, methods) = (&deployment.replica, binding.service().methods());
+    view.quote = consent_message(replica, deployment.id, methods, &method.name, &bytes).await;
 
-    let code = hex::encode(
-        [
-            module_hash.as_deref().unwrap_or_default(),
-            &binding.digest(),
-        ]
-        .concat(),
-    );
-    let payload = Payload {
+    let module = module_hash.as_deref().unwrap_or_default();
+    let code = hex::encode([module, &binding.digest()].concat());
+    let conditions = Conditions {
+        route,
+        module_hash,
+        interface_digest: binding.digest(),
+    };
+    let step = Step {
         target,
         method: method.name.clone(),
-        bytes,
+        role: Role::Main,
+        bytes: Template::Exact(bytes),
+        conditions: json!(conditions),
     };
     let terms = Terms {
         signer: principal,
-        network,
+        network: network.clone(),
         code,
         caps: String::new(),
         order: Order::Any,
         spends,
-        steps: vec![Step::exact(payload.clone())],
+        steps: vec![step],
     };
-    let update = Update {
-        binding: binding.clone(),
-        method: method.clone(),
-        signer: signer.clone(),
-        route,
-        module_hash,
-        terms: terms.clone(),
-        payload,
-    };
-    let mut plan = Plan::new(
-        call,
-        terms,
-        view,
-        deployment.replica.now(),
-        |mut executor| async move { executor.send(&update).await },
-    );
+    let mut plan = Plan::new(call, terms, view, deployment.replica.now());
     (plan.routine, plan.waived, plan.repeats) = (routine, waived, repeats);
     plan.doubt = doubt.filter(|_| routine && !waived);
-    Ok(plan)
+    let driver = UpdateDriver {
+        binding: binding.clone(),
+        signer: signer.clone(),
+        network,
+    };
+    Ok(Proposal::new(plan, driver))
 }
 
 /// `canonical` are the call's arguments, with no default filled in.
@@ -179,28 +166,15 @@ pub async fn call_id(binding: &Binding, method: &Method, canonical: &JsonObject)
 /// The limits on a canister and what is left of them, as `whoami` shows them.
 pub async fn limits_left(binding: &Binding, rules: &[&Rules], guard: &Guard) -> Result<Json> {
     let (signer, _) = binding.writer()?;
-    let Token {
-        facts: Facts { unit, .. },
-        asset_id,
-        ..
-    } = token(binding, rules)
-        .await?
-        .ok_or_else(|| Error::internal("limits without a token"))?;
+    let token = token(binding, rules).await?;
+    let token = token.ok_or_else(|| Error::internal("limits without a token"))?;
     let replica = &binding.deployment.replica;
-    let now = replica
-        .certified_time(binding.deployment.id)
-        .await
-        .map_err(|error| replica.explain(&error))?;
-    let spent = guard
-        .spent(asset_id, signer.principal().to_text(), now)
-        .await?;
-
-    WrittenLimits::describe(
-        &written(rules),
-        &unit,
-        &spent,
-        binding.deployment.may_go_unasked().await?,
-    )
+    let now = replica.certified_time(binding.deployment.id).await;
+    let now = now.map_err(|error| replica.explain(&error))?;
+    let signer = signer.principal().to_text();
+    let spent = guard.spent(token.asset_id, signer, now).await?;
+    let is_unasked = binding.deployment.may_go_unasked().await?;
+    WrittenLimits::describe(&written(rules), &token.facts.unit, &spent, is_unasked)
 }
 
 fn written<'a>(rules: &[&'a Rules]) -> Vec<&'a WrittenLimits> {

@@ -54,7 +54,7 @@ pub fn is_trap(reject: &RejectResponse) -> bool {
 
 fn explain_as(reject: &RejectResponse, ran: &str, meaning: &str) -> Error {
     let mut error = explain(reject);
-    error.message = format!("{} {meaning}", error.message);
+    error.note(meaning);
     if let Some(detail) = &mut error.detail {
         detail["ran"] = ran.into();
     }

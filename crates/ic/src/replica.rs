@@ -255,5 +255,5 @@ impl Replica {
 }
 
 fn signing_error(error: Error) -> AgentError {
-    AgentError::SigningError(error.message)
+    AgentError::SigningError(error.to_string())
 }

@@ -35,8 +35,8 @@ pub struct SignedCall {
 }
 
 impl Signer {
-    pub(crate) fn new(identity: Arc<dyn Identity>) -> Result<Self, String> {
-        let principal = identity.sender()?;
+    pub(crate) fn new(identity: Arc<dyn Identity>) -> Result<Self> {
+        let principal = identity.sender().map_err(Error::internal)?;
         Ok(Self {
             identity,
             principal,

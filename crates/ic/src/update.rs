@@ -1,13 +1,15 @@
-//! An update as the step that the guard sends.
+//! The driver of a plan of updates.
 
 use std::time::Duration;
 
+use async_trait::async_trait;
 use candid::Principal;
 use chaingate_core::{Code, Error, Json, Reply, Result, file};
 use chaingate_guard::{
-    Authorized, Payload, Progress, Recorded, Signed, StepOutcome, Submit, Terms,
+    Authorized, Driver, Payload, Progress, Recorded, Signed, Step, StepOutcome, Template,
 };
-use chaingate_target::{Method, READ_WAIT};
+use chaingate_target::READ_WAIT;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::time::timeout;
 
@@ -21,39 +23,45 @@ use crate::signer::{SignedCall, Signer};
 /// How long an update is followed before its outcome is given as unknown.
 pub const UPDATE_WAIT: Duration = Duration::from_secs(360);
 
-pub struct Update {
-    pub binding: Binding,
-    pub method: Method,
-    pub signer: Signer,
+/// What must still hold when an update is signed.
+#[derive(Serialize, Deserialize)]
+pub struct Conditions {
     pub route: Principal,
     /// The code that the person approved a call to. The management canister has none.
     pub module_hash: Option<Vec<u8>>,
-    pub terms: Terms,
-    pub payload: Payload,
+    pub interface_digest: [u8; 32],
 }
 
-impl Update {
-    async fn confirm_code(&self) -> Result<SignedUpdate> {
+pub struct UpdateDriver {
+    pub binding: Binding,
+    pub signer: Signer,
+    pub network: String,
+}
+
+impl UpdateDriver {
+    async fn confirm_code(&self, conditions: Conditions) -> Result<SignedUpdate> {
         let deployment = &self.binding.deployment;
         let changed = |what: String| {
-            let message = format!(
-                "{deployment}: {what} while the approval was open, so nothing was sent. Check the \
-                 method again with describe_method, then call again."
-            );
-            Error::new(Code::CodeChanged, message)
+            let cause = format!("{deployment}: {what} while the approval was open");
+            Error::unsent(
+                Code::CodeChanged,
+                cause,
+                "Check the \
+                 method again with describe_method, then call again.",
+            )
         };
         if let Origin::File(path) = self.binding.source_of_interface()
             && !compile_file(path.clone())
                 .await
-                .is_ok_and(|now| now.digest == self.binding.digest())
+                .is_ok_and(|now| now.digest == conditions.interface_digest)
         {
             return Err(changed(format!(
                 "its interface file {} changed",
                 file::shown(path)
             )));
         }
-        let Some(approved) = &self.module_hash else {
-            return discover::signed(&deployment.replica, self.route).await;
+        let Some(approved) = &conditions.module_hash else {
+            return discover::signed(&deployment.replica, conditions.route).await;
         };
         match discover::module(&deployment.replica, deployment.id).await {
             Ok(module) if module.hash == *approved => Ok(module.signed),
@@ -66,42 +74,61 @@ impl Update {
     }
 }
 
-impl Submit for Update {
-    type Checked = SignedUpdate;
-    type Request = (SignedCall, SignedUpdate);
+#[async_trait]
+impl Driver for UpdateDriver {
+    type Checked = (SignedUpdate, Payload);
+    type Request = (SignedCall, Self::Checked);
     type Output = Reply;
 
-    fn call(&self) -> (&str, &str, &Payload) {
-        (&self.terms.signer, &self.terms.network, &self.payload)
+    fn parties(&self) -> (String, String) {
+        (self.signer.principal().to_text(), self.network.clone())
     }
 
-    async fn recheck(&self, _: Option<Json>) -> Result<SignedUpdate> {
-        timeout(READ_WAIT, self.confirm_code()).await.unwrap_or_else(|_| {
-            let message = "The network did not confirm the canister's code in time, so nothing was sent. Call again.";
-            Err(Error::new(Code::Unreachable, message))
-        })
+    async fn fill(
+        &mut self,
+        step: &Step,
+        _: Option<&Error>,
+        _: &Progress,
+    ) -> Result<Option<Vec<u8>>> {
+        let (Template::Exact(bytes) | Template::Between { least: bytes, .. }) = &step.bytes;
+        Ok(Some(bytes.clone()))
+    }
+
+    async fn recheck(
+        &self,
+        step: &Step,
+        payload: &Payload,
+        _: Option<Json>,
+    ) -> Result<Self::Checked> {
+        let late = |_| {
+            let cause = "The network did not confirm the canister's code in time";
+            Error::unsent(Code::Unreachable, cause, "Call again.")
+        };
+        let confirmed = timeout(READ_WAIT, self.confirm_code(step.conditions()?));
+        Ok((confirmed.await.map_err(late)??, payload.clone()))
     }
 
     async fn sign(
         &self,
         authorized: Authorized,
-        signed: SignedUpdate,
+        checked: Self::Checked,
     ) -> Result<Signed<Self::Request>> {
+        let (signed, _) = &checked;
         let call = self.signer.sign_update(authorized, signed.expiry)?;
         Ok(Signed {
             request_id: hex::encode(call.request_id.as_slice()),
             time: signed.time,
             recovery: json!(signed),
-            request: (call, signed),
+            request: (call, checked),
         })
     }
 
     async fn send(
         &self,
         recorded: Recorded<Self::Request>,
-        progress: Progress<'_>,
+        progress: &Progress,
     ) -> StepOutcome<Reply> {
-        let (call, signed) = recorded.into_request();
+        let (call, (signed, payload)) = recorded.into_request();
         let replica = &self.binding.deployment.replica;
         let pending = PendingUpdate {
             replica,
@@ -109,26 +136,19 @@ impl Submit for Update {
             request_id: call.request_id,
             signed: &signed,
         };
-        match timeout(
-            UPDATE_WAIT,
-            pending.settle(Some(&call), |activity| progress.report(activity)),
-        )
-        .await
-        {
-            Ok(outcome) => {
-                let called = Called {
-                    binding: &self.binding,
-                    method: &self.method,
-                    signer: self.signer.principal(),
-                    bytes: &self.payload.bytes,
-                };
-                let (settled, evidence) = judge(outcome, Some(called), &signed).await;
-                progress.observed(evidence);
-                settled
-            }
-            Err(_) => StepOutcome::Unknown(unknown(
+        let settling = pending.settle(Some(&call), |activity| progress.report(activity));
+        let Ok(outcome) = timeout(UPDATE_WAIT, settling).await else {
+            return StepOutcome::Unknown(unknown(
                 "Six minutes brought no certified word of the update",
-            )),
-        }
+            ));
+        };
+        let called = Called::new(&self.binding, self.signer.principal(), &payload);
+        let (settled, evidence) = judge(outcome, called, &signed).await;
+        progress.observed(evidence);
+        settled
+    }
+
+    async fn read(&mut self, _: &Step, reply: Reply) -> Result<Reply> {
+        Ok(reply)
     }
 }

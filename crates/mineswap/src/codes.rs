@@ -18,10 +18,9 @@ codes! {
 
 /// A refusal of calldata, which is the quote server's fault and not the caller's.
 pub fn untrusted(code: Code, fault: &str) -> Error {
-    Error::new(
+    Error::unsent(
         code,
-        format!(
-            "The swap was refused: {fault}. Nothing was sent. Quote again, and stop if it recurs."
-        ),
+        format!("The swap was refused: {fault}."),
+        "Quote again, and stop if it recurs.",
     )
 }

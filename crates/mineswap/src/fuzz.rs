@@ -1,5 +1,6 @@
 //! The fuzz check of a quote's calldata.
 
+pub use crate::config::limits::cents;
 use std::sync::LazyLock;
 
 use alloy_primitives::{Address, U256};

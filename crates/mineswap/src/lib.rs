@@ -8,14 +8,17 @@ mod abi;
 mod activation;
 mod calldata;
 mod codes;
-pub mod config;
+mod commands;
+mod config;
 mod form;
 #[cfg(any(test, feature = "testing"))]
 pub mod fuzz;
 mod game;
+mod login;
 mod owner;
 mod pins;
-pub mod policy;
+mod plugin;
+mod policy;
 mod price;
 mod quote;
 mod revert;
@@ -31,7 +34,7 @@ mod verify;
 mod wallet;
 mod web;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use chaingate_core::{Json, Result};
 use chaingate_evm::curated::{Caller, Chain};
@@ -40,14 +43,14 @@ use chaingate_venue::backend::Curated;
 use chaingate_venue::tool::Tool;
 use tokio::sync::OnceCell;
 
+use game::Game;
+use pins::Pins;
+use settings::Settings;
 use web::Web;
 
-pub use game::Game;
-pub use owner::is_renewable;
-pub use pins::{CHAIN_ID, OwnerState, Pins};
-pub use settings::{Limits, Settings};
+pub use plugin::MineSwapPlugin;
 
-pub struct MineSwap {
+struct MineSwap {
     settings: Settings,
     caller: Caller,
     guard: Guard,
@@ -58,9 +61,11 @@ pub struct MineSwap {
 }
 
 impl MineSwap {
-    /// `game` is kept from one version of the settings to the next, so that a login lasts.
-    pub fn new(settings: Settings, guard: Guard, game: &OnceLock<Arc<Game>>) -> Self {
-        let game = game.get_or_init(|| Arc::new(Game::new(settings.pins.game_origin.clone())));
+    fn new(settings: Settings, guard: Guard) -> Self {
+        let origin = &settings.pins.game_origin;
+        let game = settings
+            .game
+            .get_or_init(|| Arc::new(Game::new(origin.clone())));
         Self {
             caller: settings.caller(),
             quotes: Web::new("The quote server", settings.pins.quote_origin.clone()),
@@ -85,10 +90,6 @@ impl Curated for MineSwap {
 
     fn chain(&self) -> &Chain {
         &self.caller.chain
-    }
-
-    fn writes_enabled(&self) -> Result<()> {
-        self.caller.chain.writer().map(drop)
     }
 
     async fn check_contracts(&self) -> Result<()> {

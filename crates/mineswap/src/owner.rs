@@ -5,10 +5,10 @@ use alloy_sol_types::SolCall;
 use chaingate_core::{Code, Error, Result};
 use chaingate_evm::curated::{Answers, Batch};
 
-use crate::Settings;
 use crate::abi::{BurnEntry, Feed, Mine, Owned, RouterV1, RouterV2};
 use crate::codes::ROUTER_STATE_CHANGED;
 use crate::pins::{BURN_AMOUNT, Contract, OwnerState, Pins};
+use crate::settings::Settings;
 
 const POOLS: &str = "v1.pools";
 const POOL: &str = "v1.pool.";
@@ -34,7 +34,7 @@ struct Reads(Batch, Vec<(String, Read)>);
 impl Settings {
     pub fn expected_state(&self) -> Result<OwnerState> {
         let renewed = self.renewed.current().map_err(|cause| {
-            tracing::warn!("{cause}");
+            tracing::warn!("{cause:#}");
             Error::new(Code::PinMismatch, "The config file that holds this venue's pins cannot be read. The operator can find the cause in the log.")
         })?;
         Ok(self
@@ -73,11 +73,15 @@ impl Settings {
         } else {
             ""
         };
-        let message = format!(
-            "The contracts' settings are not the pinned ones ({}{more}). Nothing was sent. The operator can look with `chaingate pin mineswap`.",
+        let cause = format!(
+            "The contracts' settings are not the pinned ones ({}{more}).",
             failed[..failed.len().min(MAX_NAMED)].join(", ")
         );
-        Err(Error::new(ROUTER_STATE_CHANGED, message))
+        Err(Error::unsent(
+            ROUTER_STATE_CHANGED,
+            cause,
+            "The operator can look with `chaingate pin mineswap`.",
+        ))
     }
 
     /// The renewable values as they are now, with those of any new pool or adapter.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use alloy_primitives::{Address, B256, U256};
+use anyhow::{Result, anyhow, bail};
 use chaingate_core::amount::Unit;
 use chaingate_core::untrusted;
 use chaingate_evm::curated::natural;
@@ -62,20 +63,20 @@ struct File {
 }
 
 impl Pins {
-    pub fn built_in() -> Result<Self, String> {
+    pub fn built_in() -> Result<Self> {
         Self::parse(include_str!("pins.json"))
     }
 
     /// These pins, but for what a file of stand-ins replaces. Every party must be on this machine.
-    pub fn with_stand_ins(mut self, text: &str, node: &Endpoint) -> Result<Self, String> {
+    pub fn with_stand_ins(mut self, text: &str, node: &Endpoint) -> Result<Self> {
         let stand_ins = Self::parse(text)?;
         if let Some(remote) = [node, &stand_ins.quote_origin, &stand_ins.game_origin]
             .into_iter()
             .find(|party| !party.is_loopback())
         {
-            return Err(format!(
+            bail!(
                 "stand-ins replace pins only when the RPC node and both origins are on loopback, and {remote} is not."
-            ));
+            );
         }
         self.contracts.extend(stand_ins.contracts);
         self.owner_state.extend(stand_ins.owner_state);
@@ -86,11 +87,11 @@ impl Pins {
         })
     }
 
-    fn parse(text: &str) -> Result<Self, String> {
+    fn parse(text: &str) -> Result<Self> {
         let file: File = untrusted::parse_json(text)?;
         let origin = |key, url: &str| {
             url.parse()
-                .map_err(|cause| format!("{key} is not a URL ({cause})."))
+                .map_err(|cause| anyhow!("{key} is not a URL ({cause})."))
         };
         Ok(Self {
             quote_origin: origin("quoteOrigin", &file.quote_origin)?,

@@ -21,17 +21,14 @@ impl MineSwap {
     /// This is what stops a route through a pool that pays nothing, since that passes its own simulation.
     pub(crate) async fn reference(&self, request: &Request, swap: &Swap) -> Result<U256> {
         let unavailable = |cause: &str| {
-            Error::new(
+            Error::unsent(
                 PRICE_UNAVAILABLE,
-                format!(
-                    "There is no reference price, so the quote cannot be judged. {cause} Nothing was sent. Try later, or a smaller amount."
-                ),
+                format!("There is no reference price, so the quote cannot be judged. {cause}"),
+                "Try later, or a smaller amount.",
             )
         };
-        let (from, router) = (
-            request.token_in.wrapped(),
-            self.pins().address(Contract::RouterV1),
-        );
+        let from = request.token_in.wrapped();
+        let router = self.pins().address(Contract::RouterV1);
         let call = swapExactTokensForTokensCall {
             amountIn: swap.spend,
             amountOutMin: U256::ONE,
@@ -53,7 +50,7 @@ impl MineSwap {
             if error.is_silence() {
                 error
             } else {
-                unavailable(&error.message)
+                unavailable(&error.to_string())
             }
         })?;
         let amounts =
@@ -100,10 +97,10 @@ impl MineSwap {
             return Ok(());
         }
         let [least, fair] = [swap.min_out, fair].map(|amount| request.token_out.show(amount));
-        let message = format!(
-            "The swap would accept {least}, and {source} {fair}. That is more than {cap} bps less. Nothing was sent. Quote again."
+        let cause = format!(
+            "The swap would accept {least}, and {source} {fair}. That is more than {cap} bps less."
         );
-        Err(Error::new(code, message))
+        Err(Error::unsent(code, cause, "Quote again."))
     }
 }
 
@@ -114,6 +111,10 @@ pub fn is_below(min_out: U256, fair: U256, cap_bps: u32) -> bool {
 /// What `swap` gives, by what its simulation returned.
 pub fn simulated_output(swap: &Swap, returned: &Bytes) -> Result<U256> {
     swap.output(returned).ok_or_else(|| {
-        Error::new(Code::SimulationFailed, "In simulation the swap gives less than its minimum, or takes more than its maximum. Nothing was sent. Quote again.")
+        Error::unsent(
+            Code::SimulationFailed,
+            "In simulation the swap gives less than its minimum, or takes more than its maximum.",
+            "Quote again.",
+        )
     })
 }

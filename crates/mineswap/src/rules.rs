@@ -120,10 +120,8 @@ impl Request {
 
     /// The quote server's usual deadline, brought within a limit that is shorter. Any other stays, to be refused.
     pub fn shorten(&self, swap: Swap, now: u64) -> Swap {
-        let (most, usual) = (
-            now + self.deadline_seconds,
-            now + USUAL_DEADLINE_SECONDS + CLOCK_SKEW_SECONDS,
-        );
+        let most = now + self.deadline_seconds;
+        let usual = now + USUAL_DEADLINE_SECONDS + CLOCK_SKEW_SECONDS;
         if (most..=usual).contains(&swap.deadline.saturating_to::<u64>()) {
             swap.expiring(U256::from(most))
         } else {

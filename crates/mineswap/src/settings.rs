@@ -1,16 +1,17 @@
 //! What the operator said of this venue.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use chaingate_core::Live;
 use chaingate_evm as evm;
 use chaingate_evm::curated::{Caller, Chain};
 use num_bigint::BigUint;
 
-use crate::pins::OwnerState;
-use crate::{Pins, revert};
+use crate::game::Game;
+use crate::pins::{OwnerState, Pins};
+use crate::revert;
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Settings {
     pub chain: Arc<Chain>,
     pub pins: Arc<Pins>,
@@ -18,6 +19,9 @@ pub struct Settings {
     pub renewed: Live<OwnerState>,
     pub limits: Limits,
     pub within_limits: bool,
+    pub shares_signer: bool,
+    /// Kept from one version of the settings to the next, so that a login lasts.
+    pub game: Arc<OnceLock<Arc<Game>>>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -44,7 +48,7 @@ impl Settings {
         self.within_limits &= earlier.is_some_and(|it| it.within_limits);
         let Some(earlier) = earlier else { return };
         let (now, before) = (self.limits, earlier.limits);
-        self.pins = Arc::clone(&earlier.pins);
+        (self.pins, self.game) = (Arc::clone(&earlier.pins), Arc::clone(&earlier.game));
         self.limits = Limits {
             slippage_bps: now.slippage_bps.min(before.slippage_bps),
             cents_per_swap: now.cents_per_swap.min(before.cents_per_swap),
@@ -66,10 +70,8 @@ impl Settings {
         if self.chain.writer().is_err() {
             return tracing::info!("mineswap: read-only on Base, through {node}.");
         }
-        let (each, daily) = (
-            dollars(self.limits.cents_per_swap),
-            dollars(self.limits.cents_per_day),
-        );
+        let each = dollars(self.limits.cents_per_swap);
+        let daily = dollars(self.limits.cents_per_day);
         let approval = if self.within_limits {
             "unattended"
         } else {

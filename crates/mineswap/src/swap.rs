@@ -3,25 +3,25 @@
 use std::sync::Arc;
 
 use alloy_primitives::U256;
+use async_trait::async_trait;
 use chaingate_core::time::Timestamp;
 use chaingate_core::{Error, Json, Reply, Result, merged};
 use chaingate_evm::curated::{
-    Allowance, CallRequest, Erc20, Grant, Overrides, Payment, TxExecutor, TxPlan, WHOLE_BPS,
-    mul_div, slippage_floor, with_room,
+    Allowance, Around, CallRequest, Erc20, Final, Grant, Hooks, Overrides, Payment, Receipt,
+    TxPlan, WHOLE_BPS, mul_div, slippage_floor, with_room,
 };
-use chaingate_guard::{Fact, Plan, Spend, View};
+use chaingate_guard::{Fact, Proposal, Spend, View};
 use serde_json::json;
 
-use crate::MineSwap;
 use crate::abi::swapExactTokensForTokensCall;
 use crate::calldata::{Call, Swap};
 use crate::codes::{AMOUNT_MISMATCH, RECEIVED_BELOW_FLOOR, untrusted};
 use crate::pins::Token;
 use crate::price::simulated_output;
 use crate::quote::Quote;
-use crate::revocation::{at_step, bracket};
 use crate::rules::{Amount, Request, USUAL_DEADLINE_SECONDS};
 use crate::settings::dollars;
+use crate::{MineSwap, revocation};
 
 /// For a node that cannot estimate with a pretended allowance. The longest route takes under a million.
 const UNESTIMATED_GAS: u64 = 1_200_000;
@@ -42,6 +42,8 @@ struct Checked {
     /// The quote's own, which is never extended.
     quoted_deadline: U256,
     claims: Json,
+    /// The least that the final calldata accepts, and the wallet's balance of that token before it.
+    sent: (U256, U256),
 }
 
 impl Request {
@@ -51,7 +53,7 @@ impl Request {
     }
 }
 
-pub async fn plan(venue: Arc<MineSwap>, request: Request, identity: String) -> Result<Plan> {
+pub async fn plan(venue: Arc<MineSwap>, request: Request, identity: String) -> Result<Proposal> {
     venue.require_pins().await?;
     let checked = Checked::new(Arc::clone(&venue), request, venue.quote(&request).await?)?;
     let swap = &checked.swap;
@@ -61,23 +63,14 @@ pub async fn plan(venue: Arc<MineSwap>, request: Request, identity: String) -> R
         .await?;
     let reference = venue.reference(&request, swap).await?;
     let worth = venue.value(&request, swap.spend, reference).await?;
-    venue
-        .guard
-        .check_spend(
-            &worth,
-            request.wallet.to_string(),
-            venue.caller.chain.time().await?,
-        )
-        .await?;
+    let (wallet, now) = (request.wallet.to_string(), venue.caller.chain.time().await?);
+    venue.guard.check_spend(&worth, wallet, now).await?;
 
     // With the allowance pretended, so that a swap which would fail costs no gas and none of the day's cap.
     let (returned, estimate) = venue.caller.rehearse(&checked.request(swap, true)).await?;
     let simulated = simulated_output(swap, &returned)?;
-    venue.check_slippage(
-        &request,
-        &checked.tightened(swap.clone(), simulated),
-        simulated,
-    )?;
+    let tightened = checked.tightened(swap.clone(), simulated);
+    venue.check_slippage(&request, &tightened, simulated)?;
 
     let tx_plan = TxPlan {
         identity,
@@ -98,12 +91,10 @@ pub async fn plan(venue: Arc<MineSwap>, request: Request, identity: String) -> R
         spends: vec![worth],
         routine: venue.settings.within_limits,
     };
-    let mut plan = tx_plan
-        .plan(&venue.caller, |executor| checked.run(executor))
-        .await?;
+    let mut proposal = tx_plan.propose(venue.caller.clone(), checked).await?;
     let limits = venue.settings.limits;
-    plan.terms.caps += &format!(" {} {}", limits.slippage_bps, limits.deadline_seconds);
-    Ok(plan)
+    proposal.plan.terms.caps += &format!(" {} {}", limits.slippage_bps, limits.deadline_seconds);
+    Ok(proposal)
 }
 
 impl Checked {
@@ -131,18 +122,10 @@ impl Checked {
         }
         request.check(&pins, &swap, now())?;
         // At a fair price, only this stops a quote for far more than was wanted.
-        if let Amount::Out(wanted) = request.amount
-            && swap.min_out
-                > mul_div(
-                    wanted,
-                    U256::from(WHOLE_BPS + MAX_SURPLUS_BPS),
-                    U256::from(WHOLE_BPS),
-                )
-        {
-            return Err(untrusted(
-                AMOUNT_MISMATCH,
-                "it buys more than was asked for",
-            ));
+        let [most, whole] = [WHOLE_BPS + MAX_SURPLUS_BPS, WHOLE_BPS].map(U256::from);
+        if matches!(request.amount, Amount::Out(it) if swap.min_out > mul_div(it, most, whole)) {
+            let surplus = "it buys more than was asked for";
+            return Err(untrusted(AMOUNT_MISMATCH, surplus));
         }
         Ok(Self {
             venue,
@@ -151,104 +134,8 @@ impl Checked {
             is_built,
             quoted_deadline,
             claims,
+            sent: Default::default(),
         })
-    }
-
-    async fn run(self, mut executor: TxExecutor) -> Result<Reply> {
-        self.request
-            .check(self.venue.pins(), &self.as_of_now(), now())?;
-        self.venue.settings.confirm_owner_state().await?;
-        let done = bracket(&mut executor, async |executor| self.send(executor).await).await?;
-        let warning = done.warning.map(
-            |error| json!({"code": error.code, "message": error.message, "detail": error.detail}),
-        );
-        let sentence = warning
-            .as_ref()
-            .and_then(|warning| warning["message"].as_str())
-            .map(str::to_owned);
-        let around = json!({
-            "approveHash": done.approval,
-            "revokeHash": done.revocation,
-            "warning": warning,
-            "quote": self.claims,
-            "dispatch": if self.is_built { "kit-built-v1-entry" } else { "quote-calldata" },
-        });
-        let unmeasured = (done.output["receivedOut"].is_null() && self.request.token_out != Token::Eth)
-            .then(|| "What arrived could not be read, so it was not checked. Look with mineswap_wallet_status.".to_owned());
-        Ok(Reply::rpc(merged(done.output, around))
-            .warning(sentence)
-            .warning(unmeasured))
-    }
-
-    /// With the allowance in place.
-    async fn send(&self, executor: &mut TxExecutor) -> Result<Json> {
-        let (venue, request) = (&self.venue, &self.request);
-        let simulate = async |swap: &Swap| {
-            simulated_output(
-                swap,
-                &venue.caller.simulate(&self.request(swap, false)).await?,
-            )
-        };
-        let swap = self.as_of_now();
-        let mut simulated = simulate(&swap).await?;
-        let swap = self.tightened(swap, simulated);
-        let is_tightened = swap.min_out > self.swap.min_out;
-        if is_tightened {
-            simulated = simulate(&swap).await?;
-        }
-        venue.check_slippage(request, &swap, simulated)?;
-
-        venue.settings.confirm_owner_state().await?;
-        let reference = venue.reference(request, &swap).await?;
-        let worth = venue.value(request, swap.spend, reference).await?;
-        executor.revalue(worth.clone()).await?;
-        let gas = with_room(venue.caller.estimate(&self.request(&swap, false)).await?);
-        let before = venue.balance(request.token_out, request.wallet).await?;
-        request.check(venue.pins(), &swap, now())?;
-        let mined = executor
-            .send(swap.data(), gas)
-            .await
-            .map_err(at_step("swap"))?;
-        let hash = mined.transaction_hash;
-
-        let after = match request.token_out {
-            // Not measured, since the same transaction pays for its gas.
-            Token::Eth => None,
-            _ => venue
-                .caller
-                .ask_at(
-                    mined.block_number,
-                    swap.token_out,
-                    Erc20::balanceOfCall {
-                        owner: request.wallet,
-                    },
-                )
-                .await
-                .ok(),
-        };
-        let received = after.map(|after| after.saturating_sub(before));
-        if let Some(received) = received.filter(|received| *received < swap.min_out) {
-            let [got, least] =
-                [received, swap.min_out].map(|amount| request.token_out.show(amount));
-            let message = format!(
-                "Swap {hash} was mined, and the wallet gained {got} where at least {least} was due. Stop trading, and tell the user."
-            );
-            let detail = json!({"step": "swap", "swapHash": hash, "token": swap.token_out.to_string(), "received": received.to_string(), "floor": swap.min_out.to_string()});
-            return Err(Error::new(RECEIVED_BELOW_FLOOR, message).with_detail(detail));
-        }
-        Ok(json!({
-            "router": swap.router_name(),
-            "fn": swap.function(),
-            "tightened": is_tightened,
-            "routerAddress": swap.router.to_string(),
-            "swapHash": hash,
-            "spend": swap.spend.to_string(),
-            "minOut": swap.min_out.to_string(),
-            "simulatedOut": simulated.to_string(),
-            "referenceOut": reference.to_string(),
-            "receivedOut": received.map(|received| received.to_string()),
-            "spendUsd": dollars(worth.amount),
-        }))
     }
 
     /// The swap with its deadline counted from now, since the approval may have taken minutes.
@@ -283,15 +170,8 @@ impl Checked {
         let (token, from) = (self.request.token_in, self.request.wallet);
         let mut overrides = Overrides::default();
         if pretend_allowance && token != Token::Eth {
-            overrides = overrides.allowance(
-                Allowance {
-                    token: swap.token_in,
-                    spender: swap.router,
-                },
-                token.slots().1,
-                from,
-                swap.spend,
-            );
+            let (slot, token, spender) = (token.slots().1, swap.token_in, swap.router);
+            overrides = overrides.allowance(Allowance { token, spender }, slot, from, swap.spend);
         }
         CallRequest {
             from,
@@ -310,21 +190,11 @@ impl Checked {
         } else {
             "the quote server's, checked"
         };
+        let (paid, worth) = (from.show(swap.spend), dollars(worth.amount.clone()));
         View {
-            headline: format!(
-                "Swap {} for {} on MineSwap",
-                from.show(swap.spend),
-                to.symbol()
-            ),
+            headline: format!("Swap {paid} for {} on MineSwap", to.symbol()),
             facts: vec![
-                Fact::new(
-                    "Pays",
-                    format!(
-                        "at most {} ({})",
-                        from.show(swap.spend),
-                        dollars(worth.amount.clone())
-                    ),
-                ),
+                Fact::new("Pays", format!("at most {paid} ({worth})")),
                 Fact::new("Gets", format!("at least {}", to.show(swap.min_out))),
                 Fact::new("To", swap.recipient),
                 Fact::new("Simulated", to.show(simulated)),
@@ -337,6 +207,104 @@ impl Checked {
             ),
             ..View::default()
         }
+    }
+}
+
+#[async_trait]
+impl Hooks for Checked {
+    async fn confirm(&mut self) -> Result<()> {
+        self.request
+            .check(self.venue.pins(), &self.as_of_now(), now())?;
+        self.venue.settings.confirm_owner_state().await
+    }
+
+    async fn finalize(&mut self) -> Result<Option<Final>> {
+        let (venue, request) = (&self.venue, &self.request);
+        let simulate = async |swap: &Swap| {
+            let returned = venue.caller.simulate(&self.request(swap, false)).await?;
+            simulated_output(swap, &returned)
+        };
+        let swap = self.as_of_now();
+        let mut simulated = simulate(&swap).await?;
+        let swap = self.tightened(swap, simulated);
+        let is_tightened = swap.min_out > self.swap.min_out;
+        if is_tightened {
+            simulated = simulate(&swap).await?;
+        }
+        venue.check_slippage(request, &swap, simulated)?;
+
+        venue.settings.confirm_owner_state().await?;
+        let reference = venue.reference(request, &swap).await?;
+        let worth = venue.value(request, swap.spend, reference).await?;
+        let gas = with_room(venue.caller.estimate(&self.request(&swap, false)).await?);
+        let before = venue.balance(request.token_out, request.wallet).await?;
+        request.check(venue.pins(), &swap, now())?;
+        self.sent = (swap.min_out, before);
+        let facts = json!({
+            "router": swap.router_name(),
+            "fn": swap.function(),
+            "tightened": is_tightened,
+            "routerAddress": swap.router.to_string(),
+            "spend": swap.spend.to_string(),
+            "minOut": swap.min_out.to_string(),
+            "simulatedOut": simulated.to_string(),
+            "referenceOut": reference.to_string(),
+            "spendUsd": dollars(worth.amount.clone()),
+        });
+        Ok(Some(Final {
+            data: swap.data(),
+            gas,
+            revalued: Some(worth),
+            facts,
+        }))
+    }
+
+    async fn read(&self, mined: Receipt) -> Result<Reply> {
+        let (token, address) = (self.request.token_out, self.swap.token_out);
+        let (hash, owner, (floor, before)) =
+            (mined.transaction_hash, self.request.wallet, self.sent);
+        let balance = Erc20::balanceOfCall { owner };
+        let after = self
+            .venue
+            .caller
+            .ask_at(mined.block_number, address, balance);
+        // ETH is not measured, since the same transaction pays for its gas.
+        let after = if token == Token::Eth {
+            None
+        } else {
+            after.await.ok()
+        };
+        let received = after.map(|after| after.saturating_sub(before));
+        if let Some(received) = received.filter(|received| *received < floor) {
+            let [got, least] = [received, floor].map(|amount| token.show(amount));
+            let message = format!(
+                "Swap {hash} was mined, and the wallet gained {got} where at least {least} was due. Stop trading, and tell the user."
+            );
+            let detail = json!({"step": "swap", "swapHash": hash, "token": address.to_string(), "received": received.to_string(), "floor": floor.to_string()});
+            return Err(Error::new(RECEIVED_BELOW_FLOOR, message).with_detail(detail));
+        }
+        let unmeasured = (received.is_none() && token != Token::Eth)
+            .then(|| "What arrived could not be read, so it was not checked. Look with mineswap_wallet_status.".to_owned());
+        let result = json!({"swapHash": hash, "receivedOut": received.map(|it| it.to_string())});
+        Ok(Reply::rpc(result).warning(unmeasured))
+    }
+
+    async fn report(&self, outcome: Result<Reply>, around: Around) -> Result<Reply> {
+        let (token, spender) = (self.swap.token_in, self.swap.router);
+        let (mut reply, standing) =
+            revocation::report(outcome, &around, Allowance { token, spender }, "swap")?;
+        let more = json!({
+            "approveHash": around.approval,
+            "revokeHash": around.revocation.ok().flatten(),
+            "warning": standing.as_ref().map(|it| json!({"code": it.code, "message": it.to_string(), "detail": it.detail})),
+            "quote": self.claims,
+            "dispatch": if self.is_built { "kit-built-v1-entry" } else { "quote-calldata" },
+        });
+        reply.result = merged(reply.result, more);
+        reply
+            .warnings
+            .splice(..0, standing.map(|it| it.to_string()));
+        Ok(reply)
     }
 }
 

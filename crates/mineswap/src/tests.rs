@@ -10,8 +10,8 @@ use serde_json::json;
 
 use crate::abi::{activateCall, approveCall};
 use crate::calldata::{Call, Swap};
-use crate::pins::{Contract, Token};
-use crate::{Pins, policy, price, revert};
+use crate::pins::{Contract, Pins, Token};
+use crate::{policy, price, revert};
 
 fn vectors() -> Json {
     serde_json::from_str(include_str!("vectors.json")).unwrap()

@@ -78,11 +78,10 @@ impl MineSwap {
 
     async fn eth_price(&self) -> Result<BigUint> {
         let unavailable = |cause: &str| {
-            Error::new(
+            Error::unsent(
                 PRICE_UNAVAILABLE,
-                format!(
-                    "ETH cannot be valued in dollars: {cause}. Nothing was sent. Try later, or trade in USDC."
-                ),
+                format!("ETH cannot be valued in dollars: {cause}."),
+                "Try later, or trade in USDC.",
             )
         };
         let mut batch = Batch::default();
@@ -95,11 +94,9 @@ impl MineSwap {
         let (sequencer, price) =
             read.map_err(|_| unavailable("Chainlink's feeds cannot be read"))?;
 
-        let (now, up_since, updated) = (
-            Timestamp::now().seconds(),
-            sequencer.startedAt.saturating_to::<u64>(),
-            price.updatedAt.saturating_to::<u64>(),
-        );
+        let now = Timestamp::now().seconds();
+        let up_since = sequencer.startedAt.saturating_to::<u64>();
+        let updated = price.updatedAt.saturating_to::<u64>();
         let faults = [
             (!sequencer.answer.is_zero(), "Base's sequencer is down"),
             (up_since == 0, "the sequencer's feed has no round"),

@@ -7,8 +7,9 @@ use chaingate_evm::curated::{Allowance, CallRequest, Erc20, Overrides};
 use futures_util::future::try_join_all;
 use serde_json::json;
 
+use crate::MineSwap;
 use crate::pins::{Contract, Token};
-use crate::{MineSwap, Settings};
+use crate::settings::Settings;
 
 /// Nobody has its key.
 pub const PROBE: Address = address!("E2687dA3D1C833990Cd4aeab9eEc39ebFD3017eA");
@@ -114,11 +115,9 @@ impl Settings {
 
     /// The reference price rests on overriding these.
     async fn has_pinned_slots(&self, token: Token) -> Result<bool> {
-        let (spender, marker, caller) = (
-            self.pins.address(Contract::RouterV1),
-            U256::from(MARKER),
-            self.caller(),
-        );
+        let spender = self.pins.address(Contract::RouterV1);
+        let marker = U256::from(MARKER);
+        let caller = self.caller();
         for data in [
             Erc20::balanceOfCall { owner: PROBE }.abi_encode(),
             Erc20::allowanceCall {

@@ -15,14 +15,12 @@ const MAX_MINE_ID: u64 = LARGEST_INTEGER;
 
 impl MineSwap {
     pub(crate) async fn balance(&self, token: Token, owner: Address) -> Result<U256> {
+        let address = self.pins().token_address(token);
         match token {
             Token::Eth => Ok(word(&self.caller.chain.balance(owner).await?)),
             _ => {
                 self.caller
-                    .ask(
-                        self.pins().token_address(token),
-                        Erc20::balanceOfCall { owner },
-                    )
+                    .ask(address, Erc20::balanceOfCall { owner })
                     .await
             }
         }
@@ -38,34 +36,26 @@ impl MineSwap {
         if held >= needed {
             return Ok(());
         }
-        let message = format!(
-            "This takes {}, and {owner} has {}. Nothing was sent. Fund it first.",
+        let cause = format!(
+            "This takes {}, and {owner} has {}.",
             token.show(needed),
             token.show(held)
         );
-        Err(Error::new(INSUFFICIENT_BALANCE, message))
+        Err(Error::unsent(INSUFFICIENT_BALANCE, cause, "Fund it first."))
     }
 
     pub(crate) async fn has_mine(&self, owner: Address) -> Result<bool> {
-        self.caller
-            .ask(
-                self.pins().address(Contract::GoldMineNft),
-                Mine::hasMineCall { owner },
-            )
-            .await
+        let nft = self.pins().address(Contract::GoldMineNft);
+        self.caller.ask(nft, Mine::hasMineCall { owner }).await
     }
 
     pub(crate) async fn mine_id(&self, owner: Address) -> Result<Option<u64>> {
         if !self.has_mine(owner).await? {
             return Ok(None);
         }
-        let id = self
-            .caller
-            .ask(
-                self.pins().address(Contract::GoldMineNft),
-                Mine::getMineIdByAddressCall { owner },
-            )
-            .await?;
+        let nft = self.pins().address(Contract::GoldMineNft);
+        let id = self.caller.ask(nft, Mine::getMineIdByAddressCall { owner });
+        let id = id.await?;
         Ok(Some(id.saturating_to()).filter(|id| (1..=MAX_MINE_ID).contains(id)))
     }
 }

@@ -157,7 +157,7 @@ impl Web {
 /// For a game move whose answer does not say whether it was made.
 pub fn perhaps_made(mut error: Error) -> Error {
     error.sent = Sent::Unknown;
-    error.message += " The move may have been made: look with mineswap_state first.";
+    error.note("The move may have been made: look with mineswap_state first.");
     error
 }
 

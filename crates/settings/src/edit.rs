@@ -2,34 +2,27 @@
 
 use std::path::Path;
 
+use anyhow::{Context, Result, anyhow};
 use chaingate_core::{file, untrusted};
 use toml_edit::{DocumentMut, Item, Table, TableLike, Value};
 
-use crate::file::text_or_empty;
-use crate::section::line_of;
+use crate::file::{line_of, text_or_empty};
 
 /// A file that is not there starts empty.
-pub fn edit(
-    path: &Path,
-    change: impl FnOnce(&mut DocumentMut) -> Result<(), String>,
-) -> Result<(), String> {
-    let failed =
-        |cause: &dyn std::fmt::Display| format!("{} was not changed: {cause}", file::shown(path));
-    let before = text_or_empty(path)?;
-    let after = changed(&before, change).map_err(|cause| failed(&cause))?;
-    file::replace(path, &after).map_err(|cause| failed(&cause))
+pub fn edit(path: &Path, change: impl FnOnce(&mut DocumentMut) -> Result<()>) -> Result<()> {
+    let after = changed(&text_or_empty(path)?, change);
+    let saved = after.and_then(|after| Ok(file::replace(path, &after)?));
+    saved.with_context(|| format!("{} was not changed", file::shown(path)))
 }
 
 pub fn changed(
     before: &str,
-    change: impl FnOnce(&mut DocumentMut) -> Result<(), String>,
-) -> Result<String, String> {
+    change: impl FnOnce(&mut DocumentMut) -> Result<()>,
+) -> Result<String> {
     let not_toml = |error: toml_edit::TomlError| {
-        let line = line_of(before, error.span());
-        format!(
-            "it is not TOML at line {line} ({}).",
-            untrusted::visible(error.message())
-        )
+        let line = line_of(before, error.span().map_or(0, |span| span.start));
+        let cause = untrusted::visible(error.message());
+        anyhow!("it is not TOML at line {line} ({cause}).")
     };
     let mut document: DocumentMut = before.parse().map_err(not_toml)?;
     change(&mut document)?;
@@ -42,10 +35,7 @@ pub fn changed(
 }
 
 /// The table at the end of `keys`, made if it is not there.
-pub fn table_at<'a>(
-    document: &'a mut DocumentMut,
-    keys: &[&str],
-) -> Result<&'a mut dyn TableLike, String> {
+pub fn table_at<'a>(document: &'a mut DocumentMut, keys: &[&str]) -> Result<&'a mut dyn TableLike> {
     let mut table: &mut dyn TableLike = document.as_table_mut();
     for (at, key) in keys.iter().enumerate() {
         if !table.contains_key(key) {
@@ -56,7 +46,7 @@ pub fn table_at<'a>(
         table = table
             .get_mut(key)
             .and_then(Item::as_table_like_mut)
-            .ok_or(format!("{key} is not a table."))?;
+            .with_context(|| format!("{key} is not a table."))?;
     }
     Ok(table)
 }

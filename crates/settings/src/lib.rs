@@ -4,4 +4,8 @@
 pub mod edit;
 pub mod file;
 pub mod limits;
-pub mod section;
+mod table;
+mod values;
+
+pub use table::{Items, Source, Table};
+pub use values::{Tokens, Within};

@@ -1,28 +1,38 @@
-//! The keys that canisters, chains and contracts share: `limits`, `approval` and `methods`.
+//! The keys that canisters, chains, contracts and venues share: `limits` and `approval`.
 
-use chaingate_core::amount::Decimal;
+use std::fmt::Display;
+
+use anyhow::{Error, Result, bail};
 use chaingate_guard::{Recipient, WrittenLimits};
-use chaingate_target::MethodFilter;
-use toml_edit::Value;
+use serde::Deserialize;
 
-use crate::section::Section;
+use crate::table::{Items, Table};
+use crate::values::Tokens;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Keys {
+    per_call: Option<Tokens>,
+    per_day: Option<Tokens>,
+    recipients: Option<Items>,
+}
 
 /// `canonical` reads a recipient in its chain's own way.
-pub fn limits(
-    section: &Section<'_>,
-    canonical: fn(&str) -> Result<String, String>,
-) -> Result<WrittenLimits, String> {
+pub fn limits<T: Display, E: Into<Error>>(
+    outer: &Table<'_>,
+    canonical: fn(&str) -> Result<T, E>,
+) -> Result<WrittenLimits> {
     let mut written = WrittenLimits {
-        source: section.source.path.to_owned(),
+        source: outer.source.path.clone(),
         ..WrittenLimits::default()
     };
-    if let Some(limits) = section.section("limits")? {
-        let limits = limits.only(&["per_call", "per_day", "recipients"])?;
-        written.per_call = limits.value("per_call", decimal)?;
-        written.per_day = limits.value("per_day", decimal)?;
-        written.recipients = limits.texts("recipients", |text| {
-            Ok(Recipient {
-                key: canonical(text)?,
+    if let Some(table) = outer.table("limits")? {
+        let keys: Keys = table.parse(&[])?;
+        written.per_call = keys.per_call.map(|it| it.0);
+        written.per_day = keys.per_day.map(|it| it.0);
+        written.recipients = table.each("recipients", keys.recipients, |text| {
+            canonical(text).map(|key| Recipient {
+                key: key.to_string(),
                 shown: text.to_owned(),
             })
         })?;
@@ -30,57 +40,30 @@ pub fn limits(
     Ok(written)
 }
 
-/// Whether `approval` is "within-limits". `lacks` is what else that needs here and does not have.
-pub fn is_within_limits(
-    section: &Section<'_>,
-    limits: &WrittenLimits,
-    lacks: Option<&str>,
-) -> Result<bool, String> {
-    let needs = [
+/// What "within-limits" needs of `limits`, and whether each is there.
+pub fn needs_of(limits: &WrittenLimits) -> Vec<(&'static str, bool)> {
+    vec![
         ("limits.per_call", limits.per_call.is_some()),
         ("limits.per_day", limits.per_day.is_some()),
         ("limits.recipients", limits.recipients.is_some()),
-    ];
-    let lacking = lacks.map(|what| (what, false));
-    approves_within(
-        section,
-        &needs.into_iter().chain(lacking).collect::<Vec<_>>(),
-    )
+    ]
 }
 
 /// Whether `approval` is "within-limits". `needs` are the keys that takes, and whether each is there.
-pub fn approves_within(section: &Section<'_>, needs: &[(&str, bool)]) -> Result<bool, String> {
-    let missing: Vec<_> = needs
-        .iter()
-        .filter(|(_, given)| !given)
-        .map(|(key, _)| *key)
-        .collect();
+pub fn is_within_limits(
+    table: &Table<'_>,
+    approval: Option<&str>,
+    needs: &[(&str, bool)],
+) -> Result<bool> {
+    let missing = needs.iter().filter(|(_, given)| !given).map(|it| it.0);
+    let missing = Vec::from_iter(missing).join(", ");
     let read = |approval| match approval {
         "ask" => Ok(false),
         "within-limits" if missing.is_empty() => Ok(true),
-        "within-limits" => Err(format!(
-            "\"within-limits\" lets writes go unasked, so they must be bounded. Add {}.",
-            missing.join(", ")
-        )),
-        _ => Err(r#"expected "ask" or "within-limits"."#.to_owned()),
+        "within-limits" => bail!(
+            "\"within-limits\" lets writes go unasked, so they must be bounded. Add {missing}."
+        ),
+        _ => bail!(r#"expected "ask" or "within-limits"."#),
     };
-    Ok(section.text("approval", read)?.unwrap_or(false))
-}
-
-pub fn methods(section: &Section<'_>) -> Result<MethodFilter, String> {
-    section
-        .texts("methods", |pattern| Ok(pattern.to_owned()))
-        .map(MethodFilter::new)
-}
-
-pub fn decimal(value: &Value) -> Result<Decimal, String> {
-    let number = match value {
-        Value::String(text) => Decimal::parse(text.value().trim()),
-        Value::Integer(number) => Decimal::parse(&number.value().to_string()),
-        Value::Float(_) => {
-            return Err("a TOML float is not exact. Put it in quotes, as in \"1.5\".".to_owned());
-        }
-        _ => None,
-    };
-    number.ok_or("expected whole tokens, as in \"1500.5\": digits and one point, with no comma, sign or symbol.".to_owned())
+    Ok(table.read("approval", approval, read)? == Some(true))
 }

@@ -39,28 +39,16 @@ impl Finding {
 
     /// This machine's clock against the time that `network` has just given.
     pub fn clock(network: &str, theirs: Timestamp) -> Self {
-        let (ours, theirs, subject) = (
-            Timestamp::now().seconds(),
-            theirs.seconds(),
-            format!("clock {network}"),
-        );
-        let (drift, way) = (
-            ours.abs_diff(theirs),
-            if ours > theirs { "ahead of" } else { "behind" },
-        );
-        match drift > MAX_DRIFT_SECONDS {
-            true => Self::new(
-                Level::Warning,
-                subject,
-                format!(
-                    "This machine is {drift} s {way} the network. Set its clock, or check that the node is in step."
-                ),
-            ),
-            false => Self::new(
-                Level::Ok,
-                subject,
-                format!("within {} s of the network", drift.max(1)),
-            ),
+        let (ours, theirs) = (Timestamp::now().seconds(), theirs.seconds());
+        let (drift, subject) = (ours.abs_diff(theirs), format!("clock {network}"));
+        if drift <= MAX_DRIFT_SECONDS {
+            let near = format!("within {} s of the network", drift.max(1));
+            return Self::new(Level::Ok, subject, near);
         }
+        let way = if ours > theirs { "ahead of" } else { "behind" };
+        let far = format!(
+            "This machine is {drift} s {way} the network. Set its clock, or check that the node is in step."
+        );
+        Self::new(Level::Warning, subject, far)
     }
 }

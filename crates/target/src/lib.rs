@@ -13,11 +13,11 @@ use std::time::Duration;
 use async_trait::async_trait;
 use chaingate_core::shape::ShapeId;
 use chaingate_core::{Code, Error, Json, JsonObject, Reply, Result, Trust};
-use chaingate_guard::{CallId, Guard, Plan};
+use chaingate_guard::{CallId, Guard, Proposal};
 
 pub use filter::MethodFilter;
 pub use finding::{Finding, Level};
-pub use method::{Effect, Method};
+pub use method::{Effect, Method, within_call_limit};
 pub use unit::{AMOUNT_HELP, KnownUnit, ambiguity};
 
 /// How long an interface is used before it is confirmed again.
@@ -40,14 +40,14 @@ pub struct EventQuery {
 
 /// What asking for a write leads to.
 pub enum Prepared {
-    Planned(Box<Plan>),
+    Planned(Box<Proposal>),
     /// There is nothing to send.
     Answered(Reply),
 }
 
-impl From<Plan> for Prepared {
-    fn from(plan: Plan) -> Self {
-        Self::Planned(Box::new(plan))
+impl From<Proposal> for Prepared {
+    fn from(proposal: Proposal) -> Self {
+        Self::Planned(Box::new(proposal))
     }
 }
 
@@ -112,7 +112,9 @@ pub trait Target: Send + Sync {
     fn writes_enabled(&self) -> Result<()>;
 
     /// Whether the operator wants a typed tool for this method.
-    fn offers(&self, method: &str) -> bool;
+    fn offers(&self, _method: &str) -> bool {
+        true
+    }
 
     fn curation(&self, _: &Method) -> Option<Curation> {
         None
@@ -138,7 +140,9 @@ pub trait Interface: Send + Sync {
     fn methods(&self) -> &[Method];
 
     /// Where the interface came from.
-    fn origin(&self) -> Json;
+    fn origin(&self) -> Json {
+        serde_json::json!({"source": "built-in"})
+    }
 
     /// Each entry that cannot be supported, and why.
     fn skipped(&self) -> &[String] {
@@ -146,7 +150,9 @@ pub trait Interface: Send + Sync {
     }
 
     /// Whose word the interface is. `None` for the operator's own file.
-    fn trust(&self) -> Option<Trust>;
+    fn trust(&self) -> Option<Trust> {
+        None
+    }
 
     /// The declaration of `method`, or of one `part` of it, with every type that it uses.
     /// Gives the name of the language, then the text.

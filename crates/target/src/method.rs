@@ -5,6 +5,21 @@ use std::sync::Arc;
 use chaingate_core::shape::{Params, Shape, ShapeId, Shapes, Value};
 use chaingate_core::{Code, Error, Json, JsonObject, Result, untrusted};
 
+/// As much as a canister takes, and far more than nodes accept in a transaction.
+const MAX_ARGUMENT_BYTES: usize = 2 * 1024 * 1024;
+
+/// A call's encoded arguments, if it can carry them.
+pub fn within_call_limit(arguments: Vec<u8>) -> Result<Vec<u8>> {
+    let bytes = arguments.len();
+    if bytes > MAX_ARGUMENT_BYTES {
+        let message = format!(
+            "The arguments take {bytes} bytes, and a call may carry 2 MiB. Send less at a time."
+        );
+        return Err(Error::new(Code::LimitExceeded, message));
+    }
+    Ok(arguments)
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
     Read,

@@ -2,9 +2,9 @@
 
 use std::sync::{Arc, Mutex};
 
-use chaingate_core::amount::{Decimal, Unit};
+use chaingate_core::amount::{AmountError, Decimal, Unit};
 use chaingate_core::shape::Field;
-use chaingate_core::{Json, lock};
+use chaingate_core::{Cause, Json, lock};
 use num_bigint::BigUint;
 
 pub const AMOUNT_HELP: &str =
@@ -48,7 +48,7 @@ impl KnownUnit {
     }
 
     /// Leaves base units, and what is no amount at all, to the usual reader.
-    pub fn respell(&self, json: &mut Json) -> Result<(), String> {
+    pub fn respell(&self, json: &mut Json) -> Result<(), Cause> {
         let text = match &*json {
             Json::String(text) if !text.bytes().all(|byte| byte.is_ascii_digit()) => text.clone(),
             Json::Number(number) if number.is_f64() && !number.to_string().contains('e') => {
@@ -56,9 +56,7 @@ impl KnownUnit {
             }
             _ => return Ok(()),
         };
-        let unit = self
-            .get()
-            .ok_or("this token's decimals are not known. Give base units, as a whole number.")?;
+        let unit = self.get().ok_or(AmountError::UnknownUnit)?;
         *json = unit.read(&text)?.to_string().into();
         Ok(())
     }

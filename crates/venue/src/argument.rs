@@ -11,14 +11,19 @@ use chaingate_evm::curated::{ADDRESS, word};
 /// On each side of the point.
 const MAX_DIGITS: usize = 30;
 
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "expected whole tokens as in \"1.5\": up to 30 digits and one point, with no symbol, sign or comma."
+)]
+struct NotAnAmount;
+
 static AMOUNT: Notation = Notation {
     name: "decimal amount",
     pattern: r"^\d{1,30}(\.\d{1,30})?$",
     canonical: |text| {
         let fits = text.split('.').all(|digits| digits.len() <= MAX_DIGITS);
         let amount = Decimal::parse(text).filter(|_| fits);
-        let expected = "expected whole tokens as in \"1.5\": up to 30 digits and one point, with no symbol, sign or comma.";
-        Ok(amount.ok_or(expected)?.to_string())
+        Ok(amount.ok_or(NotAnAmount)?.to_string())
     },
 };
 

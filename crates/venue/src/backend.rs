@@ -5,12 +5,11 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use chaingate_core::shape::ShapeId;
-use chaingate_core::{Error, Json, JsonObject, Reply, Result, Trust};
+use chaingate_core::{Error, Json, JsonObject, Reply, Result};
 use chaingate_evm::curated::{Chain, call_id};
 use chaingate_evm::refuse_certified;
 use chaingate_guard::{CallId, Guard};
 use chaingate_target::{Backend, Curation, Finding, Interface, Level, Method, Prepared, Target};
-use serde_json::json;
 
 use crate::tool::Tool;
 
@@ -22,7 +21,9 @@ pub trait Curated: Send + Sync + Sized + 'static {
     fn chain(&self) -> &Chain;
 
     /// Whether the operator enabled its writes, or how they would.
-    fn writes_enabled(&self) -> Result<()>;
+    fn writes_enabled(&self) -> Result<()> {
+        self.chain().writer().map(drop)
+    }
 
     /// Whether the contracts on the chain are those that it was written for.
     fn check_contracts(&self) -> impl Future<Output = Result<()>> + Send;
@@ -55,10 +56,8 @@ impl<V: Curated> Venue<V> {
 
 impl<V: Curated> Toolbox<V> {
     fn tool(&self, method: &Method) -> Result<&Tool<V>> {
-        self.tools
-            .iter()
-            .find(|tool| tool.method.name == method.name)
-            .ok_or_else(|| Error::internal("a venue's method has no tool"))
+        let tool = self.tools.iter().find(|it| it.method.name == method.name);
+        tool.ok_or_else(|| Error::internal("a venue's method has no tool"))
     }
 
     async fn run(&self, method: &Method, arguments: &JsonObject) -> Result<Prepared> {
@@ -81,13 +80,7 @@ impl<V: Curated> Backend for Venue<V> {
     }
 
     async fn signers(&self) -> Vec<Json> {
-        self.0
-            .venue
-            .chain()
-            .describe_signer()
-            .await
-            .into_iter()
-            .collect()
+        Vec::from_iter(self.0.venue.chain().describe_signer().await)
     }
 
     async fn diagnose(&self) -> Vec<Finding> {
@@ -117,10 +110,6 @@ impl<V: Curated> Target for Venue<V> {
         self.0.venue.writes_enabled()
     }
 
-    fn offers(&self, _: &str) -> bool {
-        true
-    }
-
     fn curation(&self, method: &Method) -> Option<Curation> {
         Some(Curation {
             description: method.note?,
@@ -134,7 +123,7 @@ impl<V: Curated> Target for Venue<V> {
 
     async fn diagnose_pin(&self) -> Option<(Level, String)> {
         Some(self.0.venue.check_contracts().await.map_or_else(
-            |error| (Level::Failure, error.message),
+            |error| (Level::Failure, error.to_string()),
             |()| (Level::Ok, "holds".to_owned()),
         ))
     }
@@ -148,14 +137,6 @@ impl<V: Curated> Target for Venue<V> {
 impl<V: Curated> Interface for Toolbox<V> {
     fn methods(&self) -> &[Method] {
         &self.methods
-    }
-
-    fn origin(&self) -> Json {
-        json!({"source": "built-in"})
-    }
-
-    fn trust(&self) -> Option<Trust> {
-        None
     }
 
     fn source(&self, method: &Method, _: Option<ShapeId>) -> (&'static str, String) {

@@ -1,13 +1,26 @@
-//! What every venue's settings have in common.
+//! What the operator has said, as one venue is given it.
 
-use std::ops::RangeInclusive;
+use std::collections::BTreeMap;
+use std::env;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
-use chaingate_evm::config::{endpoint, fee_rules, flagged_node};
-use chaingate_evm::{ChainRules, Settings};
-use chaingate_http::Endpoint;
-use chaingate_settings::section::Section;
+use anyhow::{Context, Error, Result};
+use chaingate_core::untrusted;
+use chaingate_evm::Settings;
+use chaingate_settings::Table;
 
-/// The flags that win over a venue's own settings.
+/// The values of the venues' own flags, by their long names.
+#[derive(Clone, Debug, Default)]
+pub struct Flags(pub BTreeMap<&'static str, OsString>);
+
+impl Flags {
+    pub fn path(&self, long: &str) -> Option<&Path> {
+        self.0.get(long).map(Path::new)
+    }
+}
+
+/// The EVM flags that win over a venue's own settings.
 #[derive(Clone, Copy, Debug)]
 pub struct Flagged<'a> {
     /// Only if there is no chain or contract that it could be for.
@@ -16,78 +29,35 @@ pub struct Flagged<'a> {
     pub allow_writes: bool,
 }
 
-/// What a venue takes from the rest of the configuration.
-pub struct Surroundings<'a> {
-    pub evm: &'a Settings,
+pub struct Given<'a> {
+    /// `[venues.NAME]` in the config file.
+    pub table: Option<Table<'a>>,
+    /// The same in the user's own file, whose limits always bind.
+    pub own: Option<Table<'a>>,
+    pub flags: &'a Flags,
     pub flagged: Flagged<'a>,
+    /// Where `[pins.NAME]` may be. The first that has it counts.
+    pub pin_files: Vec<PathBuf>,
+    /// Everyone's signer and rules.
+    pub evm: &'a Settings,
     pub loads_keys: bool,
 }
 
-/// The keys of a venue's table that are about its chain.
-#[derive(Clone, Debug, Default)]
-pub struct Node {
-    pub endpoint: Option<Endpoint>,
-    /// Its chain's id is filled in once the network is known.
-    rules: Option<ChainRules>,
-}
-
-impl Node {
-    pub const KEYS: [&str; 5] = [
-        "rpc_url",
-        "rpc_url_file",
-        "max_fee_gwei",
-        "max_gas",
-        "max_fees_per_day",
-    ];
-
-    pub fn read(section: &Section<'_>) -> Result<Self, String> {
-        Ok(Self {
-            endpoint: endpoint(section)?,
-            rules: Some(fee_rules(section, 0)?),
-        })
-    }
-
-    pub fn rules_on(&self, chain_id: u64) -> Option<ChainRules> {
-        Some(ChainRules {
-            chain_id,
-            ..self.rules.clone()?
-        })
-    }
-}
-
-impl Surroundings<'_> {
-    pub fn flagged_endpoint(&self) -> Result<Option<Endpoint>, String> {
-        flagged_node(self.flagged.rpc_url)
-    }
-}
-
-/// A variable that is set to something. A fault is given with its name and never its value.
-pub fn variable<T>(
+/// A variable that is set to something. An error has its name and never its value.
+pub fn variable<T, E: Into<Error>>(
     name: &str,
-    read: impl FnOnce(&str) -> Result<T, String>,
-) -> Result<Option<T>, String> {
-    let value = std::env::var_os(name)
-        .map(|value| zeroize::Zeroizing::new(value.to_string_lossy().into_owned()));
-    let value = value
-        .as_ref()
-        .map(|value| value.trim())
-        .filter(|value| !value.is_empty());
-    value
-        .map(read)
-        .transpose()
-        .map_err(|cause| format!("{name}: {cause}"))
+    read: impl FnOnce(&str) -> Result<T, E>,
+) -> Result<Option<T>> {
+    let value = env::var_os(name).unwrap_or_default();
+    let value = zeroize::Zeroizing::new(value.to_string_lossy().into_owned());
+    let read = Some(value.trim()).filter(|it| !it.is_empty()).map(read);
+    let read = read.transpose().map_err(Into::<Error>::into);
+    read.with_context(|| untrusted::visible(name))
 }
 
-pub fn count_variable(name: &str, range: RangeInclusive<u64>) -> Result<Option<u64>, String> {
-    let expected = format!(
-        "expected a whole number from {} to {}.",
-        range.start(),
-        range.end()
-    );
+pub fn count_variable(name: &str, most: u64) -> Result<Option<u64>> {
     variable(name, |text| {
-        text.parse()
-            .ok()
-            .filter(|count| range.contains(count))
-            .ok_or(expected)
+        let count = text.parse().ok().filter(|it| (1..=most).contains(it));
+        count.with_context(|| format!("expected a whole number from 1 to {most}."))
     })
 }

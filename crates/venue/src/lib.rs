@@ -4,6 +4,8 @@
 pub mod argument;
 pub mod backend;
 pub mod config;
+pub mod console;
+pub mod plugin;
 pub mod tool;
 
 pub use backend::Venue;

@@ -11,6 +11,7 @@ use tokio::process::Command;
 use url::Url;
 
 use super::html;
+use crate::registry::Registry;
 
 const MACOS_OPENER: &str = "open";
 
@@ -88,7 +89,7 @@ impl Browser {
 
 fn command(program: &str) -> Command {
     let mut command = Command::new(program);
-    for secret in chaingate_core::SECRET_VARIABLES {
+    for secret in Registry::get().secrets() {
         command.env_remove(secret);
     }
     // Our standard streams are the protocol's and the client's log, and the URL is a secret.

@@ -48,7 +48,7 @@ pub fn answered(view: &View, outcome: Option<&Outcome>) -> String {
     let cause = match outcome {
         Some(Outcome {
             result: Err(error), ..
-        }) if tone == "bad" => format!(" <span>{}</span>", escape(&error.message)),
+        }) if tone == "bad" => format!(" <span>{}</span>", escape(&error.to_string())),
         _ => String::new(),
     };
     let refresh = if outcome.is_none() {

@@ -4,11 +4,10 @@ mod sourcify;
 
 use std::path::{Path, PathBuf};
 
-use chaingate_core::{Json, file, untrusted};
+use chaingate_core::{Failure, Json, file, untrusted};
 use chaingate_evm::curated::Chain;
 use serde_json::json;
 
-use super::failure::Failure;
 use super::wiring::wire;
 use super::{output, pin};
 use crate::config::{Addition, Draft, Options};
@@ -30,10 +29,7 @@ pub struct Args {
 }
 
 pub async fn exec(args: Args) -> Result<(), Failure> {
-    let mut addition = args
-        .options
-        .addition(&args.targets)
-        .map_err(Failure::Usage)?;
+    let mut addition = args.options.addition(&args.targets)?;
     let mut saved = Vec::new();
     if let Err(failure) = add(&mut addition, &mut saved).await {
         for abi in saved {
@@ -48,14 +44,11 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
         print_tools(&listing)?;
     }
     let path = std::path::absolute(&addition.path).unwrap_or_default();
-    let config = if args.options.names_a_file() {
-        format!(" --config {}", file::shell_word(&path))
-    } else {
-        String::new()
-    };
+    let config = format!(" --config {}", file::shell_word(&path));
+    let config = Some(config).filter(|_| args.options.names_a_file());
+    let (path, config) = (file::shown(&path), config.unwrap_or_default());
     output::line(format_args!(
-        "\nSaved in {}. To use it from a client, run: chaingate install CLIENT{config}",
-        file::shown(&path)
+        "\nSaved in {path}. To use it from a client, run: chaingate install CLIENT{config}"
     ))
 }
 
@@ -65,61 +58,43 @@ async fn add(addition: &mut Addition<'_>, saved: &mut Vec<PathBuf>) -> Result<()
     if let Some(settings) = addition.chain.clone() {
         let chain = Chain::alone(settings, Default::default());
         chain_id = Some(output::waiting("Asking the node", chain.id()).await?);
-        for contract in addition
-            .contracts
-            .iter_mut()
-            .filter(|contract| contract.lacks_an_abi())
-        {
-            let abi = output::waiting(
-                "Asking Sourcify",
-                sourcify::verified_abi(&chain, contract.address),
-            )
-            .await;
+        for contract in addition.contracts.iter_mut().filter(|it| it.lacks_an_abi()) {
+            let abi = sourcify::verified_abi(&chain, contract.address);
+            let abi = output::waiting("Asking Sourcify", abi).await;
             let abi = abi.map_err(|error| error.about(&contract.name))?;
             let relative = format!("abis/{}.json", contract.name);
-            saved.extend(save(
-                &addition.path.with_file_name(&relative),
-                &format!("{abi:#}\n"),
-            )?);
+            let path = addition.path.with_file_name(&relative);
+            saved.extend(save(&path, &format!("{abi:#}\n"))?);
             contract.abi = Some(relative);
         }
     }
-    let draft = addition.draft(chain_id).map_err(Failure::Failed)?;
+    let draft = addition.draft(chain_id).map_err(Failure::failed)?;
     check(addition, &draft).await.map_err(|failure| {
         failure.reworded(|message| format!("{} Nothing was added.", draft.as_the_file(message)))
     })?;
-    draft.commit().map_err(Failure::Failed)
+    draft.commit().map_err(Failure::failed)
 }
 
 async fn check(addition: &Addition<'_>, draft: &Draft) -> Result<(), Failure> {
     listings(&draft.options(), &addition.names()).await?;
-    let canisters = if addition.pins_canisters {
-        addition.canister_names()
-    } else {
-        Vec::new()
-    };
-    match [canisters, addition.contract_names()].concat() {
-        none if none.is_empty() => Ok(()),
-        names => pin::pin(&draft.options(), &names, pin::Replace::Never).await,
+    let mut names = addition.canister_names();
+    names.retain(|_| addition.pins_canisters);
+    names.extend(addition.contract_names());
+    if names.is_empty() {
+        return Ok(());
     }
+    pin::pin(&draft.options(), &names, pin::Replace::Never).await
 }
 
 /// Gives the path if the file is new.
 fn save(path: &Path, abi: &str) -> Result<Option<PathBuf>, Failure> {
-    match std::fs::read(path) {
-        Ok(there) if there == abi.as_bytes() => Ok(None),
-        Ok(_) => Err(Failure::Failed(format!(
-            "{} holds another ABI. Move it away, or give it with --abi.",
-            file::shown(path)
-        ))),
-        Err(_) => match file::replace(path, abi) {
-            Ok(()) => Ok(Some(path.to_owned())),
-            Err(cause) => Err(Failure::Failed(format!(
-                "{} cannot be written: {cause}",
-                file::shown(path)
-            ))),
-        },
-    }
+    let fault = match std::fs::read(path).map_err(|_| file::replace(path, abi)) {
+        Ok(there) if there == abi.as_bytes() => return Ok(None),
+        Ok(_) => "holds another ABI. Move it away, or give it with --abi.".to_owned(),
+        Err(Ok(())) => return Ok(Some(path.to_owned())),
+        Err(Err(cause)) => format!("cannot be written: {cause}"),
+    };
+    Err(Failure::Failed(format!("{} {fault}", file::shown(path))))
 }
 
 /// What `list_methods` says of each.
@@ -129,22 +104,14 @@ async fn listings(options: &Options, names: &[String]) -> Result<Vec<Json>, Fail
     let mut listings = Vec::new();
     for name in names {
         let arguments = [("target".to_owned(), json!(name))].into_iter().collect();
-        let mut answer = match output::waiting(
-            "Reading the interface",
-            wired.current.call(
-                &gateway,
-                ("list_methods", &arguments),
-                "",
-                &Default::default(),
-            ),
-        )
-        .await
-        {
+        let (call, report) = (("list_methods", &arguments), Default::default());
+        let listing = wired.current.call(&gateway, call, "", &report);
+        let mut answer = match output::waiting("Reading the interface", listing).await {
             Dispatch::Answered(answer) => answer.whole(),
             _ => Json::Null,
         };
         if let Some(message) = answer["error"]["message"].as_str() {
-            return Err(Failure::Failed(message.to_owned()));
+            return Err(Failure::failed(message));
         }
         listings.push(answer["result"].take());
     }
@@ -153,35 +120,22 @@ async fn listings(options: &Options, names: &[String]) -> Result<Vec<Json>, Fail
 
 fn print_tools(listing: &Json) -> Result<(), Failure> {
     let text = |json: &Json| json.as_str().unwrap_or_default().to_owned();
-    let methods = listing["methods"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter(|method| method["tool"].is_string());
+    let methods = listing["methods"].as_array().into_iter().flatten();
     let row = |method: &Json| {
-        [
-            text(&method["tool"]),
-            text(&method["kind"]),
-            untrusted::clip(&text(&method["signature"]), SIGNATURE_CHARS),
-        ]
+        let signature = untrusted::clip(&text(&method["signature"]), SIGNATURE_CHARS);
+        [text(&method["tool"]), text(&method["kind"]), signature]
     };
-    let rows: Vec<_> = methods.map(row).collect();
+    let rows = Vec::from_iter(methods.filter(|it| it["tool"].is_string()).map(row));
     output::line("")?;
     output::table(Some(["TOOL", "KIND", "SIGNATURE"]), &rows)?;
     let writes = &listing["writes"];
-    let cure = match (
-        writes["code"].as_str(),
-        listing["id"]
-            .as_str()
-            .is_some_and(|id| id.starts_with("0x")),
-    ) {
-        (Some("WRITES_DISABLED"), true) => {
-            "To turn them on, add it again with --evm-key-file FILE --allow-writes.".to_owned()
-        }
-        (Some("WRITES_DISABLED"), false) => {
-            "To turn them on, add it again with --identity KEY.pem.".to_owned()
-        }
-        _ => text(&writes["reason"]),
+    let flags = match text(&listing["id"]).starts_with("0x") {
+        true => "--evm-key-file FILE --allow-writes",
+        false => "--identity KEY.pem",
+    };
+    let cure = match writes["code"] == "WRITES_DISABLED" {
+        true => format!("To turn them on, add it again with {flags}."),
+        false => text(&writes["reason"]),
     };
     match writes["allowed"] == false && rows.iter().any(|[_, kind, _]| kind == "write") {
         true => output::line(format_args!("Its writes are off. {cure}")),

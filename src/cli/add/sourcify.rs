@@ -7,8 +7,7 @@ use chaingate_core::json::{self, Excess, Measure};
 use chaingate_core::{Code, Error, Json, Result};
 use chaingate_evm::curated::{Abi, Chain};
 use chaingate_evm::logic_behind;
-use chaingate_http::{Endpoint, HttpError, Lazy};
-use http::StatusCode;
+use chaingate_http::{Answer, Endpoint, HttpError, Lazy};
 use serde::Deserialize;
 use tokio::time::timeout;
 
@@ -34,87 +33,61 @@ pub async fn verified_abi(chain: &Chain, address: Address) -> Result<Json> {
     }
     for implementation in named {
         let address = Address::deserialize(&implementation["address"]).map_err(|_| malformed())?;
-        if let (Json::Array(entries), Json::Array(more)) = (
-            &mut entries,
-            ask(&server, chain_id, address).await?["abi"].take(),
-        ) {
+        let more = ask(&server, chain_id, address).await?["abi"].take();
+        if let (Json::Array(entries), Json::Array(more)) = (&mut entries, more) {
             entries.extend(more);
         }
     }
-    Abi::parse(&entries.to_string()).map_err(|_| {
-        Error::new(
-            Code::InterfaceUnavailable,
-            "Sourcify's ABI has no usable function or event, or too many. Give the ABI with --abi.",
-        )
-    })?;
+    let unusable =
+        "Sourcify's ABI has no usable function or event, or too many. Give the ABI with --abi.";
+    Abi::parse(&entries.to_string())
+        .map_err(|_| Error::new(Code::InterfaceUnavailable, unusable))?;
     Ok(entries)
 }
 
 fn server() -> Result<Lazy> {
-    let url = std::env::var(SERVER_VARIABLE)
-        .ok()
-        .filter(|url| !url.trim().is_empty())
-        .unwrap_or(SERVER.to_owned());
-    let endpoint = format!("{}/", url.trim().trim_end_matches('/'))
-        .parse::<Endpoint>()
-        .ok()
-        .filter(Endpoint::is_secure);
-    let unusable = || {
-        Error::new(
-            Code::InvalidArgument,
-            format!("{SERVER_VARIABLE} must be an https URL, or one on this machine."),
-        )
-    };
-    Ok(Lazy::new(endpoint.ok_or_else(unusable)?, json::MAX_BYTES))
+    let url = std::env::var(SERVER_VARIABLE).unwrap_or_default();
+    let url = Some(url.trim()).filter(|url| !url.is_empty());
+    let url = format!("{}/", url.unwrap_or(SERVER).trim_end_matches('/'));
+    let endpoint = url.parse().ok().filter(Endpoint::is_secure);
+    let unusable = format!("{SERVER_VARIABLE} must be an https URL, or one on this machine.");
+    let endpoint = endpoint.ok_or_else(|| Error::new(Code::InvalidArgument, unusable))?;
+    Ok(Lazy::new(endpoint, json::MAX_BYTES))
 }
 
 async fn ask(server: &Lazy, chain_id: u64, address: Address) -> Result<Json> {
-    let url = server
-        .endpoint()
-        .url()
-        .join(&format!(
-            "v2/contract/{chain_id}/{address}?fields=abi,proxyResolution"
-        ))
-        .map_err(Error::internal)?;
-    let request = http::Request::get(url.as_str())
-        .body(Default::default())
-        .map_err(Error::internal)?;
-    let failure = |cause: &str| {
-        Error::new(
-            Code::InterfaceUnavailable,
-            format!("{cause}, or give the ABI with --abi."),
-        )
+    let (host, path) = (
+        server.endpoint(),
+        format!("v2/contract/{chain_id}/{address}"),
+    );
+    let request = http::Request::get(format!("{}{path}?fields=abi,proxyResolution", host.url()));
+    let request = request.body(Default::default()).map_err(Error::internal)?;
+    let too_large = |excess| format!("Sourcify's answer {excess}. Check the address");
+    let cause = match timeout(REQUEST_WAIT, server.send(request)).await {
+        Ok(Ok(response)) => match (
+            Measure::of(response.body()).excess(),
+            response.status().as_u16(),
+        ) {
+            (Some(excess), _) => too_large(excess),
+            (None, 200) => {
+                let contract = Some(Answer::of(&response).body);
+                return contract
+                    .filter(|it| it["abi"].is_array())
+                    .ok_or_else(malformed);
+            }
+            (None, 404) => format!(
+                "{address} is not verified on Sourcify for chain {chain_id}. Check the address and the chain"
+            ),
+            (None, 429) => {
+                "Sourcify is limiting requests (HTTP 429). Try again in a minute".to_owned()
+            }
+            (None, status) => format!("Sourcify answered with HTTP {status}. Try again later"),
+        },
+        Ok(Err(HttpError::TooLarge)) => too_large(Excess::Bytes),
+        _ => format!("Sourcify ({host}) gave no usable answer. Check the connection"),
     };
-    let too_large = |excess| failure(&format!("Sourcify's answer {excess}. Check the address"));
-    let response = match timeout(REQUEST_WAIT, server.send(request)).await {
-        Ok(Ok(response)) => response,
-        Ok(Err(HttpError::TooLarge)) => return Err(too_large(Excess::Bytes)),
-        _ => {
-            return Err(failure(&format!(
-                "Sourcify ({}) gave no usable answer. Check the connection",
-                server.endpoint()
-            )));
-        }
-    };
-    if let Some(excess) = Measure::of(response.body()).excess() {
-        return Err(too_large(excess));
-    }
-    match response.status() {
-        StatusCode::OK => serde_json::from_slice(response.body())
-            .ok()
-            .filter(|contract: &Json| contract["abi"].is_array())
-            .ok_or_else(malformed),
-        StatusCode::NOT_FOUND => Err(failure(&format!(
-            "{address} is not verified on Sourcify for chain {chain_id}. Check the address and the chain"
-        ))),
-        StatusCode::TOO_MANY_REQUESTS => Err(failure(
-            "Sourcify is limiting requests (HTTP 429). Try again in a minute",
-        )),
-        status => Err(failure(&format!(
-            "Sourcify answered with HTTP {}. Try again later",
-            status.as_u16()
-        ))),
-    }
+    let message = format!("{cause}, or give the ABI with --abi.");
+    Err(Error::new(Code::InterfaceUnavailable, message))
 }
 
 fn malformed() -> Error {

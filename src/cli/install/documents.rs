@@ -1,6 +1,7 @@
 //! Putting our entry into a client's file. All else stays to the byte, and so do keys that someone
 //! has added to the entry, unless they would let a fault of ours stop the client.
 
+use anyhow::{Context, Result, anyhow, bail};
 use chaingate_core::{Json, untrusted};
 use chaingate_settings::edit::{changed, set, table_at};
 use jsonc_parser::ParseOptions;
@@ -25,7 +26,7 @@ const JSONC: ParseOptions = ParseOptions {
     allow_extended_string_escapes: false,
 };
 
-pub fn with_entry(client: Client, text: &str, entry: &Json) -> Result<String, String> {
+pub fn with_entry(client: Client, text: &str, entry: &Json) -> Result<String> {
     let keys = entry.as_object().into_iter().flatten();
     if client == Client::Codex {
         return changed(text, |document| {
@@ -44,40 +45,26 @@ pub fn with_entry(client: Client, text: &str, entry: &Json) -> Result<String, St
         });
     }
 
-    let root = CstRootNode::parse(text, &JSONC).map_err(|error| {
-        format!(
-            "it is not JSON ({}).",
-            untrusted::visible(&error.to_string())
-        )
-    })?;
-    let mut object = root
-        .object_value_or_create()
-        .ok_or("it is not a JSON object.")?;
+    let root = CstRootNode::parse(text, &JSONC).map_err(|it| untrusted::visible(&it.to_string()));
+    let root = root.map_err(|cause| anyhow!("it is not JSON ({cause})."))?;
+    let object = root.object_value_or_create();
+    let mut object = object.context("it is not a JSON object.")?;
     for key in [client.group(), NAME] {
+        let names = object.properties().into_iter();
+        let names = names.filter_map(|it| it.name()?.decoded_value().ok());
         // Clients read the last of two equal keys, and this would change the first.
-        if object
-            .properties()
-            .iter()
-            .filter(|it| {
-                it.name()
-                    .is_some_and(|name| name.decoded_value().is_ok_and(|name| name == key))
-            })
-            .count()
-            > 1
-        {
-            return Err(format!("it has the key {key} twice."));
+        if names.filter(|name| name == key).count() > 1 {
+            bail!("it has the key {key} twice.");
         }
         object = object
             .object_value_or_create(key)
-            .ok_or(format!("its {key} is not an object."))?;
+            .context(format!("its {key} is not an object."))?;
     }
     refuse_if_remote(|key| object.get(key).is_some())?;
     for (key, value) in keys {
+        let is_kept = |old: Json| old == *value || is_longer(old.as_i64(), value);
         match object.get(key) {
-            Some(old)
-                if old
-                    .to_serde_value()
-                    .is_some_and(|old| old == *value || is_longer(old.as_i64(), value)) => {}
+            Some(old) if old.to_serde_value().is_some_and(is_kept) => {}
             Some(old) => old.set_value(json_value(value)),
             None => drop(object.append(key, json_value(value))),
         }
@@ -87,19 +74,17 @@ pub fn with_entry(client: Client, text: &str, entry: &Json) -> Result<String, St
 
 /// A timeout that someone has raised stays.
 fn is_longer(theirs: Option<i64>, ours: &Json) -> bool {
-    theirs
-        .zip(ours.as_i64())
-        .is_some_and(|(theirs, ours)| theirs > ours)
+    matches!((theirs, ours.as_i64()), (Some(theirs), Some(ours)) if theirs > ours)
 }
 
-fn refuse_if_remote(has: impl Fn(&str) -> bool) -> Result<(), String> {
+fn refuse_if_remote(has: impl Fn(&str) -> bool) -> Result<()> {
     match ["url", "httpUrl", "serverUrl"]
         .into_iter()
         .find(|key| has(key))
     {
-        Some(key) => Err(format!(
-            "its {NAME} entry has a {key}, so it is a remote server's. Rename that one."
-        )),
+        Some(key) => {
+            bail!("its {NAME} entry has a {key}, so it is a remote server's. Rename that one.")
+        }
         None => Ok(()),
     }
 }

@@ -2,15 +2,17 @@
 
 mod clients;
 mod documents;
+#[cfg(test)]
+mod tests;
 mod words;
 
-use chaingate_core::{SECRET_VARIABLES, file, merged, untrusted};
+use chaingate_core::{Failure, file, merged, untrusted};
 use clap::ArgMatches;
 use serde_json::json;
 
-use super::failure::Failure;
 use super::output;
 use crate::config::Options;
+use crate::registry::Registry;
 use clients::Client;
 
 /// A client's own state can be in the same file.
@@ -33,53 +35,25 @@ pub struct Args {
 
 /// `given` are the same arguments, as they were typed.
 pub fn exec(args: &Args, given: &ArgMatches) -> Result<(), Failure> {
-    args.options.check().map_err(Failure::Usage)?;
-    let binary = std::env::current_exe()
-        .ok()
-        .and_then(|path| path.into_os_string().into_string().ok());
-    let binary = binary.ok_or_else(|| {
-        Failure::Failed(
-            "this binary's own path cannot be written down. Move it to a plain one.".to_owned(),
-        )
-    })?;
+    args.options.check()?;
+    let binary = std::env::current_exe().ok();
+    let binary = binary.and_then(|path| path.into_os_string().into_string().ok());
+    let odd = "this binary's own path cannot be written down. Move it to a plain one.";
+    let binary = binary.ok_or(Failure::failed(odd))?;
     let entry = merged(
-        json!({"command": binary, "args": words::of(given).map_err(Failure::Usage)?}),
+        json!({"command": binary, "args": words::of(given)?}),
         args.client.extra_keys(),
     );
-    for secret in SECRET_VARIABLES
-        .into_iter()
-        .filter(|name| std::env::var_os(name).is_some())
-    {
-        tracing::warn!(
-            "{secret} is a secret, so it stays out of the entry. The client may not pass it on: put it in a file."
-        );
-    }
-    let is_a_venues = |name: &String| {
-        ["ARCNOW_", "MINESWAP_"]
-            .iter()
-            .any(|start| name.starts_with(start))
-            && !SECRET_VARIABLES.contains(&name.as_str())
-    };
-    for name in std::env::vars_os()
-        .filter_map(|(name, _)| name.into_string().ok())
-        .filter(is_a_venues)
-    {
-        tracing::warn!(
-            "{} is not carried into the entry. Use an option or the config file.",
-            untrusted::visible(&name)
-        );
-    }
+    warn_of_variables();
     if args.print {
-        return output::line(
-            documents::with_entry(args.client, "", &entry)
-                .map_err(Failure::Failed)?
-                .trim_end(),
-        );
+        let alone = documents::with_entry(args.client, "", &entry);
+        return output::line(alone.map_err(Failure::failed)?.trim_end());
     }
 
-    let path = args.client.file().ok_or_else(|| {
-        Failure::Usage("there is no home folder. Set HOME, or use --print.".to_owned())
-    })?;
+    let path = args
+        .client
+        .file()
+        .ok_or_else(|| Failure::usage("there is no home folder. Set HOME, or use --print."))?;
     let shown = file::shown(&path);
     let before = match path.symlink_metadata() {
         Ok(_) => file::read_text(&path, MAX_FILE_BYTES)
@@ -88,7 +62,7 @@ pub fn exec(args: &Args, given: &ArgMatches) -> Result<(), Failure> {
     };
     let after = documents::with_entry(args.client, &before, &entry).map_err(|cause| {
         Failure::Failed(format!(
-            "{shown} was not changed: {cause} Correct it, or add the entry yourself with --print."
+            "{shown} was not changed: {cause:#} Correct it, or add the entry yourself with --print."
         ))
     })?;
     if after == before {
@@ -104,4 +78,21 @@ pub fn exec(args: &Args, given: &ArgMatches) -> Result<(), Failure> {
     output::line(format_args!(
         "chaingate is now in {shown}.{replaced} Restart the client to get its tools."
     ))
+}
+
+fn warn_of_variables() {
+    let (secrets, venues) = (Registry::get().secrets(), &Registry::get().venues);
+    for name in std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
+        let mut prefixes = venues.iter().map(|it| it.about().name.to_uppercase() + "_");
+        let shown = untrusted::visible(&name);
+        if secrets.contains(&&*name) {
+            tracing::warn!(
+                "{shown} is a secret, so it stays out of the entry. The client may not pass it on: put it in a file."
+            );
+        } else if prefixes.any(|prefix| name.starts_with(&prefix)) {
+            tracing::warn!(
+                "{shown} is not carried into the entry. Use an option or the config file."
+            );
+        }
+    }
 }

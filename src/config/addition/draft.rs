@@ -4,6 +4,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 
+use anyhow::{Context, Result, anyhow};
 use chaingate_core::file;
 use chaingate_settings::edit::{edit, set, table_at};
 use chaingate_settings::file::{read_text, text_or_empty};
@@ -11,7 +12,7 @@ use clap::ValueEnum;
 use tempfile::NamedTempFile;
 use toml_edit::{DocumentMut, Value};
 
-use super::{Addition, NewCanister, absolute};
+use super::{Addition, absolute};
 use crate::config::Options;
 use crate::config::chains::Known;
 use crate::config::evm_flags::FLAG_CHAIN;
@@ -23,7 +24,7 @@ pub struct Draft {
 
 impl Addition<'_> {
     /// `chain_id` is the node's word for the contracts' chain.
-    pub fn draft(&self, chain_id: Option<u64>) -> Result<Draft, String> {
+    pub fn draft(&self, chain_id: Option<u64>) -> Result<Draft> {
         let before = text_or_empty(&self.path)?;
         let copy = || {
             let path = std::path::absolute(&self.path)?;
@@ -32,12 +33,8 @@ impl Addition<'_> {
             let mut file = NamedTempFile::new_in(folder)?;
             file.write_all(before.as_bytes()).map(|()| file)
         };
-        let file = copy().map_err(|cause| {
-            format!(
-                "nothing can be written beside {}: {cause}",
-                file::shown(&self.path)
-            )
-        })?;
+        let shown = file::shown(&self.path);
+        let file = copy().context(format!("nothing can be written beside {shown}"))?;
         edit(file.path(), |document| self.write(document, chain_id))?;
         Ok(Draft {
             file,
@@ -45,100 +42,57 @@ impl Addition<'_> {
         })
     }
 
-    fn write(&self, document: &mut DocumentMut, chain_id: Option<u64>) -> Result<(), String> {
-        let (ic, evm) = (&self.options.ic, &self.options.evm);
+    fn write(&self, document: &mut DocumentMut, chain_id: Option<u64>) -> Result<()> {
+        let (options, ic, evm) = (self.options, &self.options.ic, &self.options.evm);
         let mut remove =
-            |table: &[&str], key| table_at(document, table).map(|table| set(table, key, None));
+            |table: &[&str], key| table_at(document, table).map(|it| set(it, key, None));
         // What a flag replaces must not stay behind to contradict it.
         if ic.project.is_some() && ic.network.is_none() {
             remove(&["ic"], "network")?;
             remove(&["ic"], "root_key")?;
         }
-        if let Some(chain) = self
-            .chain
-            .as_ref()
-            .filter(|_| evm.rpc_url.is_some() && !self.is_new_chain)
-        {
+        if let (Some(chain), Some(_), false) = (&self.chain, &evm.rpc_url, self.is_new_chain) {
             remove(&["chains", &chain.name], "rpc_url_file")?;
         }
-        let mut put = |table: &[&str], key: &str, value: Option<Value>| {
-            value.map_or(Ok(()), |value| {
-                table_at(document, table).map(|table| set(table, key, Some(value)))
-            })
+        let mut put = |table: &[&str], key: &str, value: Option<Value>| match value {
+            Some(_) => table_at(document, table).map(|it| set(it, key, value)),
+            None => Ok(()),
         };
-        let path = |path: &Option<PathBuf>| {
-            path.as_deref()
-                .map(absolute)
+        let text = |given: Option<&str>| given.map(|it| it.trim().into());
+        let path = |it: &Option<PathBuf>| {
+            it.as_deref()
+                .map(|it| absolute(it).map(Value::from))
                 .transpose()
-                .map(|path| path.map(Value::from))
         };
-        put(
-            &["ic"],
-            "network",
-            ic.network.as_deref().map(|name| name.trim().into()),
-        )?;
-        put(
-            &["ic"],
-            "root_key",
-            ic.root_key.as_deref().map(|key| key.trim().into()),
-        )?;
+        let named = ic.identity.as_ref().filter(|key| !key.is_file());
+        let named = named.map(|name| name.to_string_lossy().as_ref().into());
+        let approve = options.approve.and_then(|place| place.to_possible_value());
+        put(&["ic"], "network", text(ic.network.as_deref()))?;
+        put(&["ic"], "root_key", text(ic.root_key.as_deref()))?;
         put(&["ic"], "project", path(&ic.project)?)?;
-        let named = ic
-            .identity
-            .as_ref()
-            .filter(|key| !key.is_file())
-            .map(|name| name.to_string_lossy().into_owned().into());
         put(&["ic"], "identity", named.or(path(&ic.identity)?))?;
-        put(
-            &[],
-            "read_only",
-            self.options.read_only.then(|| true.into()),
-        )?;
-        put(
-            &[],
-            "approve",
-            self.options
-                .approve
-                .and_then(|place| place.to_possible_value())
-                .map(|place| place.get_name().into()),
-        )?;
+        let flag = |is_set: bool| is_set.then(|| true.into());
+        put(&[], "read_only", flag(options.read_only))?;
+        put(&[], "approve", approve.map(|it| it.get_name().into()))?;
         put(&["evm"], "key_file", path(&evm.evm_key_file)?)?;
-        put(
-            &["evm"],
-            "allow_writes",
-            evm.allow_writes.then(|| true.into()),
-        )?;
-        for NewCanister {
-            name,
-            id,
-            did,
-            is_listed,
-        } in &self.canisters
-        {
-            if *is_listed && did.is_none() {
-                continue;
+        put(&["evm"], "allow_writes", flag(evm.allow_writes))?;
+        for canister in &self.canisters {
+            if !canister.is_listed || canister.did.is_some() {
+                let table = ["canisters", &canister.name];
+                put(&table, "id", Some(canister.id.to_text().into()))?;
+                put(&table, "did", canister.did.as_ref().map(Value::from))?;
             }
-            put(&["canisters", name], "id", Some(id.to_text().into()))?;
-            put(&["canisters", name], "did", did.as_ref().map(Value::from))?;
         }
 
         let Some((chain, id)) = self.chain.as_ref().zip(chain_id) else {
             return Ok(());
         };
-        let chain_name = Known::with_id(id)
-            .filter(|_| self.is_new_chain && chain.name == FLAG_CHAIN)
-            .map_or(chain.name.clone(), Known::name);
+        let known = Known::with_id(id).filter(|_| self.is_new_chain && chain.name == FLAG_CHAIN);
+        let chain_name = known.map_or(chain.name.clone(), Known::name);
         if self.is_new_chain || evm.rpc_url.is_some() {
-            put(
-                &["chains", &chain_name],
-                "rpc_url",
-                Some(chain.endpoint.url().as_str().into()),
-            )?;
-            put(
-                &["chains", &chain_name],
-                "chain_id",
-                i64::try_from(id).ok().map(Value::from),
-            )?;
+            let table = ["chains", &chain_name];
+            put(&table, "rpc_url", text(Some(chain.endpoint.url().as_str())))?;
+            put(&table, "chain_id", i64::try_from(id).ok().map(Value::from))?;
         }
         for contract in &self.contracts {
             let table = ["contracts", contract.name.as_str()];
@@ -160,8 +114,8 @@ impl Draft {
         message.replace(&file::shown(self.file.path()), &file::shown(&self.path))
     }
 
-    pub fn commit(&self) -> Result<(), String> {
+    pub fn commit(&self) -> Result<()> {
         file::replace(&self.path, &read_text(self.file.path())?)
-            .map_err(|cause| format!("{} was not changed: {cause}", file::shown(&self.path)))
+            .map_err(|cause| anyhow!("{} was not changed: {cause}", file::shown(&self.path)))
     }
 }

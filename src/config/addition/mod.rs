@@ -5,11 +5,11 @@ mod draft;
 use std::path::{Path, PathBuf};
 
 use alloy_primitives::Address;
+use anyhow::{Context, Result, bail};
 use candid::Principal;
 use chaingate_core::{file, untrusted};
-use chaingate_evm as evm;
 use chaingate_evm::{AbiSource, ChainSettings};
-use chaingate_ic::Network;
+use chaingate_ic::{Listing, Network};
 use chaingate_settings::file::existing_file;
 
 use super::Options;
@@ -54,120 +54,82 @@ struct NewCanister {
 
 impl Options {
     /// `targets` are further canisters and contracts, told apart by their form.
-    pub fn addition(&self, targets: &[String]) -> Result<Addition<'_>, String> {
+    pub fn addition(&self, targets: &[String]) -> Result<Addition<'_>> {
         let (path, file) = self.file_to_change()?;
         let is_contract = |text: &&String| {
-            text.rsplit('=')
-                .next()
-                .is_some_and(|id| id.trim().to_lowercase().starts_with("0x"))
+            let id = text.rsplit('=').next().unwrap_or(text);
+            id.trim().to_lowercase().starts_with("0x")
         };
-        let (contracts, canisters): (Vec<_>, Vec<_>) = targets.iter().partition(is_contract);
-        let (contracts, canisters): (Vec<_>, Vec<_>) = (
-            contracts.into_iter().chain(&self.evm.contracts).collect(),
-            canisters.into_iter().chain(&self.ic.canisters).collect(),
-        );
+        let (mut contracts, mut canisters): (Vec<_>, Vec<_>) =
+            targets.iter().partition(is_contract);
+        contracts.extend(&self.evm.contracts);
+        canisters.extend(&self.ic.canisters);
+        let (shown, project) = (file::shown(&path), self.ic.project.as_deref());
         if self.venues.names_targets()
             || (contracts.is_empty() && canisters.is_empty() && self.ic.project.is_none())
         {
-            return Err("name a canister or a contract, as in `chaingate add icp` or `chaingate add usdc=0x… --chain base`. A venue needs no adding.".to_owned());
+            bail!(
+                "name a canister or a contract, as in `chaingate add icp` or `chaingate add usdc=0x… --chain base`. A venue needs no adding."
+            );
         }
 
         if self.ic.skip_local_approval {
-            return Err("--skip-local-approval is never saved. Give it when you serve, or to `chaingate install`.".to_owned());
+            bail!(
+                "--skip-local-approval is never saved. Give it when you serve, or to `chaingate install`."
+            );
         }
-        let same_folder = |(given, saved): (&PathBuf, &PathBuf)| {
-            given.canonicalize().ok() == saved.canonicalize().ok()
-        };
-        if !self
-            .ic
-            .project
-            .as_ref()
-            .zip(file.ic.project.as_ref())
-            .is_none_or(same_folder)
+        if let Some((given, saved)) = project.zip(file.ic.project.as_ref())
+            && given.canonicalize().ok() != saved.canonicalize().ok()
         {
-            return Err(format!(
-                "{} has another project, and a file has one. Give another file with --config.",
-                file::shown(&path)
-            ));
+            bail!(
+                "{shown} has another project, and a file has one. Give another file with --config."
+            );
         }
         let network = self.ic.network(&file.ic)?;
         let has_canisters = !file.ic.canisters.is_empty() || file.ic.project.is_some();
         if has_canisters && network != IcOptions::default().network(&file.ic)? {
-            return Err(format!(
-                "the canisters of {} are on another network, and a file has one. Give another file with --config.",
-                file::shown(&path)
-            ));
+            bail!(
+                "the canisters of {shown} are on another network, and a file has one. Give another file with --config."
+            );
         }
         if network.is_none() && !canisters.is_empty() {
-            return Err("the embedded sandbox is new at each start, and lists its ledger by itself. Use --network sandbox when you serve.".to_owned());
+            bail!(
+                "the embedded sandbox is new at each start, and lists its ledger by itself. Use --network sandbox when you serve."
+            );
         }
         let on_mainnet = network.as_ref().is_some_and(Network::is_mainnet);
-        let of_project = self
-            .ic
-            .project
-            .as_deref()
-            .map(|folder| Project::open(folder)?.canisters(on_mainnet))
-            .transpose()?
-            .unwrap_or_default();
+        let of_project = project.map(|folder| Project::open(folder)?.canisters(on_mainnet));
+        let of_project = of_project.transpose()?.unwrap_or_default();
         let network_name = self.ic.network.as_deref().unwrap_or(file.ic.network_name());
         let is_local = network_name.trim() == "local"
             || ((self.ic.project.is_some() || file.ic.project.is_some()) && !on_mainnet);
 
-        let mut evm = evm::Settings {
-            chains: file
-                .evm
-                .chains
-                .iter()
-                .map(|(chain, _)| chain.clone())
-                .collect(),
-            ..evm::Settings::default()
-        };
-        let chain = match contracts.is_empty() {
-            true => None,
-            false => Some(
-                self.evm
-                    .merge_node(&mut evm)?
-                    .map(|at| evm.chains[at].clone())
-                    .ok_or("a contract needs its chain. Give --chain NAME or --rpc-url URL.")?,
-            ),
-        };
+        let mut evm = file.evm.only_chains();
+        let mut chain = None;
+        if !contracts.is_empty() {
+            let unplaced = "a contract needs its chain. Give --chain NAME or --rpc-url URL.";
+            let at = self.evm.merge_node(&mut evm)?.context(unplaced)?;
+            chain = Some(evm.chains.swap_remove(at));
+        }
+        let is_new = |new: &ChainSettings| file.evm.chains.iter().all(|it| it.0.name != new.name);
+        let contract = |it: &&String| self.new_contract(it, contracts.len(), chain.as_ref(), &file);
+        let canister = |it: &&String| self.new_canister(it, canisters.len(), on_mainnet, &file);
         let addition = Addition {
-            is_new_chain: chain.as_ref().is_some_and(|chain| {
-                file.evm
-                    .chains
-                    .iter()
-                    .all(|(other, _)| other.name != chain.name)
-            }),
-            contracts: contracts
-                .iter()
-                .map(|text| self.new_contract(text, contracts.len(), chain.as_ref(), &file))
-                .collect::<Result<_, _>>()?,
-            canisters: canisters
-                .iter()
-                .map(|text| self.new_canister(text, canisters.len(), on_mainnet, &file))
-                .collect::<Result<_, _>>()?,
-            of_project: of_project
-                .into_iter()
-                .map(|(listing, _)| listing.name)
-                .collect(),
+            is_new_chain: chain.as_ref().is_some_and(is_new),
+            contracts: contracts.iter().map(contract).collect::<Result<_>>()?,
+            canisters: canisters.iter().map(canister).collect::<Result<_>>()?,
+            of_project: of_project.into_iter().map(|it| it.0.name).collect(),
             pins_canisters: !is_local,
             options: self,
             chain,
             path,
         };
         check_names(addition.names().iter().map(String::as_str))?;
-        let canisters: Vec<_> = addition
-            .canisters
-            .iter()
-            .map(|it| vec![it.name.clone(), it.id.to_text()])
-            .collect();
-        let contracts: Vec<_> = addition
-            .contracts
-            .iter()
-            .map(|it| vec![it.name.clone()])
-            .collect();
-        refuse_strays("--did", &self.ic.dids, &canisters)?;
-        refuse_strays("--abi", &self.evm.abis, &contracts)?;
+        let mut names = addition.canister_names();
+        names.extend(addition.canisters.iter().map(|it| it.id.to_text()));
+        refuse_strays("--did", &self.ic.dids, &names, canisters.len())?;
+        let names = addition.contract_names();
+        refuse_strays("--abi", &self.evm.abis, &names, contracts.len())?;
         Ok(addition)
     }
 
@@ -177,19 +139,14 @@ impl Options {
         count: usize,
         on_mainnet: bool,
         file: &ConfigFile,
-    ) -> Result<NewCanister, String> {
-        let (name, id) = name_and_id(text, on_mainnet)
-            .map_err(|cause| format!("{}: {cause}", untrusted::name(text)))?;
-        if let Some((other, _)) = file
-            .ic
-            .canisters
-            .iter()
-            .find(|(other, _)| (other.name == name) != (other.id == id))
+    ) -> Result<NewCanister> {
+        let (name, id) = name_and_id(text, on_mainnet).context(untrusted::name(text))?;
+        let mut listed = file.ic.canisters.iter().map(|(listing, _)| listing);
+        if let Some(Listing { name, id, .. }) = listed.find(|it| (it.name == name) != (it.id == id))
         {
-            return Err(format!(
-                "the config file lists {} as {} already. Choose another name, or edit the file.",
-                other.id, other.name
-            ));
+            bail!(
+                "the config file lists {id} as {name} already. Choose another name, or edit the file."
+            );
         }
         let did = given_for(&self.ic.dids, &[&name, &id.to_text()], count)
             .map(|path| absolute(&existing_file(path.into())?))
@@ -208,21 +165,16 @@ impl Options {
         count: usize,
         chain: Option<&ChainSettings>,
         file: &ConfigFile,
-    ) -> Result<NewContract, String> {
-        let (name, address) = name_and_address(text)
-            .map_err(|cause| format!("{}: {cause}", untrusted::name(text)))?;
-        let listed = file
-            .evm
-            .contracts
-            .iter()
-            .map(|it| &it.settings)
-            .find(|other| other.name == name);
+    ) -> Result<NewContract> {
+        let (name, address) = name_and_address(text).context(untrusted::name(text))?;
+        let mut listed = file.evm.contracts.iter().map(|it| &it.settings);
+        let listed = listed.find(|other| other.name == name);
         if listed.is_some_and(|other| {
             other.address != address || chain.is_some_and(|chain| chain.name != other.chain)
         }) {
-            return Err(format!(
+            bail!(
                 "the config file has another contract named {name}. Choose another name, or edit the file."
-            ));
+            );
         }
         let written = |abi: &str| match abi_source(abi, abi.into())? {
             AbiSource::BuiltIn(name) => Ok(name.to_owned()),
@@ -247,26 +199,16 @@ impl NewContract {
 
 impl Addition<'_> {
     pub fn names(&self) -> Vec<String> {
-        [
-            self.of_project.clone(),
-            self.canister_names(),
-            self.contract_names(),
-        ]
-        .concat()
+        let (canisters, contracts) = (self.canister_names(), self.contract_names());
+        [self.of_project.clone(), canisters, contracts].concat()
     }
 
     pub fn canister_names(&self) -> Vec<String> {
-        self.canisters
-            .iter()
-            .map(|canister| canister.name.clone())
-            .collect()
+        self.canisters.iter().map(|it| it.name.clone()).collect()
     }
 
     pub fn contract_names(&self) -> Vec<String> {
-        self.contracts
-            .iter()
-            .map(|contract| contract.name.clone())
-            .collect()
+        self.contracts.iter().map(|it| it.name.clone()).collect()
     }
 }
 
@@ -278,31 +220,25 @@ fn given_for<'a>(given: &'a [String], names: &[&str], targets: usize) -> Option<
     })
 }
 
-/// `targets` has the names of each.
-fn refuse_strays(option: &str, given: &[String], targets: &[Vec<String>]) -> Result<(), String> {
+fn refuse_strays(option: &str, given: &[String], names: &[String], targets: usize) -> Result<()> {
     let is_used = |text: &&String| match text.split_once('=') {
-        Some((name, _)) => targets.iter().flatten().any(|own| own == name.trim()),
-        None => targets.len() == 1,
+        Some((name, _)) => names.iter().any(|own| own == name.trim()),
+        None => targets == 1,
     };
-    given
+    match given
         .iter()
-        .find(|text| !is_used(text))
-        .map_or(Ok(()), |stray| {
-            Err(format!(
-                "{option} {} names none of what is being added. Write it as NAME=PATH.",
-                untrusted::sentence(stray)
-            ))
-        })
+        .find(|it| !is_used(it))
+        .map(|it| untrusted::sentence(it))
+    {
+        Some(stray) => {
+            bail!("{option} {stray} names none of what is being added. Write it as NAME=PATH.")
+        }
+        None => Ok(()),
+    }
 }
 
-fn absolute(path: &Path) -> Result<String, String> {
-    let whole = std::path::absolute(path)
-        .ok()
-        .and_then(|path| path.into_os_string().into_string().ok());
-    whole.ok_or_else(|| {
-        format!(
-            "the path {} cannot go in a config file. Rename it.",
-            file::shown(path)
-        )
-    })
+fn absolute(path: &Path) -> Result<String> {
+    let (whole, shown) = (std::path::absolute(path).ok(), file::shown(path));
+    let whole = whole.and_then(|path| path.into_os_string().into_string().ok());
+    whole.with_context(|| format!("the path {shown} cannot go in a config file. Rename it."))
 }

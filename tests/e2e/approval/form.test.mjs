@@ -5,7 +5,6 @@ import { createHash } from "node:crypto";
 import { describe, test } from "node:test";
 
 import { NO, STYLES, YES, connect } from "../support/client.mjs";
-import { consenting, saying } from "../support/consent.mjs";
 import { assertRefused, openGate, sharedReplica } from "../support/gate.mjs";
 import { icpFor } from "../support/icp.mjs";
 import { payment, paymentIn } from "../support/mirror.mjs";
@@ -117,10 +116,6 @@ describe("Codex shows every line at 80x24", () => {
   const screenOf = ({ message }, { title, description }) => `Server: chaingate\n\n${message}\n\n${title}\n${description}`.split("\n");
 
   const paying = (memo) => () => ({ call: ["mirror_pay", payment(1, { memo })] });
-  const quoting = (words) => async () => ({
-    canisters: { app: await replica.manager.deploy(consenting(saying(words))) },
-    call: ["app_post", { note: "" }],
-  });
   /** An unlimited allowance to the ledger itself, whose headline grows with `zeros`. */
   const allowing = (zeros) => async (t) => {
     const ledger = await replica.manager.deploy(fixture("ledger"));
@@ -134,15 +129,10 @@ describe("Codex shows every line at 80x24", () => {
     };
   };
 
+  // src/approval/tests.rs has more.
   const CALLS = {
-    "a short call": paying("hello"),
-    "words over many pages": paying(counting(3_000).replaceAll("-", " ")),
-    "unbroken hex": paying(Buffer.from(counting(300)).toString("hex")),
     "wide characters": paying(counting(300).replaceAll("-", "转账🙂")),
-    "blank and indented lines": quoting(`one\n\n\n${" ".repeat(90)}two\n \nthree`),
-    "several warnings": allowing(20),
     "warnings that a long headline pushes out of the message": allowing(70),
-    "a headline longer than the message": allowing(400),
   };
   for (const [name, setUp] of Object.entries(CALLS)) {
     test(`of ${name}`, async (t) => {

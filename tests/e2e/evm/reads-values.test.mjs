@@ -58,18 +58,8 @@ describe("an argument", () => {
 
   test("outside its type is refused", async (t) => {
     const gate = await openEcho(t);
-    const misfits = {
-      small: [300, 256, -1, 1.5, null],
-      signedSmall: [128, -129],
-      narrowestString: [power(40n)],
-      large: ["", "0.01", "0x", "1_0", "-1", "1e18", "1 ether", power(256n), 1e18],
-      signedLarge: [power(255n), `-${power(255n, 1n)}`],
-      flag: [1, "yes"],
-      account: ["", "vitalik.eth", CHECKSUMMED.slice(0, -2).toLowerCase(), `${CHECKSUMMED.toLowerCase()}00`],
-      blob: ["0xabc", "0xzz"],
-      tag: ["0x010203", "0x0102030405", { utf8: "abc" }],
-      pair: [[1], [1, 2, 3], [1, 256]],
-    };
+    // crates/evm/src/abi/tests.rs has each type's.
+    const misfits = { small: [256], large: [power(256n)], pair: [[1, 256]] };
     for (const [method, values] of Object.entries(misfits)) {
       for (const arg0 of values) await assertNotEncoded(gate, `echo_${method}`, { arg0 });
     }

@@ -5,6 +5,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 
+import { importGraph } from "../support/imports.mjs";
 import { ROOT } from "../support/sandbox.mjs";
 import { SOURCES } from "../support/source.mjs";
 
@@ -42,3 +43,16 @@ for (const [library, home] of [
     assert.deepEqual(users.filter((path) => !path.startsWith(home)), []);
   });
 }
+
+test("only the registry names a venue or a kind of signer", () => {
+  const naming = FILES.filter(({ path, code }) => path.startsWith("src/") && /\b(chaingate_(arcnow|mineswap)|cdp)\b/.test(code));
+  assert.deepEqual(naming.map(({ path }) => path), ["src/registry.rs"]);
+});
+
+test("no module is in an import circle", () => {
+  const imports = importGraph(SOURCES);
+  assert.ok(imports.get("crates/guard/src/executor.rs").has("crates/guard/src/driver.rs"));
+  const reaches = (from, goal, seen = new Set()) =>
+    [...imports.get(from)].some((next) => next === goal || (!seen.has(next) && reaches(next, goal, seen.add(next))));
+  assert.deepEqual([...imports.keys()].filter((path) => reaches(path, path)), []);
+});

@@ -149,7 +149,7 @@ describe("the reference", () => {
     // A name reaches the environment through helpers and constants, so any text shaped like one counts, unless it is
     // known to be something else.
     const others = [...rows("Error codes").flat(), "SCREAMING_SNAKE_CASE", "SAVE_BUSY", "NO_SESSION_TOKEN"];
-    const text = SOURCE.replace(/(value_name = |env!\()"\w+"/g, "");
+    const text = SOURCE.replace(/(value_name(?: =|:) |env!\()"\w+"/g, "");
     const shaped = captures(text, /"([A-Z]+_[A-Z0-9_]+)"/g).filter((name) => !others.includes(name));
     const oneWord = captures(text, /(?:\bvar|var_os|variable|ours_in|is_set)\(\s*"([A-Z]+)"/g);
     assertSame(rows("Variables").flat().map((name) => name.replace("<SYMBOL>", "")), [...shaped, ...oneWord]);

@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
+import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { createRequire } from "node:module";
 import { createInterface } from "node:readline";
@@ -31,7 +32,7 @@ export function foundryTool(name) {
 }
 
 /** An address that nobody has used yet, with its checksum. */
-export const newAddress = () => privateKeyToAddress(generatePrivateKey());
+export const newAddress = () => getAddress(toHex(randomBytes(20)));
 
 /**
  * One node for a whole file, started before its first test.

@@ -19,7 +19,7 @@ const NEGOTIATION = { legacy: undefined, modern: { mode: { pin: "2026-07-28" } }
 
 /** Starts `chaingate ...args`, and stops it when the test ends. */
 export async function connect(t, args, options = {}) {
-  const { style = "modern", name = "e2e", showsForms = true, env = scratchEnvironment(t) } = options;
+  const { style = "modern", name = "e2e", showsForms = true, env = scratchEnvironment(t), command = BINARY } = options;
   assert.ok(args.includes("--network"), "the default network is mainnet, which no test may contact");
 
   const events = new EventEmitter();
@@ -32,7 +32,7 @@ export async function connect(t, args, options = {}) {
       listChanged: { tools: { autoRefresh: false, debounceMs: 0, onChanged } },
     },
   );
-  const transport = new StdioClientTransport({ command: BINARY, args, env: traced(env), cwd: env.HOME, stderr: "pipe" });
+  const transport = new StdioClientTransport({ command, args, env: traced(env), cwd: env.HOME, stderr: "pipe" });
   // The client offers no other way to the bytes that the server writes.
   const start = transport.start.bind(transport);
   transport.start = () => start().then(() => watch(transport._process));

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 
 use alloy_primitives::Address;
+use anyhow::{Context, Result};
 use chaingate_core::amount::Decimal;
 use chaingate_core::untrusted;
-use chaingate_settings::limits::decimal;
-use chaingate_settings::section::Section;
+use chaingate_settings::{Table, Tokens};
 use chaingate_venue::config::variable;
 
-use crate::{Cap, Network};
+use crate::network::Network;
+use crate::settings::Cap;
 
 const CAP_PREFIX: &str = "ARCNOW_MCP_MAX_SPEND_";
 
@@ -18,45 +19,40 @@ const CAP_PREFIX: &str = "ARCNOW_MCP_MAX_SPEND_";
 pub struct Written {
     symbol: String,
     amount: Decimal,
-    /// Where it was written, ready to go before a fault.
+    /// Where it was written.
     place: String,
 }
 
-pub fn in_file(section: &Section<'_>, key: &str) -> Result<Vec<Written>, String> {
-    let Some(caps) = section.section(key)? else {
+pub fn in_file(table: &Table<'_>, key: &str) -> Result<Vec<Written>> {
+    let Some(caps) = table.table(key)? else {
         return Ok(Vec::new());
     };
     let mut all: Vec<Written> = Vec::new();
-    for symbol in caps.keys() {
-        if all
-            .iter()
-            .any(|other| other.symbol.eq_ignore_ascii_case(symbol))
-        {
-            return Err(caps.fault(symbol, "this quote token is named twice. Keep one."));
+    for (symbol, Tokens(amount)) in caps.parse::<BTreeMap<String, _>>(&[])? {
+        if all.iter().any(|it| it.symbol.eq_ignore_ascii_case(&symbol)) {
+            return Err(caps.fault(&symbol, "this quote token is named twice. Keep one."));
         }
-        let amount = caps.value(symbol, decimal)?;
-        all.extend(amount.map(|amount| Written {
-            symbol: symbol.to_owned(),
+        all.push(Written {
+            place: caps.place(&symbol),
+            symbol,
             amount,
-            place: caps.fault(symbol, ""),
-        }));
+        });
     }
     Ok(all)
 }
 
-pub fn in_variables() -> Result<Vec<Written>, String> {
+pub fn in_variables() -> Result<Vec<Written>> {
     let mut all = Vec::new();
     for name in std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
         let Some(symbol) = name.strip_prefix(CAP_PREFIX) else {
             continue;
         };
-        let amount = variable(&name, |text| {
-            Decimal::parse(text).ok_or("expected whole tokens, as in 100 or 2.5.".to_owned())
-        })?;
-        all.extend(amount.map(|amount| Written {
+        let read =
+            |text: &str| Decimal::parse(text).context("expected whole tokens, as in 100 or 2.5.");
+        all.extend(variable(&name, read)?.map(|amount| Written {
             symbol: symbol.to_owned(),
             amount,
-            place: format!("{}: ", untrusted::visible(&name)),
+            place: untrusted::visible(&name),
         }));
     }
     Ok(all)
@@ -67,12 +63,11 @@ pub fn by_address(
     network: &Network,
     per_call: &[Written],
     per_day: &[Written],
-) -> Result<BTreeMap<Address, Cap>, String> {
+) -> Result<BTreeMap<Address, Cap>> {
     let resolve = |cap: &Written| {
-        let resolved = network
-            .quote_named(&cap.symbol)
-            .and_then(|quote| Ok((quote.address, quote.unit.base_units(&cap.amount)?)));
-        resolved.map_err(|cause| format!("{}{cause}", cap.place))
+        let quote = network.quote_named(&cap.symbol);
+        let resolved = quote.and_then(|it| Ok((it.address, it.unit.base_units(&cap.amount)?)));
+        resolved.context(cap.place.clone())
     };
     let mut caps = BTreeMap::<_, Cap>::new();
     for cap in per_call {

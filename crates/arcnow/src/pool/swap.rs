@@ -163,10 +163,8 @@ impl Pool {
     /// What the trader pays and gets, in base units. The router packs both into one word.
     fn legs(&self, side: Side, returned: &Bytes) -> Option<(U256, U256)> {
         let (first, rest) = returned.split_first_chunk()?;
-        let (first, second) = (
-            i128::from_be_bytes(*first),
-            i128::from_be_bytes(*rest.first_chunk()?),
-        );
+        let first = i128::from_be_bytes(*first);
+        let second = i128::from_be_bytes(*rest.first_chunk()?);
         let (paid, got) = if self.quote_is_first == (side == Side::Buy) {
             (first, second)
         } else {
@@ -184,10 +182,8 @@ impl Pool {
         tokens: U256,
     ) -> (U256, U256, U256) {
         let whole = U256::from(WHOLE_BPS);
-        let (after_hook, after_lp) = (
-            whole.saturating_sub(self.hook_bps),
-            MILLION.saturating_sub(self.lp_fee()),
-        );
+        let after_hook = whole.saturating_sub(self.hook_bps);
+        let after_lp = MILLION.saturating_sub(self.lp_fee());
         let hook_fee =
             |gross_units| mul_div(gross_units, self.hook_bps, whole).saturating_mul(scale);
         match side {

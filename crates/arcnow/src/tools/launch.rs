@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use alloy_primitives::U256;
+use async_trait::async_trait;
 use chaingate_core::amount::{Decimal, Unit};
 use chaingate_core::{Code, Error, Reply, Result, merged, untrusted};
 use chaingate_evm::curated::{
-    Allowance, CallRequest, Receipt, TxExecutor, TxPlan, no_longer, slippage_floor,
+    Allowance, Around, CallRequest, Final, Hooks, Receipt, TxPlan, no_longer, slippage_floor,
 };
 use chaingate_guard::{Fact, View};
 use chaingate_target::Prepared;
@@ -18,7 +19,8 @@ use super::Tool;
 use crate::abi::{LaunchParams, Launchpad};
 use crate::allowance::Pull;
 use crate::launching::{Cost, Launch, Wish};
-use crate::{Arcnow, QuoteToken, caps, gas, logs, revert};
+use crate::quote_token::QuoteToken;
+use crate::{Arcnow, caps, gas, logs, revert};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -69,11 +71,8 @@ async fn prepare(venue: Arc<Arcnow>, args: Args, identity: String) -> Result<Pre
         is_configured: false,
         allowance_slot: None,
     };
-    let quote = venue
-        .network()
-        .quote_at(address)
-        .cloned()
-        .unwrap_or_else(unlisted);
+    let quote = venue.network().quote_at(address).cloned();
+    let quote = quote.unwrap_or_else(unlisted);
     venue.cap(&quote)?;
     let most = quote.read("maxTotalCost", &args.max_total_cost)?;
     let launch = args.wish.in_quote(&venue, quote.clone())?;
@@ -82,10 +81,8 @@ async fn prepare(venue: Arc<Arcnow>, args: Args, identity: String) -> Result<Pre
     caps::check_max_total_cost(&quote, cost.total, most)?;
     venue.check_slippage(args.slippage_bps)?;
 
-    let (from, to) = (
-        venue.caller.chain.sender().await?,
-        venue.network().contracts.launchpad,
-    );
+    let from = venue.caller.chain.sender().await?;
+    let to = venue.network().contracts.launchpad;
     let floor = slippage_floor(cost.tokens_out, args.slippage_bps);
     let params = LaunchParams {
         minTokensOut: floor,
@@ -102,23 +99,13 @@ async fn prepare(venue: Arc<Arcnow>, args: Args, identity: String) -> Result<Pre
         value,
         ..CallRequest::call(from, to, &Launchpad::launchCall { params })
     };
-    let pull = match quote.is_native() || cost.total.is_zero() {
-        true => None,
-        false => {
-            let (allowance, amount) = (
-                Allowance {
-                    token: address,
-                    spender: to,
-                },
-                cost.total.div_ceil(quote.scale()),
-            );
-            Some(
-                venue
-                    .pull(allowance, from, &quote.unit, amount, quote.allowance_slot)
-                    .await?,
-            )
-        }
-    };
+    let mut pull = None;
+    if !quote.is_native() && !cost.total.is_zero() {
+        let (token, spender, amount) = (address, to, cost.total.div_ceil(quote.scale()));
+        let allowance = Allowance { token, spender };
+        let pulled = venue.pull(allowance, from, &quote.unit, amount, quote.allowance_slot);
+        pull = Some(pulled.await?);
+    }
     let approved = Approved {
         venue,
         launch,
@@ -142,55 +129,33 @@ async fn prepare(venue: Arc<Arcnow>, args: Args, identity: String) -> Result<Pre
         routine: false,
     };
     let caller = approved.venue.caller.clone();
-    Ok(tx_plan
-        .plan(&caller, |executor| approved.run(executor))
-        .await?
-        .into())
+    Ok(tx_plan.propose(caller, approved).await?.into())
 }
 
-impl Approved {
-    async fn run(self, mut executor: TxExecutor) -> Result<Reply> {
-        self.confirm().await?;
-        let pull = self.pull.as_ref().filter(|pull| pull.is_short());
-        if pull.is_some() {
+#[async_trait]
+impl Hooks for Approved {
+    async fn confirm(&mut self) -> Result<()> {
+        self.confirm_cost().await?;
+        if let Some(pull) = self.pull.as_ref().filter(|pull| pull.is_short()) {
             // A launch that can no longer be made should leave no allowance behind.
-            self.gas(pull).await.map_err(no_longer)?;
-        }
-        let main = async |executor: &mut TxExecutor| {
-            if pull.is_some() {
-                self.confirm().await?;
-            }
-            let limit = self.gas(None).await.map_err(no_longer)?;
-            let mined = executor.send(self.request.data.clone(), limit.gas).await?;
-            self.report(&mined, limit).await
-        };
-        self.venue
-            .with_allowance(&mut executor, self.pull.as_ref(), main)
-            .await
-    }
-
-    /// What the calldata leaves to the platform is still what the person saw.
-    async fn confirm(&self) -> Result<()> {
-        let (then, now) = (&self.cost, self.launch.cost(&self.venue).await?);
-        if (now.total, &now.template, now.migrator) != (then.total, &then.template, then.migrator)
-            || now.tokens_out < self.floor
-        {
-            let message = "The launch fee, or the platform's curve or migrator, changed while the approval was open. Nothing was sent. Quote again.";
-            return Err(Error::new(Code::TermsChanged, message));
+            self.gas(Some(pull)).await.map_err(no_longer)?;
         }
         Ok(())
     }
 
-    async fn gas(&self, pull: Option<&Pull>) -> Result<gas::Limit> {
-        let rehearsed = self.venue.rehearse(self.request.clone(), pull).await;
-        let estimate = rehearsed.map_err(|error| revert::paying_in(&self.launch.quote, error))?;
-        self.launch
-            .gas_rule(&self.cost)
-            .limit(estimate.unwrap_or(gas::GRADUATING))
+    async fn finalize(&mut self) -> Result<Option<Final>> {
+        if self.pull.as_ref().is_some_and(Pull::is_short) {
+            self.confirm_cost().await?;
+        }
+        let limit = self.gas(None).await.map_err(no_longer)?;
+        Ok(Some(limit.on(
+            self.request.data.clone(),
+            self.launch.show(self.floor),
+        )))
     }
 
-    async fn report(&self, mined: &Receipt, limit: gas::Limit) -> Result<Reply> {
-        let (venue, launch) = (&self.venue, &self.launch);
+    async fn read(&self, mined: Receipt) -> Result<Reply> {
+        let (venue, launch, mined) = (&self.venue, &self.launch, &mined);
         let log = logs::first::<Launchpad::Launched>(mined, self.request.to)?;
         let (graduation, stranded) = logs::graduation(mined, log.curve);
         let (deferred, owed) = logs::deferred(mined, log.curve, &launch.quote, log.creator);
@@ -199,11 +164,8 @@ impl Approved {
             "curve": log.curve.to_string(),
             "creator": log.creator.to_string(),
             "tokensOut": launch.show(log.tokensOut),
-            "floor": launch.show(self.floor),
             "refund": launch.quote.show(logs::refund(mined, log.curve)),
             "deferred": deferred,
-            "gasLimit": limit.gas,
-            "gasRule": limit.why,
         });
         let state = match venue.token(log.token).await {
             Ok(token) => json!({"state": token.summary()}),
@@ -218,6 +180,33 @@ impl Approved {
         .into_iter()
         .fold(launched, merged);
         Ok(Reply::rpc(result).warning(stranded).warning(owed))
+    }
+
+    async fn report(&self, outcome: Result<Reply>, around: Around) -> Result<Reply> {
+        let pull = (self.pull.as_ref(), self.request.from);
+        self.venue.report_allowance(pull, outcome, around).await
+    }
+}
+
+impl Approved {
+    /// What the calldata leaves to the platform is still what the person saw.
+    async fn confirm_cost(&self) -> Result<()> {
+        let (then, now) = (&self.cost, self.launch.cost(&self.venue).await?);
+        if (now.total, &now.template, now.migrator) != (then.total, &then.template, then.migrator)
+            || now.tokens_out < self.floor
+        {
+            let cause = "The launch fee, or the platform's curve or migrator, changed while the approval was open.";
+            return Err(Error::unsent(Code::TermsChanged, cause, "Quote again."));
+        }
+        Ok(())
+    }
+
+    async fn gas(&self, pull: Option<&Pull>) -> Result<gas::Limit> {
+        let rehearsed = self.venue.rehearse(self.request.clone(), pull).await;
+        let estimate = rehearsed.map_err(|error| revert::paying_in(&self.launch.quote, error))?;
+        self.launch
+            .gas_rule(&self.cost)
+            .limit(estimate.unwrap_or(gas::GRADUATING))
     }
 
     fn view(&self) -> View {

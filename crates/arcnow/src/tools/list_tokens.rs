@@ -144,7 +144,7 @@ fn window(scan: &Scan, scanned: Scanned) -> Json {
             "max-chunks",
             "The search ended before the deployment block, and there may be older launches. The operator can raise log_max_chunks.",
         ),
-        Stop::Node(error) => ("node", error.message.as_str()),
+        Stop::Node(error) => ("node", error.cause.as_str()),
     };
     let covering = |block: u64| (scanned.covered <= scan.newest).then(|| block.to_string());
     json!({

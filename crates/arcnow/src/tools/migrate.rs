@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use alloy_primitives::{Address, U256};
-use chaingate_core::{Code, Error, Reply, Result, merged};
-use chaingate_evm::curated::{CallRequest, TxPlan};
+use async_trait::async_trait;
+use chaingate_core::{Code, Error, Json, Reply, Result, merged};
+use chaingate_evm::curated::{CallRequest, Hooks, Receipt, TxPlan};
 use chaingate_guard::Fact;
 use chaingate_target::Prepared;
 use serde::Deserialize;
@@ -12,7 +13,7 @@ use serde_json::json;
 
 use super::Tool;
 use crate::abi::Curve;
-use crate::token::Status;
+use crate::token::{Status, Token};
 use crate::{Arcnow, logs, shares};
 
 const NOT_GRADUATED: Code = Code::own("NotGraduated");
@@ -30,11 +31,13 @@ pub fn tool() -> Tool {
 
 async fn prepare(venue: Arc<Arcnow>, args: Args, identity: String) -> Result<Prepared> {
     let token = venue.genuine_token(args.address).await?;
-    let heading = json!({"token": token.address.to_string(), "status": Status::Pool, "migrator": token.migrator.to_string()});
     match token.status {
         Status::Pool => {
             let needless = json!({"migrated": false, "note": "Its pool is open already, so nothing was sent."});
-            return Ok(Prepared::Answered(Reply::rpc(merged(heading, needless))));
+            return Ok(Prepared::Answered(Reply::rpc(merged(
+                heading(&token),
+                needless,
+            ))));
         }
         Status::Curve => {
             let (quote, curve) = (&token.quote, &token.curve);
@@ -65,8 +68,18 @@ async fn prepare(venue: Arc<Arcnow>, args: Args, identity: String) -> Result<Pre
     );
     let caller = venue.caller.clone();
     let tx_plan = TxPlan::exact(&caller, identity, "migrate", request, view).await?;
-    let plan = tx_plan.plan(&caller, |mut executor| async move {
-        let mined = executor.send_exact().await?;
+    Ok(tx_plan
+        .propose(caller, Migration(venue, token))
+        .await?
+        .into())
+}
+
+struct Migration(Arc<Arcnow>, Token);
+
+#[async_trait]
+impl Hooks for Migration {
+    async fn read(&self, mined: Receipt) -> Result<Reply> {
+        let Self(venue, token) = self;
         let log = logs::first::<Curve::Migrated>(&mined, token.curve.address)?;
         let moved = json!({
             "migrated": true,
@@ -74,10 +87,11 @@ async fn prepare(venue: Arc<Arcnow>, args: Args, identity: String) -> Result<Pre
             "tokensMoved": token.show(log.tokens),
             "poolManager": log.pool.to_string(),
         });
-        Ok(Reply::rpc(merged(
-            merged(heading, moved),
-            venue.receipt(&mined),
-        )))
-    });
-    Ok(plan.await?.into())
+        let result = merged(heading(token), moved);
+        Ok(Reply::rpc(merged(result, venue.receipt(&mined))))
+    }
+}
+
+fn heading(token: &Token) -> Json {
+    json!({"token": token.address.to_string(), "status": Status::Pool, "migrator": token.migrator.to_string()})
 }

@@ -48,10 +48,8 @@ pub fn list() -> Tool {
 
 async fn describe(venue: Arc<Arcnow>, which: Which) -> Result<Reply> {
     let (contracts, native) = (&venue.network().contracts, venue.network().native());
-    let (platform, quotes) = (
-        which.address.unwrap_or(contracts.default_platform),
-        network::registry(&venue).await?,
-    );
+    let platform = which.address.unwrap_or(contracts.default_platform);
+    let quotes = network::registry(&venue).await?;
     let mut batch = Batch::default();
     let is_live = batch.ask(
         contracts.platform_registry,

@@ -83,10 +83,8 @@ pub fn launch() -> Tool {
 async fn trade(venue: Arc<Arcnow>, side: Side, args: Args) -> Result<Reply> {
     let token = venue.token(args.address).await?;
     token.refuse_if_stranded()?;
-    let (amount, in_pool) = (
-        side.amount(&token, &args.amount)?,
-        token.status == Status::Pool,
-    );
+    let amount = side.amount(&token, &args.amount)?;
+    let in_pool = token.status == Status::Pool;
     let key = if side == Side::Buy { "buyer" } else { "holder" };
     let trader = match args.trader.or(venue.caller.chain.wallet().await?) {
         Some(trader) => trader,

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use alloy_primitives::{Address, U256};
+use async_trait::async_trait;
 use chaingate_core::amount::Unit;
-use chaingate_core::{Reply, Result, merged};
-use chaingate_evm::curated::{Batch, CallRequest, TxPlan};
+use chaingate_core::{Json, Reply, Result, merged};
+use chaingate_evm::curated::{Batch, CallRequest, Hooks, Receipt, TxPlan};
 use chaingate_target::Prepared;
 use chaingate_venue::argument::{Kind, invalid};
 use serde::Deserialize;
@@ -58,10 +59,8 @@ async fn prepare(venue: Arc<Arcnow>, args: Args, identity: String) -> Result<Pre
     if let Some((key, _)) = addresses.iter().find(|(_, address)| address.is_zero()) {
         return Err(invalid(key, "expected an address that is not zero."));
     }
-    let (creator_bps, referrer_bps) = (
-        args.creator_share_bps.unwrap_or(3_000),
-        args.ref_share_bps.unwrap_or(1_000),
-    );
+    let creator_bps = args.creator_share_bps.unwrap_or(3_000);
+    let referrer_bps = args.ref_share_bps.unwrap_or(1_000);
     if creator_bps + referrer_bps > MAX_SHARES_BPS {
         let sum = creator_bps + referrer_bps;
         return Err(invalid(
@@ -76,10 +75,8 @@ async fn prepare(venue: Arc<Arcnow>, args: Args, identity: String) -> Result<Pre
     let version = version::PLATFORM_REGISTRY.ask(&mut batch, registry);
     version(&batch.run(&venue.caller).await?)?;
 
-    let (template, native) = (
-        Template::standard(venue.network()),
-        venue.network().native(),
-    );
+    let template = Template::standard(venue.network());
+    let native = venue.network().native();
     let mut view = venue.view("Register a platform on arcnow.io".to_owned());
     view.arguments = addresses
         .map(|(key, address)| format!("{key}: {address}\n"))
@@ -100,22 +97,26 @@ async fn prepare(venue: Arc<Arcnow>, args: Args, identity: String) -> Result<Pre
     let request = CallRequest::call(venue.caller.chain.sender().await?, registry, &call);
     let caller = venue.caller.clone();
     let tx_plan = TxPlan::exact(&caller, identity, "registerPlatform", request, view).await?;
-    let plan = tx_plan.plan(&caller, move |mut executor| async move {
-        let mined = executor.send_exact().await?;
+    Ok(tx_plan
+        .propose(caller, Registration(venue, described))
+        .await?
+        .into())
+}
+
+/// With what its result says of the curve.
+struct Registration(Arc<Arcnow>, Json);
+
+#[async_trait]
+impl Hooks for Registration {
+    async fn read(&self, mined: Receipt) -> Result<Reply> {
+        let Self(venue, described) = self;
+        let registry = venue.network().contracts.platform_registry;
         let log = logs::first::<PlatformRegistry::PlatformRegistered>(&mined, registry)?;
         let mut batch = Batch::default();
-        let read = platforms::ask_settings(&venue, &mut batch, log.platform);
-        let settings = batch
-            .run(&venue.caller)
-            .await
-            .and_then(|answers| read(&answers));
-        let settings = settings.unwrap_or_else(
-            |error| json!({"address": log.platform.to_string(), "settingsError": error}),
-        );
-        Ok(Reply::rpc(merged(
-            merged(settings, described),
-            venue.receipt(&mined),
-        )))
-    });
-    Ok(plan.await?.into())
+        let read = platforms::ask_settings(venue, &mut batch, log.platform);
+        let settings = batch.run(&venue.caller).await.and_then(|it| read(&it));
+        let unread = |error| json!({"address": log.platform.to_string(), "settingsError": error});
+        let result = merged(settings.unwrap_or_else(unread), described.clone());
+        Ok(Reply::rpc(merged(result, venue.receipt(&mined))))
+    }
 }

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use alloy_primitives::Address;
+use alloy_primitives::{Address, U256};
 use chaingate_core::amount::Decimal;
 use chaingate_core::{Code, Error, Result};
-use chaingate_evm::curated::TxPlan;
+use chaingate_evm::curated::{Allowance, TxPlan};
 use chaingate_target::Prepared;
 use chaingate_venue::argument::{Argument, Kind, invalid};
 use serde::Deserialize;
@@ -155,6 +155,8 @@ async fn prepare(venue: Arc<Arcnow>, side: Side, args: Args, identity: String) -
     let trade = Trade {
         floor: order.floor(priced.out, args.slippage_bps),
         graduates: priced.graduates,
+        priced,
+        deadline: U256::ZERO,
         slippage_bps: args.slippage_bps,
         minutes: args.deadline_minutes.unwrap_or(5),
         gas_limit: args.gas_limit,
@@ -164,13 +166,10 @@ async fn prepare(venue: Arc<Arcnow>, side: Side, args: Args, identity: String) -
     };
     let tx_plan = TxPlan {
         routine,
-        ..trade.tx_plan(&priced, identity, spends).await?
+        ..trade.tx_plan(identity, spends).await?
     };
     let caller = trade.venue.caller.clone();
-    Ok(tx_plan
-        .plan(&caller, |executor| trade.run(executor))
-        .await?
-        .into())
+    Ok(tx_plan.propose(caller, trade).await?.into())
 }
 
 /// Whether the operator lets this go unasked: a listed token, for the signer, under a daily cap.
@@ -184,16 +183,16 @@ fn is_routine(venue: &Arcnow, order: &Order, args: &Args) -> bool {
 }
 
 fn short_allowance(pull: &Pull, owner: Address) -> Error {
-    let (token, spender, needed, standing) = (
-        pull.allowance.token,
-        pull.allowance.spender,
-        pull.show(pull.amount),
-        pull.show(pull.standing),
-    );
-    let message = format!(
-        "The router {spender} may take {standing} of token {token} from {owner}, and this sells {needed}. Nothing was sent. \
-         Call again with approveRouter: true to allow exactly that much."
+    let Allowance { token, spender } = pull.allowance;
+    let (needed, standing) = (pull.show(pull.amount), pull.show(pull.standing));
+    let cause = format!(
+        "The router {spender} may take {standing} of token {token} from {owner}, and this sells {needed}."
     );
     let detail = json!({"token": token.to_string(), "owner": owner.to_string(), "spender": spender.to_string(), "amount": needed, "allowance": standing});
-    Error::new(SHORT_ALLOWANCE, message).with_detail(detail)
+    Error::unsent(
+        SHORT_ALLOWANCE,
+        cause,
+        "Call again with approveRouter: true to allow exactly that much.",
+    )
+    .with_detail(detail)
 }

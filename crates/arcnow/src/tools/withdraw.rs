@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use alloy_primitives::Address;
+use alloy_primitives::{Address, U256};
+use async_trait::async_trait;
 use chaingate_core::{Code, Error, Reply, Result, merged};
-use chaingate_evm::curated::{CallRequest, TxPlan};
+use chaingate_evm::curated::{CallRequest, Hooks, Receipt, TxPlan};
 use chaingate_guard::Fact;
 use chaingate_target::Prepared;
 use chaingate_venue::argument::{Kind, invalid};
@@ -13,6 +14,7 @@ use serde_json::json;
 
 use super::Tool;
 use crate::abi::Curve;
+use crate::token::Token;
 use crate::{Arcnow, logs};
 
 #[derive(Deserialize)]
@@ -44,7 +46,7 @@ async fn prepare(venue: Arc<Arcnow>, args: Args, identity: String) -> Result<Pre
     let token = venue.genuine_token(args.address).await?;
     let (curve, quote) = (token.curve.address, token.quote.clone());
     let credit = Curve::pendingWithdrawalWadCall { account: wallet };
-    let owed = venue.caller.ask(curve, credit.clone()).await?;
+    let owed = venue.caller.ask(curve, credit).await?;
     if owed.is_zero() {
         let result = json!({"withdrawn": false, "amount": quote.show(owed), "note": "This curve owes the signer nothing, so nothing was sent."});
         return Ok(Prepared::Answered(Reply::rpc(result)));
@@ -65,16 +67,42 @@ async fn prepare(venue: Arc<Arcnow>, args: Args, identity: String) -> Result<Pre
         elsewhere: quote.paid_elsewhere(to, wallet),
         ..TxPlan::exact(&caller, identity, "withdraw", request, view).await?
     };
-    let plan = tx_plan.plan(&caller, move |mut executor| async move {
-        // It pays out the whole credit, whatever that has become.
-        if to != wallet && venue.caller.ask(curve, credit).await? > owed {
-            return Err(Error::new(Code::TermsChanged, "More is owed now than was approved, so nothing was sent. Call again."));
+    let withdrawal = Withdrawal {
+        venue,
+        token,
+        wallet,
+        to,
+        owed,
+    };
+    Ok(tx_plan.propose(caller, withdrawal).await?.into())
+}
+
+struct Withdrawal {
+    venue: Arc<Arcnow>,
+    token: Token,
+    wallet: Address,
+    to: Address,
+    owed: U256,
+}
+
+#[async_trait]
+impl Hooks for Withdrawal {
+    /// It pays out the whole credit, whatever that has become.
+    async fn confirm(&mut self) -> Result<()> {
+        let (account, curve) = (self.wallet, self.token.curve.address);
+        let credit = Curve::pendingWithdrawalWadCall { account };
+        if self.to != account && self.venue.caller.ask(curve, credit).await? > self.owed {
+            let cause = "More is owed now than was approved";
+            return Err(Error::unsent(Code::TermsChanged, cause, "Call again."));
         }
-        let mined = executor.send_exact().await?;
-        let log = logs::first::<Curve::Withdrawn>(&mined, curve)?;
-        let result = json!({"withdrawn": true, "amount": quote.show(log.amount), "to": log.to.to_string(), "recipientIsSigner": log.to == wallet});
+        Ok(())
+    }
+
+    async fn read(&self, mined: Receipt) -> Result<Reply> {
+        let Self { wallet, to, .. } = *self;
+        let log = logs::first::<Curve::Withdrawn>(&mined, self.token.curve.address)?;
+        let result = json!({"withdrawn": true, "amount": self.token.quote.show(log.amount), "to": log.to.to_string(), "recipientIsSigner": log.to == wallet});
         let elsewhere = (to != wallet).then(|| format!("This paid {to}, which is not the signer."));
-        Ok(Reply::rpc(merged(result, venue.receipt(&mined))).warning(elsewhere))
-    });
-    Ok(plan.await?.into())
+        Ok(Reply::rpc(merged(result, self.venue.receipt(&mined))).warning(elsewhere))
+    }
 }

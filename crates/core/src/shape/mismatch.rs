@@ -1,7 +1,8 @@
 //! Where JSON does not fit its shape, and why.
 
+use super::number::NumberError;
 use super::push_segment;
-use crate::{Code, Error, untrusted};
+use crate::{Cause, Code, Error, untrusted};
 
 /// The path is collected on the way out, so that reading good input builds none.
 #[derive(Debug)]
@@ -40,6 +41,18 @@ impl From<String> for Mismatch {
             innermost_first: Vec::new(),
             problem,
         }
+    }
+}
+
+impl From<Cause> for Mismatch {
+    fn from(cause: Cause) -> Self {
+        cause.to_string().into()
+    }
+}
+
+impl From<NumberError> for Mismatch {
+    fn from(error: NumberError) -> Self {
+        error.to_string().into()
     }
 }
 

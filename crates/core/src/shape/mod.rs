@@ -22,7 +22,7 @@ use std::sync::Arc;
 
 use num_bigint::BigInt;
 
-use crate::{Json, JsonObject};
+use crate::{Cause, Json, JsonObject};
 
 pub use number::{FloatWidth, IntRange, MAX_DIGITS};
 pub use params::Params;
@@ -152,7 +152,7 @@ impl Field {
         &mut self,
         help: &'static str,
         has_default: bool,
-        respell: impl Fn(&mut Json) -> Result<(), String> + Send + Sync + 'static,
+        respell: impl Fn(&mut Json) -> Result<(), Cause> + Send + Sync + 'static,
     ) {
         let respell = move |object: &mut JsonObject, key: &str| {
             object
@@ -191,7 +191,7 @@ pub struct Spelling {
     pub respell: Box<Respell>,
 }
 
-pub type Respell = dyn Fn(&mut JsonObject, &str) -> Result<(), String> + Send + Sync;
+pub type Respell = dyn Fn(&mut JsonObject, &str) -> Result<(), Cause> + Send + Sync;
 
 impl std::fmt::Debug for Spelling {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -206,7 +206,7 @@ pub struct Notation {
     /// A regular expression that the canonical text matches.
     pub pattern: &'static str,
     /// The canonical text, or what is wrong with this one.
-    pub canonical: fn(&str) -> Result<String, String>,
+    pub canonical: fn(&str) -> Result<String, Cause>,
 }
 
 /// A value of some shape. Two calls with equal values are the same call, however they were spelled.

@@ -18,6 +18,22 @@ pub const FLOAT_WORDS: [(&str, f64); 4] = [
     ("-0", -0.0),
 ];
 
+#[derive(Debug, thiserror::Error)]
+pub enum NumberError {
+    #[error("expected {}{}.", .0.in_words(), if .0.is_narrow() { "" } else { ", as a decimal string" })]
+    NotIn(IntRange),
+    #[error("a number may have at most {MAX_DIGITS} digits.")]
+    TooLong,
+    #[error(
+        "a JSON number this large may already have been rounded by the client. Write it as a decimal string."
+    )]
+    Rounded,
+    #[error(r#"expected a number, "NaN", "Infinity", "-Infinity" or "-0"."#)]
+    NotAFloat,
+    #[error("a 32-bit float cannot hold this number. The nearest is {0:?}.")]
+    NoSingle(f32),
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct IntRange {
     pub signed: bool,
@@ -50,18 +66,12 @@ impl IntRange {
         }
     }
 
-    pub(super) fn read(self, json: &Json) -> Result<BigInt, String> {
-        let form = if self.is_narrow() {
-            ""
-        } else {
-            ", as a decimal string"
-        };
-        let expected = || format!("expected {}{form}.", self.in_words());
+    pub(super) fn read(self, json: &Json) -> Result<BigInt, NumberError> {
         let number = match json {
             Json::String(text) => {
                 let digits = text.strip_prefix('-').unwrap_or(text);
                 if digits.len() > MAX_DIGITS {
-                    return Err(format!("a number may have at most {MAX_DIGITS} digits."));
+                    return Err(NumberError::TooLong);
                 }
                 // The library's parser would also take a plus sign and underscores.
                 let plain = digits.bytes().all(|byte| byte.is_ascii_digit());
@@ -69,11 +79,7 @@ impl IntRange {
             }
             Json::Number(number) => match number.as_f64() {
                 Some(float) if float.abs() > LARGEST_EXACT && !self.is_narrow() => {
-                    return Err(
-                        "a JSON number this large may already have been rounded by the \
-                                client. Write it as a decimal string."
-                            .to_owned(),
-                    );
+                    return Err(NumberError::Rounded);
                 }
                 // A literal with a point may have lost digits in parsing, which matters in an amount.
                 Some(float) if float.fract() == 0.0 && (self.is_narrow() || !number.is_f64()) => {
@@ -85,7 +91,7 @@ impl IntRange {
         };
         number
             .filter(|number| self.holds(number))
-            .ok_or_else(expected)
+            .ok_or(NumberError::NotIn(self))
     }
 
     pub(super) fn write(self, number: &BigInt) -> Json {
@@ -119,12 +125,12 @@ impl FloatWidth {
         number as f32
     }
 
-    pub(super) fn read(self, json: &Json) -> Result<f64, String> {
+    pub(super) fn read(self, json: &Json) -> Result<f64, NumberError> {
         if let Some((_, special)) = FLOAT_WORDS.iter().find(|(word, _)| json == word) {
             return Ok(*special);
         }
         let Some(number) = json.as_f64() else {
-            return Err(r#"expected a number, "NaN", "Infinity", "-Infinity" or "-0"."#.to_owned());
+            return Err(NumberError::NotAFloat);
         };
         if self == Self::Double {
             return Ok(number);
@@ -134,9 +140,7 @@ impl FloatWidth {
         if f64::from(nearest) == number || shortest(nearest) == number {
             return Ok(nearest.into());
         }
-        Err(format!(
-            "a 32-bit float cannot hold this number. The nearest is {nearest:?}."
-        ))
+        Err(NumberError::NoSingle(nearest))
     }
 
     pub(super) fn write(self, number: f64) -> Json {

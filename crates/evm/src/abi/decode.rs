@@ -6,15 +6,15 @@ use chaingate_core::json::MAX_VALUES;
 use chaingate_core::shape::Value;
 use num_bigint::{BigInt, Sign};
 
+use super::error::DecodeError;
 use super::types::{Param, Type};
 
 const WORD: usize = 32;
 /// Old Vyper forwarders pad every reply with zeros to this length.
 const FORWARDER_REPLY_BYTES: usize = 4_096;
 
-type Decoded<T> = Result<T, &'static str>;
+type Decoded<T> = Result<T, DecodeError>;
 
-/// The error says what is wrong with the bytes.
 pub fn decode(params: &[Param], bytes: &[u8]) -> Decoded<Vec<Value>> {
     let mut reader = Reader {
         bytes,
@@ -26,7 +26,7 @@ pub fn decode(params: &[Param], bytes: &[u8]) -> Decoded<Vec<Value>> {
     match &bytes[reader.end..] {
         [] => Ok(values),
         rest if bytes.len() == FORWARDER_REPLY_BYTES && is_zero(rest) => Ok(values),
-        _ => Err("it is longer than its types"),
+        _ => Err(DecodeError::Long),
     }
 }
 
@@ -45,8 +45,11 @@ impl<'a> Reader<'a> {
         let end = at
             .checked_add(length)
             .filter(|end| *end <= self.bytes.len())
-            .ok_or("it is shorter than its types")?;
-        self.unread = self.unread.checked_sub(length).ok_or("its parts overlap")?;
+            .ok_or(DecodeError::Short)?;
+        self.unread = self
+            .unread
+            .checked_sub(length)
+            .ok_or(DecodeError::Overlap)?;
         self.end = self.end.max(end);
         Ok(&self.bytes[std::mem::replace(at, end)..end])
     }
@@ -55,7 +58,7 @@ impl<'a> Reader<'a> {
     fn size(&mut self, at: &mut usize) -> Decoded<usize> {
         let size = usize::try_from(U256::from_be_slice(self.take(at, WORD)?)).ok();
         size.filter(|size| *size <= self.bytes.len())
-            .ok_or("a length or an offset points outside it")
+            .ok_or(DecodeError::Outside)
     }
 
     /// Heads in a row from `at`, whose offsets count from there.
@@ -77,7 +80,7 @@ impl<'a> Reader<'a> {
     fn value(&mut self, ty: &Type, at: &mut usize) -> Decoded<Value> {
         self.values += 1;
         if self.values > MAX_VALUES {
-            return Err("it holds over 500,000 values");
+            return Err(DecodeError::TooMany);
         }
         Ok(match ty {
             Type::Tuple(members) => {
@@ -89,33 +92,27 @@ impl<'a> Reader<'a> {
             }
             Type::FixedBytes(length) => Value::Bytes(self.padded(at, *length)?.to_vec()),
             Type::Function => Value::Bytes(self.padded(at, 24)?.to_vec()),
-            Type::Bytes => Value::Bytes(
-                self.size(at)
-                    .and_then(|length| self.padded(at, length))?
-                    .to_vec(),
-            ),
-            Type::String => {
-                let bytes = self.size(at).and_then(|length| self.padded(at, length))?;
-                Value::Text(
-                    str::from_utf8(bytes)
-                        .map_err(|_| "a string is not UTF-8")?
-                        .to_owned(),
-                )
+            Type::Bytes | Type::String => {
+                let length = self.size(at)?;
+                let bytes = self.padded(at, length)?.to_vec();
+                match ty {
+                    Type::Bytes => Value::Bytes(bytes),
+                    _ => Value::Text(bytes.try_into().map_err(|_| DecodeError::NotUtf8)?),
+                }
             }
             Type::Address => {
                 Value::Text(Address::from_slice(self.low_bytes(at, 20, false)?).to_string())
             }
             Type::Bool => match self.low_bytes(at, 1, false) {
                 Ok([flag @ (0 | 1)]) => Value::Bool(*flag == 1),
-                read => return Err(read.err().unwrap_or("a bool is neither 0 nor 1")),
+                read => return Err(read.err().unwrap_or(DecodeError::NotBool)),
             },
             Type::Int { signed, bits } => {
                 let bytes = self.low_bytes(at, usize::from(*bits / 8), *signed)?;
-                Value::Int(if *signed {
-                    BigInt::from_signed_bytes_be(bytes)
-                } else {
-                    BigInt::from_bytes_be(Sign::Plus, bytes)
-                })
+                match signed {
+                    true => Value::Int(BigInt::from_signed_bytes_be(bytes)),
+                    false => Value::Int(BigInt::from_bytes_be(Sign::Plus, bytes)),
+                }
             }
         })
     }
@@ -124,10 +121,8 @@ impl<'a> Reader<'a> {
     fn low_bytes(&mut self, at: &mut usize, length: usize, signed: bool) -> Decoded<&'a [u8]> {
         let (high, low) = self.take(at, WORD)?.split_at(WORD - length);
         let extension = if signed && low[0] >= 0x80 { 0xff } else { 0 };
-        high.iter()
-            .all(|byte| *byte == extension)
-            .then_some(low)
-            .ok_or("a value is out of its type's range")
+        let is_extended = high.iter().all(|byte| *byte == extension);
+        is_extended.then_some(low).ok_or(DecodeError::Range)
     }
 
     fn padded(&mut self, at: &mut usize, length: usize) -> Decoded<&'a [u8]> {
@@ -136,7 +131,7 @@ impl<'a> Reader<'a> {
             .split_at(length);
         is_zero(padding)
             .then_some(bytes)
-            .ok_or("its padding is not zero")
+            .ok_or(DecodeError::Padding)
     }
 }
 

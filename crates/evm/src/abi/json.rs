@@ -1,21 +1,17 @@
 //! A JSON ABI, wherever a tool has put it. One bad entry costs only itself.
 
-use chaingate_core::{Json, untrusted};
+use chaingate_core::Json;
 
+use super::error::{DocumentError, EntryError};
 use super::types::{Entry, Kind, Mutability, Param, Type};
 use super::{Parsed, human};
 
-pub fn parse(text: &str) -> Result<Vec<Parsed>, String> {
-    let read = |text: &str| {
-        serde_json::from_str::<Json>(text)
-            .map_err(|cause| format!("it is not JSON ({cause}). Save it again, whole."))
-    };
+pub fn parse(text: &str) -> Result<Vec<Parsed>, DocumentError> {
+    let read = |text: &str| serde_json::from_str::<Json>(text).map_err(DocumentError::NotJson);
     let mut document = read(text)?;
     if document["status"] == "0" {
-        let said = untrusted::sentence(document["result"].as_str().unwrap_or_default());
-        return Err(format!(
-            "it is an explorer's error, not an ABI: {said}. Fetch the ABI again."
-        ));
+        let said = document["result"].as_str().unwrap_or_default();
+        return Err(DocumentError::ExplorerError(said.to_owned()));
     }
     let places = ["/abi", "/output/abi", "/result/0/ABI", "/result"];
     if let Some(inner) = places
@@ -24,29 +20,18 @@ pub fn parse(text: &str) -> Result<Vec<Parsed>, String> {
     {
         document = inner.as_str().map(read).transpose()?.unwrap_or(inner);
     }
-    let entries = document.as_array().ok_or(
-        "it is JSON with no ABI in it. Give an array of entries, or an artifact with `abi`.",
-    )?;
+    let entries = document.as_array().ok_or(DocumentError::NoAbi)?;
 
     let mut parsed = human::parse(entries.iter().filter_map(Json::as_str));
-    let named = |json: &Json| {
-        Some(
-            entry(json)
-                .transpose()?
-                .map_err(|why| (json["name"].as_str().unwrap_or_default().to_owned(), why)),
-        )
-    };
-    parsed.extend(
-        entries
-            .iter()
-            .filter(|json| !json.is_string())
-            .filter_map(named),
-    );
+    for json in entries.iter().filter(|json| !json.is_string()) {
+        let named = |why| (name_of(json).to_owned(), why);
+        parsed.extend(entry(json).map_err(named).transpose());
+    }
     Ok(parsed)
 }
 
 /// `None` for the kinds that cannot be called by name.
-fn entry(json: &Json) -> Result<Option<Entry>, String> {
+fn entry(json: &Json) -> Result<Option<Entry>, EntryError> {
     let kind = match json["type"].as_str() {
         // Old compilers left the type of a function out.
         None | Some("function") => Kind::Function(mutability(json)?),
@@ -56,49 +41,39 @@ fn entry(json: &Json) -> Result<Option<Entry>, String> {
         Some("error") => Kind::Error,
         Some("constructor" | "fallback" | "receive") => return Ok(None),
         Some(other) => {
-            return Err(format!(
-                "entries of the type {} are not supported",
-                untrusted::name(other)
-            ));
+            return Err(EntryError::Kind(other.to_owned()));
         }
     };
-    Entry::new(
-        kind,
-        json["name"].as_str().unwrap_or_default(),
-        params(&json["inputs"])?,
-        params(&json["outputs"])?,
-    )
-    .map(Some)
+    let (inputs, outputs) = (params(&json["inputs"])?, params(&json["outputs"])?);
+    Entry::new(kind, name_of(json), inputs, outputs).map(Some)
 }
 
-fn mutability(json: &Json) -> Result<Mutability, String> {
-    match (
-        json["stateMutability"].as_str(),
-        json["constant"] == true,
-        json["payable"] == true,
-    ) {
+fn mutability(json: &Json) -> Result<Mutability, EntryError> {
+    let (is_constant, is_payable) = (json["constant"] == true, json["payable"] == true);
+    match (json["stateMutability"].as_str(), is_constant, is_payable) {
         (Some("view" | "pure"), ..) | (None, true, false) => Ok(Mutability::View),
         (Some("payable"), ..) | (None, false, true) => Ok(Mutability::Payable),
         (Some("nonpayable"), ..) | (None, false, false) => Ok(Mutability::NonPayable),
-        _ => Err("its mutability is unknown or contradictory".to_owned()),
+        _ => Err(EntryError::Mutability),
     }
 }
 
 /// The JSON parser bounds the depth.
-fn params(json: &Json) -> Result<Vec<Param>, String> {
+fn params(json: &Json) -> Result<Vec<Param>, EntryError> {
     let param = |json: &Json| {
-        let written = json["type"].as_str().ok_or("a parameter has no type")?;
+        let written = json["type"].as_str().ok_or(EntryError::NoType)?;
         let is_tuple = written.split('[').next() == Some("tuple");
         let members = is_tuple.then(|| params(&json["components"])).transpose()?;
-        Ok(Param::new(
-            json["name"].as_str().unwrap_or_default(),
-            Type::parse(written, members)?,
-            json["indexed"] == true,
-        ))
+        let ty = Type::parse(written, members)?;
+        Ok(Param::new(name_of(json), ty, json["indexed"] == true))
     };
     match json {
         Json::Null => Ok(Vec::new()),
         Json::Array(list) => list.iter().map(param).collect(),
-        _ => Err("its parameters are not a list".to_owned()),
+        _ => Err(EntryError::NotAList),
     }
+}
+
+fn name_of(json: &Json) -> &str {
+    json["name"].as_str().unwrap_or_default()
 }

@@ -48,19 +48,12 @@ impl Log {
         if event.kind != (Kind::Event { anonymous: true }) && *topics.next()? != event.hash() {
             return None;
         }
-        let in_data: Vec<_> = event
-            .inputs
-            .iter()
-            .filter(|input| !input.indexed)
-            .cloned()
-            .collect();
+        let mut in_data = event.inputs.clone();
+        in_data.retain(|input| !input.indexed);
         let mut in_data = decode(&in_data, &self.data).ok()?.into_iter();
 
         let as_logged = |input: &Param| match input.indexed && input.ty.is_hashed_in_topics() {
-            true => Param {
-                ty: Type::FixedBytes(32),
-                ..input.clone()
-            },
+            true => Param::new(&input.name, Type::FixedBytes(32), true),
             false => input.clone(),
         };
         let params: Vec<_> = event.inputs.iter().map(as_logged).collect();

@@ -11,6 +11,7 @@ use chaingate_core::{Json, Result, untrusted};
 use chaingate_target::{Effect, Method};
 
 use super::Abi;
+use super::error::AddressError;
 use super::types::{Entry, Kind, Mutability, Param, Type};
 
 const SIGNATURE_CHARS: usize = 400;
@@ -18,11 +19,11 @@ const SIGNATURE_CHARS: usize = 400;
 pub static ADDRESS: Notation = Notation {
     name: "address",
     pattern: "^0x[0-9a-fA-F]{40}$",
-    canonical: |text| read_address(text).map(|address| address.to_string()),
+    canonical: |text| Ok(read_address(text)?.to_string()),
 };
 
 /// An address in one case alone has no checksum to get wrong. A mixed one must have the right one.
-pub fn read_address(text: &str) -> Result<Address, String> {
+pub fn read_address(text: &str) -> Result<Address, AddressError> {
     let text = text.trim();
     let digits = text
         .strip_prefix("0x")
@@ -30,10 +31,10 @@ pub fn read_address(text: &str) -> Result<Address, String> {
         .filter(|digits| digits.len() == 40);
     let (digits, address) = digits
         .and_then(|digits| Some((digits, digits.parse::<Address>().ok()?)))
-        .ok_or("expected an address: 0x and 40 hex digits.")?;
+        .ok_or(AddressError::Malformed)?;
     let has_checksum = digits.contains(char::is_lowercase) && digits.contains(char::is_uppercase);
     if has_checksum && address.to_string()[2..] != *digits {
-        return Err("this address's checksum is wrong. Copy it again.".to_owned());
+        return Err(AddressError::Checksum);
     }
     Ok(address)
 }
@@ -76,12 +77,10 @@ impl Arena {
     pub fn of_members(&mut self, members: &[Param]) -> ShapeId {
         let mut names = HashSet::from([""]);
         let shape = match members.iter().all(|member| names.insert(&member.name)) {
-            true => Shape::Record(
-                members
-                    .iter()
-                    .map(|member| Field::new(&member.name, self.of(&member.ty)))
-                    .collect(),
-            ),
+            true => {
+                let field = |it: &Param| Field::new(&it.name, self.of(&it.ty));
+                Shape::Record(members.iter().map(field).collect())
+            }
             false => Shape::Tuple(members.iter().map(|member| self.of(&member.ty)).collect()),
         };
         self.push(shape)
@@ -106,17 +105,11 @@ impl Abi {
         for function in self.functions() {
             *uses.entry(&function.name).or_insert(0) += 1;
         }
-        let name = |function: &Entry| {
-            if uses[&function.name] == 1 {
-                function.name.clone()
-            } else {
-                function.signature()
-            }
+        let named = |function: &Entry| match uses[&function.name] {
+            1 => (method(function.name.clone(), function), function.clone()),
+            _ => (method(function.signature(), function), function.clone()),
         };
-        let mut methods: Vec<_> = self
-            .functions()
-            .map(|function| (method(name(function), function), function.clone()))
-            .collect();
+        let mut methods = Vec::from_iter(self.functions().map(named));
         methods.sort_by(|(a, _), (b, _)| a.name.cmp(&b.name));
         methods
     }
@@ -124,11 +117,8 @@ impl Abi {
 
 fn method(name: String, function: &Entry) -> Method {
     let mut arena = Arena::default();
-    let inputs: Vec<_> = function
-        .inputs
-        .iter()
-        .map(|input| (Some(input.name.as_str()), arena.of(&input.ty)))
-        .collect();
+    let inputs = function.inputs.iter();
+    let inputs = Vec::from_iter(inputs.map(|it| (Some(it.name.as_str()), arena.of(&it.ty))));
     let returns = match function.outputs.as_slice() {
         [] => arena.push(Shape::Null),
         [only] => arena.of(&only.ty),
@@ -140,10 +130,9 @@ fn method(name: String, function: &Entry) -> Method {
     });
     Method {
         name,
-        effect: if function.kind == Kind::Function(Mutability::View) {
-            Effect::Read
-        } else {
-            Effect::Write
+        effect: match function.kind {
+            Kind::Function(Mutability::View) => Effect::Read,
+            _ => Effect::Write,
         },
         signature: untrusted::clip(&function.to_string(), SIGNATURE_CHARS),
         doc: None,

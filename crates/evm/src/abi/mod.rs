@@ -5,6 +5,7 @@
 
 mod decode;
 mod encode;
+mod error;
 mod human;
 mod json;
 mod log;
@@ -48,10 +49,8 @@ pub enum AbiSource {
 
 impl AbiSource {
     pub fn built_in(name: &str) -> Option<Self> {
-        BUILT_IN
-            .iter()
-            .find(|(own, _)| *own == name)
-            .map(|(name, _)| Self::BuiltIn(name))
+        let found = BUILT_IN.iter().find(|(own, _)| *own == name);
+        found.map(|(name, _)| Self::BuiltIn(name))
     }
 
     pub fn load(&self) -> Result<Abi> {
@@ -85,21 +84,18 @@ pub struct Abi {
 }
 
 /// An entry, or its name and why it cannot be supported.
-type Parsed = std::result::Result<Entry, (String, String)>;
+type Parsed = std::result::Result<Entry, (String, error::EntryError)>;
 
 impl Abi {
     pub fn parse(text: &str) -> Result<Self> {
         let parsed = match text.trim_start().starts_with(['[', '{']) {
-            true => {
-                json::parse(text).map_err(|cause| Error::new(Code::InterfaceUnavailable, cause))?
-            }
+            true => json::parse(text)
+                .map_err(|cause| Error::new(Code::InterfaceUnavailable, cause.to_string()))?,
             false => human::parse(text.split(['\n', '\r'])),
         };
         if parsed.len() > MAX_ENTRIES {
-            return Err(Error::new(
-                Code::LimitExceeded,
-                format!("it has over {MAX_ENTRIES} entries. Keep those that are needed."),
-            ));
+            let message = format!("it has over {MAX_ENTRIES} entries. Keep those that are needed.");
+            return Err(Error::new(Code::LimitExceeded, message));
         }
 
         let mut abi = Self {
@@ -139,24 +135,22 @@ impl Abi {
     }
 
     pub fn functions(&self) -> impl Iterator<Item = &Entry> {
-        self.entries
-            .iter()
-            .filter(|entry| matches!(entry.kind, Kind::Function(_)))
+        let entries = self.entries.iter();
+        entries.filter(|entry| matches!(entry.kind, Kind::Function(_)))
     }
 
     pub fn events(&self) -> impl Iterator<Item = &Entry> {
-        self.entries
-            .iter()
-            .filter(|entry| matches!(entry.kind, Kind::Event { .. }))
+        let entries = self.entries.iter();
+        entries.filter(|entry| matches!(entry.kind, Kind::Event { .. }))
     }
 
     pub fn error_name(&self, selector: [u8; 4]) -> Option<&str> {
-        let is_it =
-            |entry: &&Entry| entry.kind == Kind::Error && entry.hash().starts_with(&selector);
-        self.entries
-            .iter()
-            .find(is_it)
-            .map(|error| error.name.as_str())
+        Some(&self.errors(selector).next()?.name)
+    }
+
+    fn errors(&self, selector: [u8; 4]) -> impl Iterator<Item = &Entry> {
+        let entries = self.entries.iter();
+        entries.filter(move |it| it.kind == Kind::Error && it.hash().starts_with(&selector))
     }
 
     pub fn function(&self, signature: &str) -> Option<&Entry> {

@@ -1,12 +1,13 @@
 //! What a revert's data says.
 
 use chaingate_core::shape::Value;
-use chaingate_core::{Code, Error, untrusted};
+use chaingate_core::{Code, Error, Json, untrusted};
 use serde_json::json;
 
 use super::methods::members_to_json;
-use super::types::{Kind, Param, Type};
+use super::types::{Param, Type};
 use super::{Abi, decode};
+use crate::abi::types::Entry;
 
 const DATA_BYTES: usize = 2_000;
 const ERROR_STRING: [u8; 4] = [0x08, 0xc3, 0x79, 0xa0];
@@ -16,57 +17,45 @@ const OFFCHAIN_LOOKUP: [u8; 4] = [0x55, 0x6f, 0x18, 0x30];
 impl Abi {
     /// An error that says "It reverted" and why, with the decoded error in its detail.
     pub fn explain_revert(abi: Option<&Self>, code: Code, data: &[u8]) -> Error {
-        let mut detail =
-            json!({"data": format!("0x{}", hex::encode(&data[..data.len().min(DATA_BYTES)]))});
-        let mut named = |name: &str, args| {
-            detail["error"] = name.into();
-            detail["args"] = args;
+        let shown = |most: usize| format!("0x{}", hex::encode(&data[..data.len().min(most)]));
+        let mut detail = json!({"data": shown(DATA_BYTES)});
+        let reason = match Self::decode_revert(abi, data) {
+            Some((name, args, reason)) => {
+                (detail["error"], detail["args"]) = (name.into(), args);
+                reason
+            }
+            None if data.is_empty() => "with no reason".to_owned(),
+            None if data.starts_with(&OFFCHAIN_LOOKUP) => {
+                "asking for an off-chain lookup, which is never followed".to_owned()
+            }
+            None => format!("with {}, an error that is not in the ABI", shown(4)),
         };
-        let lone = |ty, payload| decode(&[Param::new("", ty, false)], payload).ok()?.pop();
-        let reason =
-            data.split_first_chunk::<4>()
-                .and_then(|(selector, payload)| match *selector {
-                    ERROR_STRING => {
-                        let reason = lone(Type::String, payload)?.as_text()?.to_owned();
-                        named("Error", json!([reason]));
-                        Some(format!("in these words: {}", untrusted::sentence(&reason)))
-                    }
-                    PANIC => {
-                        let Value::Int(number) = lone(Type::UINT256, payload)? else {
-                            return None;
-                        };
-                        named("Panic", json!([number.to_string()]));
-                        Some(format!(
-                            "with panic 0x{number:x} ({})",
-                            panic_meaning(u8::try_from(&number).unwrap_or(0))
-                        ))
-                    }
-                    OFFCHAIN_LOOKUP => {
-                        Some("asking for an off-chain lookup, which is never followed".to_owned())
-                    }
-                    _ => {
-                        let mut errors = abi?.entries.iter().filter(|entry| {
-                            entry.kind == Kind::Error && entry.hash().starts_with(selector)
-                        });
-                        let (error, values) = errors.find_map(|error| {
-                            Some((error, decode(&error.inputs, payload).ok()?))
-                        })?;
-                        let args = members_to_json(&error.inputs, values).ok()?;
-                        named(&error.name, args);
-                        Some(format!(
-                            "with {}, whose arguments are in `detail`",
-                            error.name
-                        ))
-                    }
-                });
-        let reason = reason.unwrap_or_else(|| match data {
-            [] => "with no reason".to_owned(),
-            _ => format!(
-                "with 0x{}, an error that is not in the ABI",
-                hex::encode(&data[..data.len().min(4)])
-            ),
-        });
         Error::new(code, format!("It reverted {reason}.")).with_detail(detail)
+    }
+
+    /// The error's name and arguments, and those in words.
+    fn decode_revert<'a>(abi: Option<&'a Self>, data: &[u8]) -> Option<(&'a str, Json, String)> {
+        let (selector, payload) = data.split_first_chunk::<4>()?;
+        let lone = |ty| decode(&[Param::new("", ty, false)], payload).ok()?.pop();
+        match (*selector, lone(Type::String), lone(Type::UINT256)) {
+            (ERROR_STRING, Some(Value::Text(reason)), _) => {
+                let words = format!("in these words: {}", untrusted::sentence(&reason));
+                Some(("Error", json!([reason]), words))
+            }
+            (PANIC, _, Some(Value::Int(number))) => {
+                let meaning = panic_meaning(u8::try_from(&number).unwrap_or(0));
+                let words = format!("with panic 0x{number:x} ({meaning})");
+                Some(("Panic", json!([number.to_string()]), words))
+            }
+            (ERROR_STRING | PANIC | OFFCHAIN_LOOKUP, ..) => None,
+            _ => abi?
+                .errors(*selector)
+                .find_map(|Entry { name, inputs, .. }| {
+                    let args = members_to_json(inputs, decode(inputs, payload).ok()?).ok()?;
+                    let words = format!("with {name}, whose arguments are in `detail`");
+                    Some((name.as_str(), args, words))
+                }),
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! ABIs from text to JSON, through the same calls that the server makes.
 
+use chaingate_core::Code;
 use chaingate_core::shape::Sampler;
 use serde_json::json;
 
@@ -130,6 +131,36 @@ fn decoding_is_strict() {
     ] {
         let abi = Abi::parse(&format!("function f({ty})")).unwrap();
         let refusal = decode(&abi.entries[0].inputs, &bytes).unwrap_err();
-        assert!(refusal.contains(fault), "{ty}: {refusal}");
+        assert!(refusal.to_string().contains(fault), "{ty}: {refusal}");
     }
+}
+
+#[test]
+fn a_value_outside_its_type_is_refused() {
+    let power = |bits: u8, plus: u8| (num_bigint::BigUint::from(2_u8) << bits) + plus;
+    let lower = "0x5aaeb6053f3e94c9b9a09f33669435e7ef1beaed";
+    let misfits = serde_json::json!({
+        "uint8": [300, 256, -1, 1.5, null],
+        "int8": [128, -129],
+        "uint40": [power(39, 0).to_string()],
+        "uint256": ["", "0.01", "0x", "1_0", "-1", "1e18", "1 ether", power(255, 0).to_string(), 1e18],
+        "int256": [power(254, 0).to_string(), format!("-{}", power(254, 1))],
+        "bool": [1, "yes"],
+        "address": ["", "vitalik.eth", lower[..40], format!("{lower}00")],
+        "bytes": ["0xabc", "0xzz"],
+        "bytes4": ["0x010203", "0x0102030405", {"utf8": "abc"}],
+        "uint8[2]": [[1], [1, 2, 3], [1, 256]],
+    });
+    let mut table = String::new();
+    for (ty, values) in misfits.as_object().unwrap() {
+        let abi = Abi::parse(&format!("function f({ty})")).unwrap();
+        let (method, _) = abi.methods().remove(0);
+        for value in values.as_array().unwrap() {
+            let arguments = [("arg0".to_owned(), value.clone())].into_iter().collect();
+            let refusal = method.read_arguments(&arguments).unwrap_err();
+            assert_eq!(refusal.code, Code::InvalidArgument);
+            table += &format!("{ty} {value}\n  {refusal}\n");
+        }
+    }
+    insta::assert_snapshot!(table);
 }

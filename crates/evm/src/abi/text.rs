@@ -8,21 +8,15 @@ use super::types::{Param, Type};
 pub fn show_arguments(params: &[Param], values: &[Value]) -> String {
     let mut lines = Vec::new();
     members(params, values, 0, &mut lines);
-    if lines.is_empty() {
-        "none".to_owned()
-    } else {
-        lines.join("\n")
+    match lines.is_empty() {
+        true => "none".to_owned(),
+        false => lines.join("\n"),
     }
 }
 
 fn members(params: &[Param], values: &[Value], depth: usize, lines: &mut Vec<String>) {
     for (at, (param, value)) in params.iter().zip(values).enumerate() {
-        let label = if param.name.is_empty() {
-            format!("arg{at}")
-        } else {
-            param.name.clone()
-        };
-        show(&label, &param.ty, value, depth, lines);
+        show(&param.label(at), &param.ty, value, depth, lines);
     }
 }
 
@@ -36,11 +30,8 @@ fn show(label: &str, ty: &Type, value: &Value, depth: usize, lines: &mut Vec<Str
         (Type::Array(..), Value::List(items)) => format!("a list of {}", items.len()),
         _ => String::new(),
     };
-    lines.push(
-        format!("{}{label}: {text}", "  ".repeat(depth))
-            .trim_end()
-            .to_owned(),
-    );
+    let line = format!("{}{label}: {text}", "  ".repeat(depth));
+    lines.push(line.trim_end().to_owned());
     match (ty, value) {
         (Type::Tuple(params), Value::List(values)) => members(params, values, depth + 1, lines),
         (Type::Array(item, _), Value::List(items)) => {

@@ -3,8 +3,10 @@
 use std::fmt;
 
 use alloy_dyn_abi::DynSolType;
+use alloy_json_abi::parser::TypeSpecifier;
 use alloy_primitives::{B256, keccak256};
-use chaingate_core::untrusted;
+
+use super::error::EntryError;
 
 /// How deep a type may nest, and how many parts it may have.
 pub const MAX_NESTING: usize = 32;
@@ -68,42 +70,34 @@ impl Type {
     };
 
     /// `written` is a type's name with any array suffixes. For a tuple, `members` stands for the name.
-    pub fn parse(written: &str, members: Option<Vec<Param>>) -> Result<Self, String> {
-        let unsupported = || format!("the type {} is not supported", untrusted::name(written));
-        let (base, mut suffixes) = written.split_at(written.find('[').unwrap_or(written.len()));
+    pub fn parse(written: &str, members: Option<Vec<Param>>) -> Result<Self, EntryError> {
+        let unsupported = || EntryError::Type(written.to_owned());
+        let (base, suffixes) = written.split_at(written.find('[').unwrap_or(written.len()));
         let mut ty = match members {
-            Some(members) if members.is_empty() => return Err("a tuple has no members".to_owned()),
+            Some(members) if members.is_empty() => return Err(EntryError::EmptyTuple),
             Some(members) => Self::Tuple(members),
             None => Self::elementary(base).ok_or_else(unsupported)?,
         };
-        while !suffixes.is_empty() {
-            let (length, rest) = suffixes
-                .strip_prefix('[')
-                .and_then(|rest| rest.split_once(']'))
-                .ok_or_else(unsupported)?;
-            let fixed = length
-                .parse()
-                .ok()
-                .filter(|length| (1..=MAX_FIXED_LENGTH).contains(length));
-            if (fixed.is_none() && !length.is_empty()) || ty.depth() >= MAX_NESTING {
+        let with_suffixes = format!("bool{suffixes}");
+        for size in TypeSpecifier::parse(&with_suffixes)
+            .map_err(|_| unsupported())?
+            .sizes
+        {
+            let fixed = size.map(usize::from);
+            if fixed > Some(MAX_FIXED_LENGTH) || ty.depth() >= MAX_NESTING {
                 return Err(unsupported());
             }
-            (ty, suffixes) = (Self::Array(Box::new(ty), fixed), rest);
+            ty = Self::Array(Box::new(ty), fixed);
         }
         match ty.depth() <= MAX_NESTING && ty.parts() <= MAX_PARTS {
             true => Ok(ty),
-            false => Err("a type is too deep or too large".to_owned()),
+            false => Err(EntryError::TypeTooLarge),
         }
     }
 
     /// alloy knows the valid widths, and that `uint` is `uint256`.
     fn elementary(name: &str) -> Option<Self> {
-        let int = |signed, bits: usize| {
-            Some(Self::Int {
-                signed,
-                bits: bits.try_into().ok()?,
-            })
-        };
+        let int = |signed, bits: usize| bits.try_into().ok().map(|bits| Self::Int { signed, bits });
         match DynSolType::parse(Some(name).filter(|name| is_identifier(name))?).ok()? {
             DynSolType::Address => Some(Self::Address),
             DynSolType::Bool => Some(Self::Bool),
@@ -118,12 +112,8 @@ impl Type {
     }
 
     pub fn is_dynamic(&self) -> bool {
-        match self {
-            Self::Bytes | Self::String | Self::Array(_, None) => true,
-            Self::Array(item, Some(_)) => item.is_dynamic(),
-            Self::Tuple(members) => members.iter().any(|member| member.ty.is_dynamic()),
-            _ => false,
-        }
+        matches!(self, Self::Bytes | Self::String | Self::Array(_, None))
+            || self.children().any(Self::is_dynamic)
     }
 
     /// Whether a topic holds only its hash.
@@ -135,30 +125,20 @@ impl Type {
     }
 
     fn depth(&self) -> usize {
-        match self {
-            Self::Array(item, _) => 1 + item.depth(),
-            Self::Tuple(members) => {
-                1 + members
-                    .iter()
-                    .map(|member| member.ty.depth())
-                    .max()
-                    .unwrap_or(0)
-            }
-            _ => 0,
-        }
+        self.children().map(|it| it.depth() + 1).max().unwrap_or(0)
     }
 
     fn parts(&self) -> usize {
-        match self {
-            Self::Array(item, _) => 1 + item.parts(),
-            Self::Tuple(members) => {
-                1 + members
-                    .iter()
-                    .map(|member| member.ty.parts())
-                    .sum::<usize>()
-            }
-            _ => 1,
-        }
+        1 + self.children().map(Self::parts).sum::<usize>()
+    }
+
+    fn children(&self) -> impl Iterator<Item = &Self> {
+        let (item, members) = match self {
+            Self::Array(item, _) => (Some(&**item), &[][..]),
+            Self::Tuple(members) => (None, &members[..]),
+            _ => (None, &[][..]),
+        };
+        item.into_iter().chain(members.iter().map(|it| &it.ty))
     }
 }
 
@@ -166,6 +146,14 @@ impl Param {
     pub fn new(name: &str, ty: Type, indexed: bool) -> Self {
         let name = if is_identifier(name) { name } else { "" }.to_owned();
         Self { name, ty, indexed }
+    }
+
+    /// Its name, or one from its place.
+    pub fn label(&self, at: usize) -> String {
+        match self.name.as_str() {
+            "" => format!("arg{at}"),
+            name => name.to_owned(),
+        }
     }
 }
 
@@ -175,18 +163,13 @@ impl Entry {
         name: &str,
         inputs: Vec<Param>,
         outputs: Vec<Param>,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, EntryError> {
         if !is_identifier(name) {
-            return Err("its name is not an identifier".to_owned());
+            return Err(EntryError::Name);
         }
-        if inputs
-            .iter()
-            .chain(&outputs)
-            .map(|param| param.ty.parts())
-            .sum::<usize>()
-            > MAX_PARTS
-        {
-            return Err("its types are too large".to_owned());
+        let parts = inputs.iter().chain(&outputs).map(|it| it.ty.parts());
+        if parts.sum::<usize>() > MAX_PARTS {
+            return Err(EntryError::TooLarge);
         }
         Ok(Self {
             kind,
@@ -232,17 +215,11 @@ impl fmt::Display for Entry {
             Kind::Event { anonymous: true } => " anonymous",
             _ => "",
         };
-        write!(
-            f,
-            "{} {}{:#}{modifier}",
-            self.keyword(),
-            self.name,
-            List(&self.inputs)
-        )?;
-        if self.outputs.is_empty() {
-            Ok(())
-        } else {
-            write!(f, " returns {:#}", List(&self.outputs))
+        let (keyword, inputs) = (self.keyword(), List(&self.inputs));
+        write!(f, "{keyword} {}{inputs:#}{modifier}", self.name)?;
+        match self.outputs[..] {
+            [] => Ok(()),
+            _ => write!(f, " returns {:#}", List(&self.outputs)),
         }
     }
 }
@@ -258,14 +235,8 @@ impl fmt::Display for Type {
             Self::Function => f.write_str("function"),
             Self::Bytes => f.write_str("bytes"),
             Self::String => f.write_str("string"),
-            Self::Array(item, length) => {
-                item.fmt(f)?;
-                write!(
-                    f,
-                    "[{}]",
-                    length.map(|length| length.to_string()).unwrap_or_default()
-                )
-            }
+            Self::Array(item, None) => item.fmt(f).and_then(|()| f.write_str("[]")),
+            Self::Array(item, Some(length)) => item.fmt(f).and_then(|()| write!(f, "[{length}]")),
             Self::Tuple(members) => List(members).fmt(f),
         }
     }
@@ -281,12 +252,11 @@ impl fmt::Display for List<'_> {
                 f.write_str(if f.alternate() { ", " } else { "," })?;
             }
             param.ty.fmt(f)?;
-            if f.alternate() {
-                let words = [if param.indexed { "indexed" } else { "" }, &param.name];
-                words
-                    .iter()
-                    .filter(|word| !word.is_empty())
-                    .try_for_each(|word| write!(f, " {word}"))?;
+            if f.alternate() && param.indexed {
+                f.write_str(" indexed")?;
+            }
+            if f.alternate() && !param.name.is_empty() {
+                write!(f, " {}", param.name)?;
             }
         }
         f.write_str(")")

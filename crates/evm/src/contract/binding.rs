@@ -18,10 +18,9 @@ use super::listing::Listing;
 use super::native::{VALUE_HELP, refuse_certified, wei};
 use super::proxy::no_contract;
 use crate::Pin;
-use crate::abi::{Abi, Entry, decode, encode};
+use crate::abi::{Abi, AbiSource, Entry, decode, encode};
 use crate::plan::prepare;
 use crate::plan::quote::{Call, Pinned};
-use crate::rpc::client::RpcError;
 
 /// ERC-20's writes, whose last parameter is an amount.
 const AMOUNT_WRITES: [&str; 5] = [
@@ -85,9 +84,9 @@ impl Binding {
     fn function(&self, method: &Method) -> Result<&Entry> {
         let at = self
             .methods
-            .binary_search_by(|own| own.name.cmp(&method.name));
-        at.map(|at| &self.functions[at])
-            .map_err(|_| Error::internal("a method belongs to another ABI"))
+            .binary_search_by(|it| it.name.cmp(&method.name));
+        let at = at.map_err(|_| Error::internal("a method belongs to another ABI"))?;
+        Ok(&self.functions[at])
     }
 
     /// The coins and the calldata.
@@ -116,18 +115,11 @@ impl Binding {
     /// The contract is looked at once a minute, which also tells a token's unit.
     async fn pin_warning(&self) -> Option<String> {
         let mut observed = self.observed.lock().await;
-        if observed
-            .as_ref()
-            .is_none_or(|(_, seen)| seen.elapsed() > CONFIRM_AFTER)
-        {
+        if !matches!(*observed, Some((_, seen)) if seen.elapsed() <= CONFIRM_AFTER) {
             *observed = Some((self.observe().await.map(|(pin, _)| pin), Instant::now()));
         }
         match &observed.as_ref()?.0 {
-            Ok(pin) => self
-                .listing
-                .check_pins(pin)
-                .err()
-                .map(|error| error.message),
+            Ok(pin) => Some(self.listing.check_pins(pin).err()?.to_string()),
             Err(error) => Some(format!("Its pin could not be checked. {error}")),
         }
     }
@@ -139,19 +131,11 @@ impl Binding {
         if let Some(wallet) = chain.wallet().await? {
             call["from"] = json!(wallet);
         }
-        let answer = chain
-            .rpc
-            .request::<Bytes>("eth_call", json!([call, "latest"]));
-        let reply = match tokio::join!(chain.id(), answer) {
-            (Err(error), _) | (_, Err(RpcError::Failed(error))) => return Err(error),
-            (_, Err(RpcError::Refused(refusal))) => {
-                let reverted = refusal
-                    .revert_data()
-                    .map(|data| Abi::explain_revert(Some(&self.abi), Code::Rejected, &data));
-                return Err(reverted.unwrap_or_else(|| refusal.explain(Code::Rejected)));
-            }
-            (_, Ok(reply)) => reply,
-        };
+        let answer = chain.rpc.request("eth_call", json!([call, "latest"]));
+        let (id, answer) = tokio::join!(chain.id(), answer);
+        let reverted = |code, data: &[u8]| Abi::explain_revert(Some(&self.abi), code, data);
+        id?;
+        let reply: Bytes = answer.map_err(|error| error.of_call(Code::Rejected, reverted))?;
         if reply.is_empty() && chain.code(settings.address).await?.is_empty() {
             return Err(no_contract().about(&self.listing));
         }
@@ -159,11 +143,10 @@ impl Binding {
             let message = format!("the reply of {} does not fit the ABI: {fault}. Check that the ABI is this contract's.", function.name);
             Error::new(Code::InterfaceUnavailable, message).about(&self.listing)
         })?;
-        Ok(if values.len() > 1 {
-            Value::List(values)
-        } else {
-            values.pop().unwrap_or(Value::Null)
-        })
+        match values.len() {
+            0 | 1 => Ok(values.pop().unwrap_or(Value::Null)),
+            _ => Ok(Value::List(values)),
+        }
     }
 }
 
@@ -175,24 +158,17 @@ impl Interface for Binding {
 
     /// By its name, or by its full signature.
     fn method(&self, name: &str) -> Option<&Method> {
-        let wanted = name.replace(' ', "");
-        let by_name = self
-            .methods
-            .binary_search_by(|method| method.name.cmp(&wanted))
-            .ok();
-        self.methods.get(by_name.or_else(|| {
-            self.functions
-                .iter()
-                .position(|function| function.signature() == wanted)
-        })?)
+        let (wanted, mut functions) = (name.replace(' ', ""), self.functions.iter());
+        let by_name = self.methods.binary_search_by(|it| it.name.cmp(&wanted));
+        let by_signature = || functions.position(|it| it.signature() == wanted);
+        self.methods.get(by_name.ok().or_else(by_signature)?)
     }
 
     fn origin(&self) -> Json {
         let source = &self.listing.settings.abi;
-        let kind = if matches!(source, crate::AbiSource::File(_)) {
-            "file"
-        } else {
-            "built-in"
+        let kind = match source {
+            AbiSource::File(_) => "file",
+            AbiSource::BuiltIn(_) => "built-in",
         };
         json!({"source": kind, "abi": source.to_string(), "abi_hash": self.abi.hash(), "skipped": self.skipped()})
     }
@@ -201,17 +177,9 @@ impl Interface for Binding {
         &self.abi.skipped
     }
 
-    fn trust(&self) -> Option<Trust> {
-        None
-    }
-
     fn source(&self, method: &Method, _: Option<ShapeId>) -> (&'static str, String) {
-        (
-            "solidity",
-            self.function(method)
-                .map(Entry::to_string)
-                .unwrap_or_default(),
-        )
+        let declaration = self.function(method).map(Entry::to_string);
+        ("solidity", declaration.unwrap_or_default())
     }
 
     async fn writable(&self) -> Result<()> {
@@ -240,10 +208,8 @@ impl Interface for Binding {
         let simulated = (method.effect == Effect::Write).then(|| {
             "This is a write function. It was only simulated, and nothing was sent.".to_owned()
         });
-        let unit = self
-            .unit
-            .get()
-            .filter(|_| AMOUNT_READS.contains(&function.signature().as_str()));
+        let is_amount = AMOUNT_READS.contains(&function.signature().as_str());
+        let unit = self.unit.get().filter(|_| is_amount);
         Ok(Reply {
             formatted: unit.and_then(|unit| Some(unit.format(&result.as_str()?.parse().ok()?))),
             result,
@@ -253,10 +219,8 @@ impl Interface for Binding {
     }
 
     async fn events(&self, query: &EventQuery, report: &Report) -> Result<Reply> {
-        let (result, warning) = tokio::join!(
-            events::search(&self.listing, &self.abi, query, report),
-            self.pin_warning()
-        );
+        let search = events::search(&self.listing, &self.abi, query, report);
+        let (result, warning) = tokio::join!(search, self.pin_warning());
         Ok(Reply::rpc(result?).warning(warning))
     }
 
@@ -274,10 +238,8 @@ impl Interface for Binding {
         }
         let function = self.function(method)?;
         let (value, data) = self.encode_call(function, &method.read_arguments(arguments)?)?;
-        let (to, identity) = (
-            settings.address.to_string(),
-            prepare::identity(value, &data),
-        );
+        let to = settings.address.to_string();
+        let identity = prepare::identity(value, &data);
         chain.call_id(&to, &function.signature(), &identity).await
     }
 
@@ -296,16 +258,13 @@ impl Interface for Binding {
         let shown = decode(&function.inputs, &data[4..]).map_err(Error::internal)?;
         let is_last = |at, _: &str| at + 1 == function.inputs.len();
         let spelled = method.params.given(&method.shapes, arguments, is_last);
+        let name = untrusted::literal(&function.name);
         let call = Call {
             to: settings.address,
             value,
             data,
             method: function.signature(),
-            headline: format!(
-                "Call {} on {}",
-                untrusted::literal(&function.name),
-                settings.name
-            ),
+            headline: format!("Call {name} on {}", settings.name),
             arguments: crate::abi::show_arguments(&function.inputs, &shown),
             spelled: spelled.zip(pinned.pin.unit.clone()),
             within_limits: settings.within_limits,

@@ -25,10 +25,8 @@ pub async fn search(
     let topics = topics(event, &query.filter)?;
     let (_, latest) = tokio::try_join!(chain.id(), chain.latest_block())?;
     let latest: u64 = latest.number.to();
-    let (oldest, newest) = (
-        query.from_block.unwrap_or(0),
-        query.to_block.map_or(latest, |wanted| wanted.min(latest)),
-    );
+    let oldest = query.from_block.unwrap_or(0);
+    let newest = query.to_block.map_or(latest, |wanted| wanted.min(latest));
     if oldest > newest {
         let message =
             format!("from_block is after to_block, or after the latest block, which is {latest}.");
@@ -45,13 +43,12 @@ pub async fn search(
         widens: true,
         most_requests: MAX_REQUESTS,
     };
+    let report = |activity| drop(report.send_replace(activity));
     let Scanned {
         found,
         covered,
         stop,
-    } = scan
-        .run(chain, |activity| drop(report.send_replace(activity)))
-        .await?;
+    } = scan.run(chain, report).await?;
     let (stopped, mut note) = match stop {
         Stop::Complete => ("complete", "Every block asked for was searched.".to_owned()),
         Stop::Limit => (
@@ -59,20 +56,14 @@ pub async fn search(
             format!("The limit of {} was reached.", query.limit),
         ),
         Stop::Budget => ("time", "The search ran out of time or requests.".to_owned()),
-        Stop::Node(error) => ("node", error.message),
+        Stop::Node(error) => ("node", error.to_string()),
     };
-    let fills_the_limit = found
-        .get(query.limit)
-        .is_some_and(|left_out| block_of(left_out) == block_of(&found[0]));
-    if fills_the_limit {
-        note += &format!(
-            " Block {} alone holds more. Raise the limit, or add a filter.",
-            covered - 1
-        );
+    let (left_out, next) = (found.get(query.limit), covered.saturating_sub(1));
+    if left_out.is_some_and(|it| block_of(it) == block_of(&found[0])) {
+        note += &format!(" Block {next} alone holds more. Raise the limit, or add a filter.");
     } else if covered > oldest {
         note += &format!(
-            " For older events, call again with to_block {}, whose newest may be here already.",
-            covered - 1
+            " For older events, call again with to_block {next}, whose newest may be here already."
         );
     }
     let events: Json = found
@@ -94,44 +85,26 @@ fn find<'a>(abi: &'a Abi, wanted: &str) -> Result<&'a Entry> {
         .collect();
     let (problem, choices) = match named[..] {
         [event] => return Ok(event),
-        [] => (
-            "is no event of this contract",
-            abi.events().map(Entry::signature).collect::<Vec<_>>(),
-        ),
-        _ => (
-            "is overloaded, so give its signature",
-            named.into_iter().map(Entry::signature).collect(),
-        ),
+        [] => ("is no event of this contract", abi.events().collect()),
+        _ => ("is overloaded, so give its signature", named),
     };
-    let message = format!(
-        "{} {problem}. The events are: {}.",
-        untrusted::name(wanted),
-        if choices.is_empty() {
-            "none".to_owned()
-        } else {
-            untrusted::clip(&choices.join(", "), 2_000)
-        }
-    );
+    let choices = match Vec::from_iter(choices.into_iter().map(Entry::signature)) {
+        none if none.is_empty() => "none".to_owned(),
+        choices => untrusted::clip(&choices.join(", "), 2_000),
+    };
+    let wanted = untrusted::name(wanted);
+    let message = format!("{wanted} {problem}. The events are: {choices}.");
     Err(Error::new(Code::UnknownMethod, message))
 }
 
 /// `None` matches any topic.
 fn topics(event: &Entry, filter: &JsonObject) -> Result<Vec<Option<B256>>> {
-    let indexed: Vec<_> = event
-        .inputs
-        .iter()
-        .enumerate()
-        .filter(|(_, input)| input.indexed)
-        .collect();
+    let inputs = event.inputs.iter().enumerate();
+    let indexed = Vec::from_iter(inputs.filter(|(_, input)| input.indexed));
     let mut arena = Arena::default();
     let fields = indexed.iter().map(|(at, input)| {
         let shape = arena.of(&input.ty);
-        let key = if input.name.is_empty() {
-            format!("arg{at}")
-        } else {
-            input.name.clone()
-        };
-        Field::new(key, arena.push(Shape::Opt(shape)))
+        Field::new(input.label(*at), arena.push(Shape::Opt(shape)))
     });
     let params = Params::fixed(fields.collect());
     let values = params

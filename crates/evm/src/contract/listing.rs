@@ -67,10 +67,7 @@ impl Listing {
 
 impl fmt::Display for Listing {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "Contract {} ({})",
-            self.settings.name, self.settings.address
-        )
+        let ContractSettings { name, address, .. } = &self.settings;
+        write!(f, "Contract {name} ({address})")
     }
 }

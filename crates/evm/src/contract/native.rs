@@ -6,16 +6,15 @@ use std::time::Duration;
 use alloy_primitives::{Address, Bytes, U256};
 use async_trait::async_trait;
 use chaingate_core::shape::{Field, Params, Shape, ShapeId, Value};
-use chaingate_core::{Code, Error, Json, JsonObject, Reply, Result, Trust, amount};
+use chaingate_core::{Code, Error, Json, JsonObject, Reply, Result, amount};
 use chaingate_guard::{CallId, Guard};
 use chaingate_target::{Effect, Interface, KnownUnit, Method, Prepared, Target};
-use serde_json::json;
 
 use crate::abi::{ADDRESS, Arena, Type};
 use crate::asset::Asset;
 use crate::plan::quote::Call;
 use crate::plan::{prepare, spends};
-use crate::rpc::chain::Chain;
+use crate::rpc::chain::{Chain, network};
 use crate::words::word;
 
 pub const VALUE_HELP: &str = "the coins to send: wei as a decimal string, or whole coins with their symbol, as in \"0.01 ETH\"";
@@ -32,10 +31,8 @@ struct Coin {
 impl Native {
     pub fn new(chain: Arc<Chain>) -> Self {
         let mut arena = Arena::default();
-        let (address, amount) = (
-            arena.push(Shape::Notated(&ADDRESS)),
-            arena.of(&Type::UINT256),
-        );
+        let address = arena.push(Shape::Notated(&ADDRESS));
+        let amount = arena.of(&Type::UINT256);
         let (any_address, nothing) = (arena.push(Shape::Opt(address)), arena.push(Shape::Null));
         let shapes = Arc::new(arena.finish());
         let mut value = Field::new("value", amount);
@@ -51,27 +48,17 @@ impl Native {
             params: Arc::new(Params::fixed(fields)),
             returns,
         };
-        let (whose, payment) = (
-            vec![Field::new("address", any_address)],
-            vec![Field::new("to", address), value],
+        let whose = vec![Field::new("address", any_address)];
+        let payment = vec![Field::new("to", address), value];
+        let own = "The native coin's, in wei: the signer's own unless an address is given.";
+        let (read, write) = (
+            "(address?) returns (uint256)",
+            "(address to, uint256 value)",
         );
+        let sends = "Sends the native coin.";
         let methods = [
-            method(
-                "balance",
-                Effect::Read,
-                "(address?) returns (uint256)",
-                "The native coin's, in wei: the signer's own unless an address is given.",
-                whose,
-                amount,
-            ),
-            method(
-                "send",
-                Effect::Write,
-                "(address to, uint256 value)",
-                "Sends the native coin.",
-                payment,
-                nothing,
-            ),
+            method("balance", Effect::Read, read, own, whose, amount),
+            method("send", Effect::Write, write, sends, payment, nothing),
         ];
         Self(Arc::new(Coin { chain, methods }))
     }
@@ -84,11 +71,8 @@ impl Target for Native {
     }
 
     fn id(&self) -> String {
-        self.0
-            .chain
-            .settings
-            .chain_id
-            .map_or_else(|| self.name().to_owned(), crate::rpc::chain::network)
+        let id = self.0.chain.settings.chain_id;
+        id.map_or_else(|| self.name().to_owned(), network)
     }
 
     fn kind(&self) -> &'static str {
@@ -99,18 +83,9 @@ impl Target for Native {
         self.0.chain.writer().map(drop)
     }
 
-    fn offers(&self, _: &str) -> bool {
-        true
-    }
-
     async fn limits(&self, guard: &Guard) -> Result<Option<Json>> {
-        spends::limits_left(
-            &self.0.chain,
-            Asset::Coin,
-            self.0.chain.settings.within_limits,
-            guard,
-        )
-        .await
+        let chain = &self.0.chain;
+        spends::limits_left(chain, Asset::Coin, chain.settings.within_limits, guard).await
     }
 
     async fn interface(&self, _: Duration) -> Result<Arc<dyn Interface>> {
@@ -122,14 +97,6 @@ impl Target for Native {
 impl Interface for Coin {
     fn methods(&self) -> &[Method] {
         &self.methods
-    }
-
-    fn origin(&self) -> Json {
-        json!({"source": "built-in"})
-    }
-
-    fn trust(&self) -> Option<Trust> {
-        None
     }
 
     fn source(&self, method: &Method, _: Option<ShapeId>) -> (&'static str, String) {
@@ -151,12 +118,8 @@ impl Interface for Coin {
             Some(given) => Some(given),
             None => self.chain.wallet().await?,
         };
-        let whose = whose.ok_or_else(|| {
-            Error::new(
-                Code::InvalidArgument,
-                "This server has no EVM key, so give an `address`.",
-            )
-        })?;
+        let keyless = "This server has no EVM key, so give an `address`.";
+        let whose = whose.ok_or_else(|| Error::new(Code::InvalidArgument, keyless))?;
         let (_, balance) = tokio::try_join!(self.chain.id(), self.chain.balance(whose))?;
         let formatted = Some(self.chain.coin().format(&balance));
         Ok(Reply {
@@ -222,9 +185,8 @@ pub fn wei(value: Option<&Value>) -> U256 {
 
 pub fn refuse_certified(certified: bool) -> Result<()> {
     let message = "An EVM node certifies nothing. Leave `certified` out.";
-    if certified {
-        Err(Error::new(Code::InvalidArgument, message))
-    } else {
-        Ok(())
+    match certified {
+        true => Err(Error::new(Code::InvalidArgument, message)),
+        false => Ok(()),
     }
 }

@@ -141,8 +141,7 @@ async fn links(
 ) -> Result<Vec<(&'static str, Address)>> {
     let slot = |slot: B256| async move {
         let word: U256 = chain
-            .rpc
-            .request("eth_getStorageAt", json!([address, slot, "latest"]))
+            .ask("eth_getStorageAt", json!([address, slot, "latest"]))
             .await?;
         Ok::<_, Error>(address_in(word.into()).filter(|address| !address.is_zero()))
     };

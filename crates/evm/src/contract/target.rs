@@ -56,28 +56,21 @@ impl Target for Contract {
 
     async fn limits(&self, guard: &Guard) -> Result<Option<Json>> {
         let Listing { settings, chain } = &*self.listing;
-        spends::limits_left(
-            chain,
-            Asset::Token(settings.address),
-            settings.within_limits,
-            guard,
-        )
-        .await
+        let token = Asset::Token(settings.address);
+        spends::limits_left(chain, token, settings.within_limits, guard).await
     }
 
     async fn diagnose_pin(&self) -> Option<(Level, String)> {
         let checked = async {
-            let (now, caveat) = self
-                .listing
-                .observe(&self.listing.load_abi().await?)
-                .await?;
+            let abi = self.listing.load_abi().await?;
+            let (now, caveat) = self.listing.observe(&abi).await?;
             self.listing.check_pins(&now).map(|()| caveat)
         };
         Some(match checked.await {
             Ok(None) => (Level::Ok, "holds".to_owned()),
             Ok(Some(caveat)) => (Level::Warning, caveat.to_owned()),
-            Err(error) if error.code == Code::NotPinned => (Level::Warning, error.message),
-            Err(error) => (Level::Failure, error.message),
+            Err(error) if error.code == Code::NotPinned => (Level::Warning, error.to_string()),
+            Err(error) => (Level::Failure, error.to_string()),
         })
     }
 

@@ -92,7 +92,8 @@ pub fn abi_seeds() -> Vec<Vec<u8>> {
 /// An address is read only in one case, or with its checksum.
 pub fn address(input: &[u8]) -> bool {
     let text = String::from_utf8_lossy(input);
-    let Ok(address) = read_address(&text).inspect_err(|cause| assert_printable(cause)) else {
+    let Ok(address) = read_address(&text).inspect_err(|cause| assert_printable(&cause.to_string()))
+    else {
         return false;
     };
     let own = address.to_string().split_off(2);

@@ -23,19 +23,16 @@ const KEYSTORES: [&str; 2] = [
 
 pub fn key(input: &[u8]) -> bool {
     let (file, password) = (file_of(input), file_of(b"x"));
-    let keystore = KeySource::Keystore {
-        keystore: file.path().into(),
-        password_file: password.path().into(),
-    };
+    let keystore = KeySource::keystore(file.path().into(), password.path().into());
     let mut outcomes = vec![
-        KeySource::File(file.path().into()).load().map(drop),
+        KeySource::file(file.path().into()).load().map(drop),
         Credentials::load(Some(file.path())).map(drop),
     ];
     if !is_costly(input) {
         outcomes.push(keystore.load().map(drop));
     }
     let causes = outcomes.iter().filter_map(|outcome| outcome.as_ref().err());
-    causes.for_each(|cause| assert_printable(cause));
+    causes.for_each(|cause| assert_printable(&format!("{cause:#}")));
     outcomes.iter().any(Result::is_ok)
 }
 

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use alloy_primitives::{Address, Bytes, U256};
-use chaingate_core::amount::Unit;
-use chaingate_core::{Error, Reply, Result};
-use chaingate_guard::{CallId, Fact, Plan, Role, Spend, SpendKind, View};
+use chaingate_core::{Error, Result};
+use chaingate_guard::{CallId, Fact, Proposal, Role, Spend, SpendKind, View};
+use futures_util::future::try_join_all;
 use num_bigint::BigUint;
 use tokio::try_join;
 
@@ -20,8 +20,9 @@ use crate::rpc::caller::{CallRequest, Caller};
 use crate::rpc::chain::Chain;
 use crate::rpc::token::Allowance;
 use crate::simulation::simulator::Simulator;
-use crate::tx::executor::{TxExecutor, TxSteps};
-use crate::tx::step::{Calldata, Kind, TxStep};
+use crate::tx::driver::TxDriver;
+use crate::tx::hooks::Hooks;
+use crate::tx::step::{Calldata, Conditions, Grant, Kind, Payment};
 use crate::tx::transaction::Transaction;
 use crate::words::natural;
 
@@ -58,25 +59,6 @@ pub struct TxPlan {
     pub routine: bool,
 }
 
-/// The tokens that the contract takes from the wallet.
-#[derive(Clone, Debug)]
-pub struct Payment {
-    pub token: Address,
-    pub unit: Unit,
-    pub amount: U256,
-    pub grant: Grant,
-}
-
-/// Whether the plan allows the contract to take a payment. It allows exactly that, or nothing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Grant {
-    Needless,
-    /// Whatever the contract does not take stays allowed, unless the call fails.
-    Kept,
-    /// Whatever is left is revoked, after a failure too.
-    Revoked,
-}
-
 impl TxPlan {
     /// A call with exactly this calldata, which pays nothing. It has just been tried.
     pub async fn exact(
@@ -103,15 +85,7 @@ impl TxPlan {
         })
     }
 
-    /// `job` runs after a yes, and sends through the executor that it is given.
-    pub async fn plan<F>(
-        mut self,
-        caller: &Caller,
-        job: impl FnOnce(TxExecutor) -> F + Send + 'static,
-    ) -> Result<Plan>
-    where
-        F: Future<Output = Result<Reply>> + Send + 'static,
-    {
+    pub async fn propose(mut self, caller: Caller, hooks: impl Hooks) -> Result<Proposal> {
         let chain = &*caller.chain;
         let account = chain.account().await?;
         let wallet = account.address;
@@ -144,15 +118,15 @@ impl TxPlan {
         let has_effects = simulator.balances(&BTreeSet::new()).await?.is_some();
         let outflows = has_effects.then(|| self.most_out(chain_id));
         let steps = self
-            .steps(caller, wallet, &main, price_cap, outflows)
+            .steps(&caller, wallet, &main, price_cap, outflows)
             .await?;
         let mut most_surcharge = BigUint::ZERO;
-        for step in &steps {
+        for (_, step) in &steps {
             Pin::check_if_pinned(chain, chain_id, step.most.to).await?;
             most_surcharge += &step.most_surcharge;
         }
         let whole = Transaction {
-            gas: steps.iter().map(|step| step.most.gas).sum(),
+            gas: steps.iter().map(|(_, step)| step.most.gas).sum(),
             ..main
         };
         let most_fee = fees::most_for_gas(&whole) + &most_surcharge;
@@ -168,39 +142,28 @@ impl TxPlan {
         ]);
         view::close(&mut self.view, chain, wallet, &whole, &most_surcharge);
 
-        let revocation = steps.iter().find(|step| step.role == Role::CleanUp);
-        self.view.evidence.extend(revocation.map(|step| {
-            Fact::new(
-                "Revocation",
-                format!("if fees rise, at up to {}", fees::gwei(step.most.max_fee)),
-            )
-        }));
+        if let Some((Role::CleanUp, revocation)) = steps.last() {
+            let price = format!(
+                "if fees rise, at up to {}",
+                fees::gwei(revocation.most.max_fee)
+            );
+            self.view.evidence.push(Fact::new("Revocation", price));
+        }
 
-        let granted = self.payment.filter(|it| it.grant != Grant::Needless);
-        let grant = granted.map(|it| {
-            (
-                Allowance {
-                    token: it.token,
-                    spender: self.to,
-                },
-                it.amount,
-            )
+        let steps = steps.into_iter().map(|(role, step)| match role {
+            Role::Main => step.into_step(role, self.method, self.bounds.clone()),
+            Role::Preparation | Role::CleanUp => step.into_step(role, "approve", None),
         });
-        let steps = TxSteps {
-            caller: caller.clone(),
-            account,
-            chain_id,
-            steps,
-            grant,
-            replaces: None,
-        };
-        let mut plan = steps.into_plan([TARGET, "", &self.identity], self.view, block.time(), job);
+        let (steps, call) = (steps.collect(), [TARGET, "", &self.identity]);
+        let driver = TxDriver::new(caller.clone(), account, chain_id, hooks);
+        let mut proposal = driver.propose(call, steps, self.view, block.time());
+        let plan = &mut proposal.plan;
         plan.terms.spends = self.spends;
         (plan.routine, plan.curated) = (self.routine, true);
         let unchecked = (!has_effects).then(|| NO_EFFECTS.to_owned());
         let doubt = unchecked.or_else(|| block.misdated(&chain.settings.endpoint));
         plan.doubt = doubt.filter(|_| self.routine);
-        Ok(plan)
+        Ok(proposal)
     }
 
     async fn steps(
@@ -210,63 +173,56 @@ impl TxPlan {
         main: &Transaction,
         price_cap: u128,
         outflows: Option<BTreeMap<Asset, BigUint>>,
-    ) -> Result<Vec<TxStep>> {
-        let chain = &*caller.chain;
-        let step = async |role, method: &'static str, most: Transaction| {
-            let bounds = self.bounds.clone().filter(|_| role == Role::Main);
-            let calldata = bounds.unwrap_or_else(|| Calldata::exact(most.data.clone()));
-            Ok::<_, Error>(TxStep {
-                role,
-                method: method.to_owned(),
-                most_surcharge: fees::most_surcharge(chain, &most).await?,
-                kind: Kind::Bounded {
-                    calldata,
-                    outflows: outflows.clone().filter(|_| role == Role::Main),
+    ) -> Result<Vec<(Role, Conditions)>> {
+        let granted = self
+            .payment
+            .clone()
+            .filter(|it| it.grant != Grant::Needless);
+        let granted = granted.map(|it| {
+            (
+                Allowance {
+                    token: it.token,
+                    spender: self.to,
                 },
+                it,
+            )
+        });
+        let step = async |role, most: Transaction| {
+            let outflows = outflows.clone().filter(|_| role == Role::Main);
+            let conditions = Conditions {
+                most_surcharge: fees::most_surcharge(&caller.chain, &most).await?,
                 most,
-            })
+                replaces: None,
+                kind: Kind::Bounded {
+                    outflows: outflows.map(Vec::from_iter),
+                    granted: granted.clone(),
+                },
+            };
+            Ok::<_, Error>((role, conditions))
         };
         let (mut steps, mut clean_up) = (Vec::new(), None);
-        if let Some(payment) = self
-            .payment
-            .as_ref()
-            .filter(|it| it.grant != Grant::Needless)
-        {
-            let allowance = Allowance {
-                token: payment.token,
-                spender: self.to,
-            };
-            let data = allowance.approval(payment.amount);
-            let request = CallRequest {
-                from: wallet,
-                to: payment.token,
-                data: data.clone(),
-                ..CallRequest::default()
-            };
-            // Doubled, since setting an allowance that has meanwhile gone to zero costs more.
-            let gas = caller.estimate(&request).await?.saturating_mul(2);
-            let grant = Transaction {
+        if let Some((allowance, payment)) = &granted {
+            let mut grant = Transaction {
                 to: payment.token,
                 value: U256::ZERO,
-                data,
-                gas,
-                ..main.clone()
+                data: allowance.approval(payment.amount),
+                ..*main
             };
-            let max_fee = if price_cap == u128::MAX {
-                main.max_fee
-            } else {
-                price_cap
-            }
-            .saturating_mul(REVOCATION_PRICE_FACTOR);
+            // Doubled, since setting an allowance that has meanwhile gone to zero costs more.
+            let estimate = caller.estimate(&CallRequest::of(wallet, &grant)).await?;
+            grant.gas = estimate.saturating_mul(2);
+            let cap = Some(price_cap).filter(|cap| *cap != u128::MAX);
             let revocation = Transaction {
                 data: allowance.approval(U256::ZERO),
-                max_fee,
-                ..grant.clone()
+                max_fee: cap
+                    .unwrap_or(main.max_fee)
+                    .saturating_mul(REVOCATION_PRICE_FACTOR),
+                ..grant
             };
-            clean_up = Some(step(Role::CleanUp, "approve", revocation).await?);
-            steps.push(step(Role::Preparation, "approve", grant).await?);
+            clean_up = Some(step(Role::CleanUp, revocation).await?);
+            steps.push(step(Role::Preparation, grant).await?);
         }
-        steps.push(step(Role::Main, self.method, main.clone()).await?);
+        steps.push(step(Role::Main, main.clone()).await?);
         steps.extend(clean_up);
         Ok(steps)
     }
@@ -283,66 +239,33 @@ impl TxPlan {
 
     /// The operator's limits on an asset bind whichever contract moves it.
     async fn outflows(&self, assets: Assets<'_>) -> Result<Vec<Spend>> {
-        let mut spends = Vec::new();
+        let mut outflows = Vec::new();
         if !self.value.is_zero() {
-            spends.push(
-                assets
-                    .spend(
-                        Asset::Coin,
-                        SpendKind::Payment,
-                        natural(self.value),
-                        self.to,
-                    )
-                    .await?,
-            );
+            outflows.push((Asset::Coin, SpendKind::Payment, self.value, self.to));
         }
         if let Some(payment) = &self.payment {
             let kind = match payment.grant {
                 Grant::Needless => SpendKind::Draw,
-                _ => SpendKind::Advance,
+                Grant::Kept | Grant::Revoked => SpendKind::Advance,
             };
-            spends.push(
-                assets
-                    .spend(
-                        Asset::Token(payment.token),
-                        kind,
-                        natural(payment.amount),
-                        self.to,
-                    )
-                    .await?,
-            );
+            outflows.push((Asset::Token(payment.token), kind, payment.amount, self.to));
         }
         if let Some((asset, payee)) = self.elsewhere {
-            spends.push(
-                assets
-                    .spend(asset, SpendKind::Payment, BigUint::ZERO, payee)
-                    .await?,
-            );
+            outflows.push((asset, SpendKind::Payment, U256::ZERO, payee));
         }
-        Ok(spends)
+        let spend = |(asset, kind, amount, to)| assets.spend(asset, kind, natural(amount), to);
+        try_join_all(outflows.into_iter().map(spend)).await
     }
 
     fn granted(&self) -> Option<Fact> {
-        let Payment {
-            token,
-            unit,
-            amount,
-            grant,
-        } = self.payment.as_ref()?;
-        let amount = unit.format(&natural(*amount));
-        match grant {
-            Grant::Needless => None,
-            Grant::Revoked => Some(Fact::new(
-                "Grants",
-                format!("exactly {amount} to {}, revoked afterwards", self.to),
-            )),
-            Grant::Kept => Some(Fact::new(
-                "Grants",
-                format!(
-                    "exactly {amount} to {}, token {token}, revoked if this fails",
-                    self.to
-                ),
-            )),
-        }
+        let (payment, spender) = (self.payment.as_ref()?, self.to);
+        let until = match payment.grant {
+            Grant::Needless => return None,
+            Grant::Revoked => "revoked afterwards".to_owned(),
+            Grant::Kept => format!("token {}, revoked if this fails", payment.token),
+        };
+        let amount = payment.unit.format(&natural(payment.amount));
+        let grant = format!("exactly {amount} to {spender}, {until}");
+        Some(Fact::new("Grants", grant))
     }
 }

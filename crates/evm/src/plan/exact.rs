@@ -2,61 +2,60 @@
 
 use std::sync::Arc;
 
+use async_trait::async_trait;
 use chaingate_core::time::Timestamp;
-use chaingate_guard::{Plan, Role, View};
+use chaingate_core::{Reply, Result};
+use chaingate_guard::{Order, Proposal, Role, View};
 
-use super::quote::{Pinned, Quote};
+use super::quote::Quote;
+use crate::pin::Pin;
 use crate::rpc::caller::Caller;
 use crate::rpc::chain::Chain;
+use crate::rpc::receipt::Receipt;
 use crate::signer::Account;
-use crate::tx::executor::TxSteps;
-use crate::tx::step::{Kind, TxStep};
+use crate::tx::driver::TxDriver;
+use crate::tx::hooks::Hooks;
+use crate::tx::step::{Conditions, Kind};
+use crate::tx::transaction::Transaction;
 
 #[derive(Debug)]
 pub struct ExactPlan {
     pub chain: Arc<Chain>,
     pub account: Account,
     pub quote: Quote,
-    pub contract: Option<Pinned>,
+    pub contract: Option<(String, Pin)>,
     /// The nonce of a stuck transaction, if this one is to take its place.
     pub replaces: Option<u64>,
 }
 
 impl ExactPlan {
     /// `arguments` tell this call from any other of its method. Gas and fees are no part of them.
-    pub fn into_plan(self, method: &str, arguments: &str, view: View, time: Timestamp) -> Plan {
-        let Self {
-            chain,
-            account,
-            quote,
-            contract,
-            replaces,
-        } = self;
-        let (chain_id, target) = (quote.transaction.chain_id, quote.transaction.to.to_string());
-        let step = TxStep {
-            role: Role::Main,
-            method: method.to_owned(),
-            most: quote.transaction.clone(),
-            most_surcharge: quote.most_surcharge.clone(),
+    pub fn propose(self, method: &str, arguments: &str, view: View, time: Timestamp) -> Proposal {
+        let Transaction { chain_id, to, .. } = self.quote.transaction;
+        let conditions = Conditions {
+            most: self.quote.transaction.clone(),
+            most_surcharge: self.quote.most_surcharge.clone(),
+            replaces: self.replaces,
             kind: Kind::Exact {
-                quote: Box::new(quote),
-                contract,
+                quote: Box::new(self.quote),
+                contract: self.contract,
             },
         };
-        let caller = Caller::plain(Arc::clone(&chain));
-        let steps = TxSteps {
-            caller,
-            account,
-            chain_id,
-            steps: vec![step],
-            grant: None,
-            replaces,
-        };
-        steps.into_plan(
-            [&target, method, arguments],
-            view,
-            time,
-            |mut executor| async move { Ok(executor.send_exact().await?.into_reply(&chain).await) },
-        )
+        let steps = vec![conditions.into_step(Role::Main, method, None)];
+        let caller = Caller::plain(Arc::clone(&self.chain));
+        let driver = TxDriver::new(caller, self.account, chain_id, Decoded(self.chain));
+        let mut proposal = driver.propose([&to.to_string(), method, arguments], steps, view, time);
+        proposal.plan.terms.order = self.replaces.map_or(Order::InTurn, |_| Order::Replaces);
+        proposal
+    }
+}
+
+/// Answers with the receipt and its events.
+struct Decoded(Arc<Chain>);
+
+#[async_trait]
+impl Hooks for Decoded {
+    async fn read(&self, mined: Receipt) -> Result<Reply> {
+        Ok(mined.into_reply(&self.0).await)
     }
 }

@@ -1,24 +1,29 @@
 //! What a transaction may cost, within the operator's caps.
 
-use alloy_primitives::{Address, U128, U256, address, hex};
+use alloy_primitives::{Address, U128, U256, address, keccak256};
+use alloy_sol_types::{SolCall, sol};
 use chaingate_core::amount::Unit;
 use chaingate_core::{Code, Error, Result};
 use num_bigint::BigUint;
 use serde_json::json;
 
 use crate::abi::Abi;
+use crate::rpc::caller::doomed;
 use crate::rpc::chain::{Block, Chain};
 use crate::rpc::client::RpcError;
 use crate::rpc::token::ask_number;
 use crate::settings::MAX_GAS;
-use crate::simulation::simulator::{FAILED, Simulator};
+use crate::simulation::simulator::Simulator;
 use crate::tx::transaction::Transaction;
 
 const TRANSFER_GAS: u64 = 21_000;
 
 const FEE_ORACLE: Address = address!("420000000000000000000000000000000000000F");
-const GET_L1_FEE: [u8; 4] = hex!("49948e0e");
-const GET_OPERATOR_FEE: [u8; 4] = hex!("275aedd2");
+
+sol! {
+    function getL1Fee(bytes) returns (uint256);
+    function getOperatorFee(uint256) returns (uint256);
+}
 
 /// What a unit of gas costs now.
 #[derive(Clone, Copy, Debug)]
@@ -31,11 +36,8 @@ pub struct Rate {
 impl Rate {
     pub async fn ask(chain: &Chain, block: &Block) -> Result<Self> {
         let ask = async |method| {
-            chain
-                .rpc
-                .request::<U128>(method, json!([]))
-                .await
-                .map(|price| price.to::<u128>())
+            let price = chain.rpc.request::<U128>(method, json!([])).await;
+            price.map(|price| price.to::<u128>())
         };
         let base = block.base_fee_per_gas.map(|fee| fee.to::<u128>());
         let tip = match base {
@@ -69,33 +71,31 @@ pub fn with_room(gas: u64) -> u64 {
 
 /// Gives the operator's cap, if `gas` is within it.
 pub fn check_gas(chain: &Chain, chain_id: u64, gas: u64) -> Result<u64> {
-    let cap = chain
-        .rules(chain_id)
-        .filter_map(|rules| rules.max_gas)
-        .min()
-        .unwrap_or(MAX_GAS);
+    let caps = chain.rules(chain_id).filter_map(|rules| rules.max_gas);
+    let cap = caps.min().unwrap_or(MAX_GAS);
     if gas > cap {
-        let message = format!(
-            "It needs {gas} gas, and the cap is {cap}. Nothing was sent. Only the operator can change max_gas, in the config file."
-        );
-        return Err(Error::new(Code::GasCapExceeded, message));
+        let cause = format!("It needs {gas} gas, and the cap is {cap}.");
+        return Err(Error::unsent(
+            Code::GasCapExceeded,
+            cause,
+            "Only the operator can change max_gas, in the config file.",
+        ));
     }
     Ok(cap)
 }
 
 /// Gives the operator's cap, if `price` is within it.
 pub fn check_price(chain: &Chain, chain_id: u64, price: u128) -> Result<u128> {
-    let cap = chain
-        .rules(chain_id)
-        .filter_map(|rules| rules.max_fee)
-        .min()
-        .unwrap_or(u128::MAX);
+    let caps = chain.rules(chain_id).filter_map(|rules| rules.max_fee);
+    let cap = caps.min().unwrap_or(u128::MAX);
     if price > cap {
         let (price, cap) = (gwei(price), gwei(cap));
-        let message = format!(
-            "Gas costs {price} now, and the cap is {cap}. Nothing was sent. Try later; only the operator can change max_fee_gwei."
-        );
-        return Err(Error::new(Code::FeeCapExceeded, message));
+        let cause = format!("Gas costs {price} now, and the cap is {cap}.");
+        return Err(Error::unsent(
+            Code::FeeCapExceeded,
+            cause,
+            "Try later; only the operator can change max_fee_gwei.",
+        ));
     }
     Ok(cap)
 }
@@ -122,10 +122,9 @@ pub async fn fill_in(
 /// Sets the gas limit, with room over `estimate`.
 fn set_gas(chain: &Chain, transaction: &mut Transaction, estimate: u64) -> Result<()> {
     let cap = check_gas(chain, transaction.chain_id, estimate)?;
-    transaction.gas = if estimate == TRANSFER_GAS {
-        estimate
-    } else {
-        with_room(estimate).min(cap)
+    transaction.gas = match estimate {
+        TRANSFER_GAS => estimate,
+        _ => with_room(estimate).min(cap),
     };
     Ok(())
 }
@@ -151,31 +150,17 @@ pub async fn surcharge(chain: &Chain, transaction: &Transaction) -> Result<BigUi
         return Ok(BigUint::ZERO);
     }
     // The oracle prices a transaction by its bytes. These stand in for its other fields, at their largest.
-    let envelope = [
-        transaction.to.as_slice(),
-        &alloy_primitives::keccak256(&transaction.data)[..],
-        &U256::MAX.to_be_bytes::<32>()[..16],
-    ]
-    .concat();
-    let unsigned =
-        alloy_dyn_abi::DynSolValue::Bytes([&envelope, &transaction.data[..]].concat()).abi_encode();
-    let l1 = ask_number(chain, FEE_ORACLE, [&GET_L1_FEE[..], &unsigned].concat());
-    let operator = ask_number(
-        chain,
-        FEE_ORACLE,
-        [
-            &GET_OPERATOR_FEE[..],
-            &U256::from(transaction.gas).to_be_bytes::<32>(),
-        ]
-        .concat(),
-    );
-    let (l1, operator) = tokio::try_join!(l1, operator)?;
-    let no_price = || {
-        Error::new(
-            Code::SimulationFailed,
-            "The chain's fee oracle gave no L1 fee, so the cost is unknown. Nothing was sent.",
-        )
-    };
+    let (to, data) = (transaction.to.as_slice(), &transaction.data[..]);
+    let unsigned = [to, &keccak256(data)[..], &[0xff; 16], data]
+        .concat()
+        .into();
+    let gas = U256::from(transaction.gas);
+    let (l1, operator) = tokio::try_join!(
+        ask_number(chain, FEE_ORACLE, getL1FeeCall(unsigned).abi_encode()),
+        ask_number(chain, FEE_ORACLE, getOperatorFeeCall(gas).abi_encode())
+    )?;
+    let unknown = "The chain's fee oracle gave no L1 fee, so the cost is unknown.";
+    let no_price = || Error::unsent(Code::SimulationFailed, unknown, "");
     Ok(l1.ok_or_else(no_price)? + operator.unwrap_or_default())
 }
 
@@ -204,5 +189,5 @@ pub async fn afford(chain: &Chain, wallet: Address, needed: BigUint) -> Result<(
         coin.format(&needed),
         coin.format(&balance)
     );
-    Err(Error::new(Code::SimulationFailed, message).about(FAILED))
+    Err(doomed(&message))
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use alloy_primitives::{Bytes, U256};
 use chaingate_core::Result;
-use chaingate_guard::{Plan, WrittenLimits};
+use chaingate_guard::{Proposal, WrittenLimits};
 use chaingate_target::ambiguity;
 use tokio::try_join;
 
@@ -20,7 +20,7 @@ use crate::words::natural;
 
 pub const NO_EFFECTS: &str = "The node shows no effects, so nothing goes unattended.";
 
-pub async fn plan(chain: &Arc<Chain>, call: Call) -> Result<Plan> {
+pub async fn plan(chain: &Arc<Chain>, call: Call) -> Result<Proposal> {
     let account = chain.account().await?;
     let wallet = account.address;
     let (chain_id, block) = try_join!(chain.confirm_id(), chain.latest_block())?;
@@ -75,23 +75,23 @@ pub async fn plan(chain: &Arc<Chain>, call: Call) -> Result<Plan> {
         None => None,
     };
 
-    let code = call
-        .contract
-        .as_ref()
-        .map(|pinned| format!("{:?}", pinned.pin.facts()))
-        .unwrap_or_default();
+    let facts = call.contract.as_ref().map(|pinned| pinned.pin.facts());
+    let code = facts.map(|it| format!("{it:?}")).unwrap_or_default();
     let quoted = ExactPlan {
         chain: Arc::clone(chain),
         account,
         quote,
-        contract: call.contract,
+        contract: call
+            .contract
+            .map(|it| (it.listing.settings.name.clone(), it.pin)),
         replaces: None,
     };
     let arguments = identity(call.value, &call.data);
-    let mut plan = quoted.into_plan(&call.method, &arguments, view, block.time());
+    let mut proposal = quoted.propose(&call.method, &arguments, view, block.time());
+    let plan = &mut proposal.plan;
     (plan.routine, plan.terms.spends, plan.terms.code) = (routine, spends, code);
     plan.doubt = doubt.or_else(|| block.misdated(&chain.settings.endpoint).filter(|_| routine));
-    Ok(plan)
+    Ok(proposal)
 }
 
 /// What tells a call from any other of its method.

@@ -5,8 +5,10 @@ use std::sync::Arc;
 
 use alloy_primitives::{Address, Bytes, U256};
 use chaingate_core::amount::Unit;
+use chaingate_core::json::pairs;
 use chaingate_core::{Code, Error, Json, Result};
 use num_bigint::BigUint;
+use serde::{Deserialize, Serialize};
 use tokio::try_join;
 
 use super::fees;
@@ -16,12 +18,13 @@ use crate::abi::Abi;
 use crate::asset::Asset;
 use crate::coin_token::CoinToken;
 use crate::contract::listing::Listing;
+use crate::rpc::caller::doomed;
 use crate::rpc::chain::Chain;
 use crate::rpc::token;
 use crate::simulation::bounds::Bounds;
 use crate::simulation::effects::Effects;
 use crate::simulation::intent::Intent;
-use crate::simulation::simulator::{FAILED, Simulation, Simulator};
+use crate::simulation::simulator::{Simulation, Simulator};
 use crate::tx::transaction::Transaction;
 use crate::words::natural;
 
@@ -55,13 +58,14 @@ pub struct Pinned {
 }
 
 /// A call, tried and priced.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Quote {
     pub transaction: Transaction,
     pub intent: Intent,
     /// `None` where the node cannot show effects.
     pub bounds: Option<Bounds>,
     /// The new allowance of each token and spender, where it is not lowered.
+    #[serde(with = "pairs")]
     pub grants: BTreeMap<(Address, Address), BigUint>,
     pub is_unlimited: bool,
     /// The most that is accepted on top of gas.
@@ -117,10 +121,8 @@ pub async fn quote(
     transaction: Transaction,
 ) -> Result<Quote> {
     let chain = assets.chain;
-    let is_token = call
-        .contract
-        .as_ref()
-        .is_some_and(|pinned| pinned.pin.unit.is_some());
+    let contract = call.contract.as_ref();
+    let is_token = contract.is_some_and(|pinned| pinned.pin.unit.is_some());
     let is_token = is_token || CoinToken::at(assets.chain_id, call.to).is_some();
     let intent = Intent::read(&transaction, is_token).canonical(assets.chain_id);
     let watched = assets.known_tokens();
@@ -153,11 +155,8 @@ pub async fn quote(
     if may_hide_a_spend {
         return Err(spend_unknown());
     }
-    let mut grants = simulation
-        .effects
-        .as_ref()
-        .map(|effects| effects.allowances.clone())
-        .unwrap_or_default();
+    let shown = simulation.effects.as_ref();
+    let mut grants = shown.map(|it| it.allowances.clone()).unwrap_or_default();
     if let Some((pair, declared, current)) = declared_allowance(chain, wallet, &intent).await?
         && declared >= current
         && declared != BigUint::ZERO
@@ -166,11 +165,10 @@ pub async fn quote(
         *granted = declared.max(granted.clone());
     }
     let is_unlimited = is_unlimited(chain, &intent, simulation.effects.as_ref(), &grants).await?;
-    let allowed = |pinned: &Pinned| {
-        pinned
-            .listing
+    let allowed = |it: &Pinned| {
+        it.listing
             .rules(assets.chain_id)
-            .all(|rules| rules.allow_unlimited)
+            .all(|it| it.allow_unlimited)
     };
     if is_unlimited && !call.contract.as_ref().is_some_and(allowed) {
         let message = "This would let another account take without limit: an allowance above the token's total supply, or \
@@ -220,14 +218,9 @@ pub async fn declared_allowance(
     else {
         return Ok(None);
     };
-    let current = token::ask_number(chain, *token, token::allowance(wallet, *spender))
-        .await?
-        .unwrap_or_default();
-    let declared = if *adds {
-        amount + &current
-    } else {
-        amount.clone()
-    };
+    let current = token::ask_number(chain, *token, token::allowance(wallet, *spender));
+    let current = current.await?.unwrap_or_default();
+    let declared = amount + &current * u8::from(*adds);
     Ok(Some(((*token, *spender), declared, current)))
 }
 
@@ -241,11 +234,9 @@ pub async fn simulate(
     let is_erc20_write = !simulator.transaction.data.is_empty()
         && matches!(intent, Intent::Allow { .. } | Intent::Transfer { .. });
     if is_erc20_write && simulation.returned[..] == [0; 32] {
-        return Err(Error::new(
-            Code::SimulationFailed,
+        return Err(doomed(
             "the token answers false. Check the balance and the allowance.",
-        )
-        .about(FAILED));
+        ));
     }
     Ok(simulation)
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use alloy_primitives::Address;
 use chaingate_core::amount::Unit;
-use chaingate_core::{Code, Error, Json, Result};
+use chaingate_core::{Code, Error, Json, Result, least};
 use chaingate_guard::{Guard, Limits, Recipient, Spend, SpendKind, WrittenLimits};
 use num_bigint::BigUint;
 
@@ -27,18 +27,10 @@ pub struct Assets<'a> {
 impl<'a> Assets<'a> {
     /// The contracts that have limits, or are pinned as tokens.
     pub fn known_tokens(self) -> BTreeSet<Address> {
-        let is_token = |rules: &&ContractRules| {
-            rules.limits.is_set()
-                || rules
-                    .pin
-                    .current()
-                    .is_ok_and(|pin| pin.is_some_and(|pin| pin.unit.is_some()))
-        };
-        self.chain
-            .contract_rules(self.chain_id)
-            .filter(is_token)
-            .map(|rules| rules.address)
-            .collect()
+        let is_token =
+            |rules: &&ContractRules| rules.limits.is_set() || pinned_unit(rules).is_some();
+        let rules = self.chain.contract_rules(self.chain_id).filter(is_token);
+        rules.map(|rules| rules.address).collect()
     }
 
     /// Where a token is the coin, the limits on either bind both.
@@ -66,14 +58,10 @@ impl<'a> Assets<'a> {
         if let Some(coin) = CoinToken::at(self.chain_id, token) {
             return Some(Unit::new(&self.chain.settings.symbol, coin.decimals));
         }
-        self.chain.rules_at(self.chain_id, token).find_map(|rules| {
-            rules
-                .pin
-                .current()
-                .ok()?
-                .filter(|pin| pin.address == token)?
-                .unit
-        })
+        let mut rules = self.chain.rules_at(self.chain_id, token);
+        rules
+            .find_map(|it| pinned_unit(it).filter(|(address, _)| *address == token))
+            .map(|it| it.1)
     }
 
     /// A limited token's is the pinned one. Any other is the node's word, and only for showing.
@@ -126,19 +114,17 @@ impl<'a> Assets<'a> {
     /// The most that a transaction's fee can be, against the daily limit of unattended fees.
     pub fn fee(self, amount: BigUint) -> Result<Spend> {
         let unit = self.chain.coin();
-        let set = self.chain.rules(self.chain_id).filter_map(|rules| {
-            Some(
-                unit.base_units(rules.max_fees_per_day.as_ref()?)
-                    .map_err(|cause| rules.limits.misfit(&cause)),
-            )
-        });
-        let per_day = set
-            .collect::<Result<Vec<_>>>()?
-            .into_iter()
-            .min()
-            .or(Some(FEES_PER_DAY_WEI.into()));
+        let mut per_day = None;
+        for rules in self.chain.rules(self.chain_id) {
+            let most = rules
+                .max_fees_per_day
+                .as_ref()
+                .map(|it| unit.base_units(it));
+            let most = most.transpose().map_err(|it| rules.limits.misfit(it))?;
+            per_day = least(per_day, most);
+        }
         let limits = Limits {
-            per_day,
+            per_day: per_day.or(Some(FEES_PER_DAY_WEI.into())),
             ..Limits::default()
         };
         Ok(Spend {
@@ -161,16 +147,11 @@ impl<'a> Assets<'a> {
         if let Intent::Transfer { asset, amount, .. } = outlay.intent {
             raise(*asset, amount.clone());
         }
-        let simulated = outlay.effects.into_iter().flat_map(|effects| {
-            effects
-                .changes
-                .keys()
-                .map(|asset| (*asset, effects.outflow(*asset)))
-        });
-        for (asset, amount) in simulated
-            .chain([(Asset::Coin, outlay.value.clone())])
-            .filter(|(_, amount)| *amount != BigUint::ZERO)
-        {
+        let mut simulated = vec![(Asset::Coin, outlay.value.clone())];
+        if let Some(effects) = outlay.effects {
+            simulated.extend(effects.changes.keys().map(|it| (*it, effects.outflow(*it))));
+        }
+        for (asset, amount) in simulated.into_iter().filter(|it| it.1 != BigUint::ZERO) {
             raise(asset, amount);
         }
 
@@ -189,15 +170,9 @@ impl<'a> Assets<'a> {
             spends.push(self.spend(asset, kind, amount, recipient).await?);
         }
         for ((token, spender), allowance) in &outlay.grants {
-            spends.push(
-                self.spend(
-                    Asset::Token(*token),
-                    SpendKind::Grant,
-                    allowance.clone(),
-                    *spender,
-                )
-                .await?,
-            );
+            let (token, allowance) = (Asset::Token(*token), allowance.clone());
+            let grant = self.spend(token, SpendKind::Grant, allowance, *spender);
+            spends.push(grant.await?);
         }
         Ok(spends)
     }
@@ -206,6 +181,12 @@ impl<'a> Assets<'a> {
         let mut contracts = self.chain.contract_rules(self.chain_id);
         contracts.any(|rules| rules.limits.is_set()) || !self.written(Asset::Coin).is_empty()
     }
+}
+
+/// With the address that its pin is of.
+fn pinned_unit(rules: &ContractRules) -> Option<(Address, Unit)> {
+    let pin = rules.pin.current().ok()??;
+    Some((pin.address, pin.unit?))
 }
 
 pub fn spend_unknown() -> Error {
@@ -240,12 +221,7 @@ pub async fn limits_left(
         return Ok(None);
     }
     let (unit, now) = tokio::try_join!(assets.unit(asset), chain.time())?;
-    let spent = guard
-        .spent(
-            assets.asset_id(asset),
-            chain.sender().await?.to_string(),
-            now,
-        )
-        .await?;
+    let signer = chain.sender().await?.to_string();
+    let spent = guard.spent(assets.asset_id(asset), signer, now).await?;
     WrittenLimits::describe(&written, &unit, &spent, within_limits).map(Some)
 }

@@ -10,6 +10,7 @@ use super::quote::{Call, Quote};
 use super::spends::Assets;
 use crate::asset::Asset;
 use crate::rpc::chain::Chain;
+use crate::settings::{ChainSettings, ContractSettings};
 use crate::simulation::intent::Intent;
 use crate::tx::transaction::Transaction;
 use crate::words::natural;
@@ -24,34 +25,21 @@ pub async fn of(assets: Assets<'_>, wallet: Address, call: &Call, quote: &Quote)
     view.warnings = warnings(assets.chain, call, quote).await?;
     view.facts.extend(movements(assets, quote).await?);
     view.facts.extend(grants(assets, quote).await?);
-    if let Some(pinned) = &call.contract {
-        view.facts.push(Fact::new(
-            "Contract",
-            format!("{} ({})", call.to, pinned.listing.settings.name),
-        ));
-        view.facts.push(Fact::new("Function", &call.method));
-    }
     view.arguments.clone_from(&call.arguments);
-    close(
-        &mut view,
-        assets.chain,
-        wallet,
-        &quote.transaction,
-        &quote.most_surcharge,
-    );
-    if let Some(pinned) = &call.contract {
-        view.evidence.push(Fact::new(
-            "Calldata",
-            format!(
-                "{} bytes, keccak-256 {}",
-                call.data.len(),
-                keccak256(&call.data)
-            ),
-        ));
-        view.evidence.push(Fact::new(
-            "ABI",
-            format!("{}, as pinned", pinned.listing.settings.abi),
-        ));
+    let contract = call.contract.as_ref().map(|it| &it.listing.settings);
+    if let Some(ContractSettings { name, address, .. }) = contract {
+        let contract = Fact::new("Contract", format!("{address} ({name})"));
+        view.facts
+            .extend([contract, Fact::new("Function", &call.method)]);
+    }
+    let (transaction, surcharge) = (&quote.transaction, &quote.most_surcharge);
+    close(&mut view, assets.chain, wallet, transaction, surcharge);
+    if let Some(ContractSettings { abi, .. }) = contract {
+        let (bytes, hash) = (call.data.len(), keccak256(&call.data));
+        view.evidence.extend([
+            Fact::new("Calldata", format!("{bytes} bytes, keccak-256 {hash}")),
+            Fact::new("ABI", format!("{abi}, as pinned")),
+        ]);
     }
     Ok(view)
 }
@@ -64,55 +52,38 @@ pub fn close(
     transaction: &Transaction,
     most_surcharge: &BigUint,
 ) {
-    let coin = chain.coin();
-    let network = format!(
-        "{} (chain id {}, through {})",
-        chain.settings.name, transaction.chain_id, chain.settings.endpoint
-    );
+    let (coin, ChainSettings { name, endpoint, .. }) = (chain.coin(), &chain.settings);
+    let Transaction { chain_id, gas, .. } = transaction;
+    let network = format!("{name} (chain id {chain_id}, through {endpoint})");
     view.facts
         .extend([Fact::new("Network", network), Fact::new("Signer", wallet)]);
-    let surcharge = match most_surcharge {
-        none if *none == BigUint::ZERO => String::new(),
-        most => format!(
-            ", with an L1 fee of up to {} (twice today's; the chain does not cap it)",
-            coin.number(most)
-        ),
-    };
+    let mut fee = coin.format(&(most_for_gas(transaction) + most_surcharge));
+    if *most_surcharge != BigUint::ZERO {
+        let most = coin.number(most_surcharge);
+        fee +=
+            &format!(", with an L1 fee of up to {most} (twice today's; the chain does not cap it)");
+    }
+    let price = gwei(transaction.max_fee);
     view.evidence.extend([
         Fact::new("Value", coin.format(&natural(transaction.value))),
-        Fact::new(
-            "Fee",
-            format!(
-                "at most {}{surcharge}",
-                coin.format(&(most_for_gas(transaction) + most_surcharge))
-            ),
-        ),
-        Fact::new(
-            "Gas",
-            format!(
-                "at most {}, at up to {}",
-                transaction.gas,
-                gwei(transaction.max_fee)
-            ),
-        ),
+        Fact::new("Fee", format!("at most {fee}")),
+        Fact::new("Gas", format!("at most {gas}, at up to {price}")),
     ]);
 }
 
 async fn opening(assets: Assets<'_>, call: &Call, quote: &Quote) -> Result<View> {
-    let (headline, facts) = match &quote.intent {
+    let mut view = View::default();
+    view.headline.clone_from(&call.headline);
+    match &quote.intent {
         Intent::Transfer {
             asset,
             from,
             to,
             amount,
         } => {
-            let facts = [Fact::new("To", to)]
-                .into_iter()
-                .chain(from.map(|from| Fact::new("From", from)));
-            (
-                format!("Send {}", assets.unit(*asset).await?.format(amount)),
-                facts.collect(),
-            )
+            view.headline = format!("Send {}", assets.unit(*asset).await?.format(amount));
+            view.facts.push(Fact::new("To", to));
+            view.facts.extend(from.map(|from| Fact::new("From", from)));
         }
         Intent::Allow {
             token,
@@ -121,52 +92,29 @@ async fn opening(assets: Assets<'_>, call: &Call, quote: &Quote) -> Result<View>
             ..
         } => {
             let unit = assets.unit(Asset::Token(*token)).await?;
-            let headline = match quote.grants.get(&(*token, *spender)) {
+            view.headline = match quote.grants.get(&(*token, *spender)) {
                 Some(granted) => format!("Allow spending of {}", unit.format(granted)),
                 None => format!("Lower an allowance to {}", unit.format(amount)),
             };
-            (
-                headline,
-                vec![Fact::new("Spender", spender), Fact::new("Expires", "never")],
-            )
+            view.facts = vec![Fact::new("Spender", spender), Fact::new("Expires", "never")];
         }
-        Intent::Operator { operator, .. } => {
-            (call.headline.clone(), vec![Fact::new("Operator", operator)])
-        }
-        Intent::Other => (call.headline.clone(), Vec::new()),
-    };
-    Ok(View {
-        headline,
-        facts,
-        ..View::default()
-    })
+        Intent::Operator { operator, .. } => view.facts.push(Fact::new("Operator", operator)),
+        Intent::Other => {}
+    }
+    Ok(view)
 }
 
 async fn warnings(chain: &Chain, call: &Call, quote: &Quote) -> Result<Vec<String>> {
-    let recipient = if let Intent::Transfer { to, .. } = quote.intent {
-        Some(to)
-    } else {
-        None
-    };
-    let operators = quote
-        .effects()
-        .into_iter()
-        .flat_map(|effects| &effects.operators)
-        .map(|(_, operator, _)| *operator);
-    let named = if let Intent::Operator { operator, .. } = quote.intent {
-        Some(operator)
-    } else {
-        None
-    };
+    let mut spenders = Vec::from_iter(quote.grants.keys().map(|(_, spender)| *spender));
+    spenders.extend(operators(quote).map(|(_, operator, _)| *operator));
+    let mut recipient = None;
+    match quote.intent {
+        Intent::Transfer { to, .. } => recipient = Some(to),
+        Intent::Operator { operator, .. } => spenders.push(operator),
+        Intent::Allow { .. } | Intent::Other => {}
+    }
     let mut has_codeless_spender = false;
-    for spender in quote
-        .grants
-        .keys()
-        .map(|(_, spender)| *spender)
-        .chain(operators)
-        .chain(named)
-        .collect::<Vec<_>>()
-    {
+    for spender in spenders {
         has_codeless_spender |= chain.code(spender).await?.is_empty();
     }
     let warnings = [
@@ -216,73 +164,52 @@ async fn movements(assets: Assets<'_>, quote: &Quote) -> Result<Vec<Fact>> {
     let Some(bounds) = &quote.bounds else {
         return Ok(Vec::new());
     };
-    let label = |change: &BigInt| {
-        if *change < BigInt::ZERO {
-            "Leaves"
-        } else {
-            "Enters"
-        }
+    let sides = |change: &BigInt| match *change < BigInt::ZERO {
+        true => ("Leaves", "at most"),
+        false => ("Enters", "at least"),
     };
     let mut facts = Vec::new();
     for ((asset, change), floor) in bounds.expected.changes.iter().zip(bounds.floors.values()) {
         let unit = assets.unit(*asset).await?;
-        let bound = if *change < BigInt::ZERO {
-            "at most"
-        } else {
-            "at least"
-        };
-        let which = if let Asset::Token(token) = asset {
-            format!(", token {token}")
-        } else {
-            String::new()
-        };
-        let amounts = format!(
-            "{} ({bound} {})",
+        let (label, bound) = sides(change);
+        let (expected, floor) = (
             unit.format(change.magnitude()),
-            unit.number(floor.magnitude())
+            unit.number(floor.magnitude()),
         );
-        facts.push(Fact::new(label(change), amounts + &which));
+        let mut amounts = format!("{expected} ({bound} {floor})");
+        if let Asset::Token(token) = asset {
+            amounts += &format!(", token {token}");
+        }
+        facts.push(Fact::new(label, amounts));
     }
     for ((collection, id), change) in &bounds.expected.collectibles {
-        facts.push(Fact::new(
-            label(change),
-            format!(
-                "{} of NFT #{id}, collection {collection}",
-                change.magnitude()
-            ),
-        ));
+        let which = format!(
+            "{} of NFT #{id}, collection {collection}",
+            change.magnitude()
+        );
+        facts.push(Fact::new(sides(change).0, which));
     }
     facts.sort_by_key(|fact| fact.label != "Leaves");
     if bounds.expected.count() == 0 && quote.intent == Intent::Other && !is_partial(quote) {
-        facts.push(Fact::new(
-            "Effects",
-            "nothing leaves or enters the wallet, but the fee",
-        ));
+        let nothing = "nothing leaves or enters the wallet, but the fee";
+        facts.push(Fact::new("Effects", nothing));
     }
     Ok(facts)
 }
 
 async fn grants(assets: Assets<'_>, quote: &Quote) -> Result<Vec<Fact>> {
-    let mut facts = Vec::new();
+    let mut grants = Vec::new();
     for ((token, spender), allowance) in &quote.grants {
-        let unit = assets.unit(Asset::Token(*token)).await?;
-        facts.push(Fact::new(
-            "Grants",
-            format!("{} to {spender}, token {token}", unit.format(allowance)),
-        ));
+        let amount = assets.unit(Asset::Token(*token)).await?.format(allowance);
+        grants.push(format!("{amount} to {spender}, token {token}"));
     }
-    for (collection, operator, id) in quote
-        .effects()
-        .into_iter()
-        .flat_map(|effects| &effects.operators)
-    {
-        let which = id
-            .as_ref()
-            .map_or("every NFT".to_owned(), |id| format!("NFT #{id}"));
-        facts.push(Fact::new(
-            "Grants",
-            format!("{which} to {operator}, collection {collection}"),
-        ));
-    }
-    Ok(facts)
+    grants.extend(operators(quote).map(|(collection, operator, id)| match id {
+        Some(id) => format!("NFT #{id} to {operator}, collection {collection}"),
+        None => format!("every NFT to {operator}, collection {collection}"),
+    }));
+    Ok(grants.iter().map(|it| Fact::new("Grants", it)).collect())
+}
+
+fn operators(quote: &Quote) -> impl Iterator<Item = &(Address, Address, Option<BigUint>)> {
+    quote.effects().into_iter().flat_map(|it| &it.operators)
 }

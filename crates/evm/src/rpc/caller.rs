@@ -14,13 +14,14 @@ use super::chain::Chain;
 use super::client::RpcError;
 use super::overrides::Overrides;
 use crate::abi::Abi;
-use crate::simulation::simulator::FAILED;
 use crate::tx::transaction::Transaction;
 
 /// Offsets may overlap, so a small reply can claim to hold a great deal.
 const MAX_DECODED_BYTES: usize = 32 * 1024 * 1024;
 
 const LAG_PAUSES: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(2)];
+
+pub const FAILED: &str = "The transaction fails in simulation";
 
 /// An error with this code, for this revert data.
 pub type Explain = fn(Code, &[u8]) -> Error;
@@ -44,14 +45,11 @@ pub struct CallRequest {
 
 impl CallRequest {
     pub fn of(from: Address, transaction: &Transaction) -> Self {
-        let Transaction {
-            to, value, data, ..
-        } = transaction.clone();
         Self {
             from,
-            to,
-            value,
-            data,
+            to: transaction.to,
+            value: transaction.value,
+            data: transaction.data.clone(),
             ..Self::default()
         }
     }
@@ -64,6 +62,34 @@ impl CallRequest {
             data: call.abi_encode().into(),
             ..Self::default()
         }
+    }
+
+    /// As a node takes it. It has no price, so that a balance shows only its effects.
+    pub fn to_json(&self) -> Json {
+        let mut call =
+            json!({"from": self.from, "to": self.to, "value": self.value, "data": self.data});
+        if let Some(gas) = self.gas {
+            call["gas"] = json!(U64::from(gas));
+        }
+        call
+    }
+
+    pub async fn send<T: DeserializeOwned>(
+        &self,
+        chain: &Chain,
+        method: &str,
+        block: &str,
+    ) -> Result<T, RpcError> {
+        let mut params = vec![self.to_json(), block.into()];
+        params.extend(self.overrides.to_json());
+        chain.rpc.request(method, params.into()).await
+    }
+
+    /// The next block can cost more than the latest, as a pool's first trade in a block does.
+    pub async fn estimate(&self, chain: &Chain) -> Result<u64, RpcError> {
+        let at = |block| self.send::<U64>(chain, "eth_estimateGas", block);
+        let (latest, next) = tokio::join!(at("latest"), at("pending"));
+        Ok(latest?.max(next.unwrap_or_default()).to())
     }
 }
 
@@ -83,103 +109,56 @@ impl Caller {
 
     /// At one block, which a node behind a load balancer may need a moment to have.
     pub async fn ask_at<C: SolCall>(&self, block: U64, to: Address, call: C) -> Result<C::Return> {
-        let (request, block) = (
-            CallRequest::call(Address::ZERO, to, &call),
-            format!("{block:#x}"),
-        );
-        let ask = || self.request::<Bytes>("eth_call", &request, &block, Code::Rejected);
+        let request = CallRequest::call(Address::ZERO, to, &call);
+        let block = format!("{block:#x}");
+        let ask = || self.read_at(&request, &block);
         decode::<C>(to, &despite_lag(ask).await?)
     }
 
     /// What `request` returns, where that is the answer to a question.
     pub async fn read(&self, request: &CallRequest) -> Result<Bytes> {
-        let (_, returned) = tokio::try_join!(
-            self.chain.id(),
-            self.request("eth_call", request, "latest", Code::Rejected)
-        )?;
+        let (_, returned) = tokio::try_join!(self.chain.id(), self.read_at(request, "latest"))?;
         Ok(returned)
     }
 
     /// What `request` returns, where it is about to be sent.
     pub async fn simulate(&self, request: &CallRequest) -> Result<Bytes> {
-        self.try_out("eth_call", request, "latest").await
+        let called = request.send(&self.chain, "eth_call", "latest");
+        called.await.map_err(|error| failed(error, self.explain))
     }
 
-    /// The next block can cost more than the latest, as a pool's first trade in a block does.
     pub async fn estimate(&self, request: &CallRequest) -> Result<u64> {
-        let at = |block| self.try_out::<U64>("eth_estimateGas", request, block);
-        let (latest, next) = tokio::join!(at("latest"), at("pending"));
-        Ok(latest?.max(next.unwrap_or_default()).to())
+        let estimate = request.estimate(&self.chain).await;
+        estimate.map_err(|error| failed(error, self.explain))
     }
 
     /// What `request` returns with its overrides, and its gas. Some nodes take overrides in a call and
     /// not in an estimate.
     pub async fn rehearse(&self, request: &CallRequest) -> Result<(Bytes, Option<u64>)> {
         let (returned, estimate) = tokio::join!(self.simulate(request), self.estimate(request));
-        let (returned, is_plain) = (returned?, request.overrides.to_json().is_none());
-        Ok((
-            returned,
-            if is_plain {
-                Some(estimate?)
-            } else {
-                estimate.ok()
-            },
-        ))
-    }
-
-    async fn try_out<T: DeserializeOwned>(
-        &self,
-        method: &str,
-        request: &CallRequest,
-        block: &str,
-    ) -> Result<T> {
-        let tried = self
-            .request(method, request, block, Code::SimulationFailed)
-            .await;
-        tried.map_err(|error| match error.code {
-            Code::SimulationFailed => error.about(FAILED),
-            _ => error,
-        })
-    }
-
-    async fn request<T: DeserializeOwned>(
-        &self,
-        method: &str,
-        request: &CallRequest,
-        block: &str,
-        code: Code,
-    ) -> Result<T> {
-        let CallRequest {
-            from,
-            to,
-            value,
-            data,
-            gas,
-            overrides,
-        } = request;
-        let mut call = json!({"from": from, "to": to, "value": value, "data": data});
-        if let Some(gas) = gas {
-            call["gas"] = json!(U64::from(*gas));
+        match request.overrides.to_json() {
+            None => Ok((returned?, Some(estimate?))),
+            Some(_) => Ok((returned?, estimate.ok())),
         }
-        let params: Json = [call, block.into()]
-            .into_iter()
-            .chain(overrides.to_json())
-            .collect();
-        self.chain
-            .rpc
-            .request(method, params)
-            .await
-            .map_err(|error| match error {
-                RpcError::Refused(refusal)
-                    if !refusal.is_rate_limit() || refusal.revert_data().is_some() =>
-                {
-                    refusal
-                        .revert_data()
-                        .map_or_else(|| refusal.explain(code), |data| (self.explain)(code, &data))
-                }
-                error => error.into(),
-            })
     }
+
+    async fn read_at(&self, request: &CallRequest, block: &str) -> Result<Bytes> {
+        let called = request.send(&self.chain, "eth_call", block).await;
+        called.map_err(|error| error.of_call(Code::Rejected, self.explain))
+    }
+}
+
+/// For a transaction that was tried, and is about to be sent.
+pub fn failed(error: RpcError, reverted: impl FnOnce(Code, &[u8]) -> Error) -> Error {
+    match error.of_call(Code::SimulationFailed, reverted) {
+        error if error.code == Code::SimulationFailed => error.unsent_as(FAILED),
+        error => error,
+    }
+}
+
+/// A refusal by a simulation.
+pub fn doomed(why: &str) -> Error {
+    Error::new(Code::SimulationFailed, why).unsent_as(FAILED)
 }
 
 /// For a read at a block that a node behind a load balancer may need a moment to have.
@@ -197,15 +176,13 @@ pub async fn despite_lag<T, F: Future<Output = Result<T>>>(read: impl Fn() -> F)
 pub fn decode<C: SolCall>(contract: Address, returned: &[u8]) -> Result<C::Return> {
     let config = AbiDecoderConfig::new().memory_limit(MAX_DECODED_BYTES);
     C::abi_decode_returns_with_config(returned, config).map_err(|_| {
-        let cause = if returned.is_empty() {
-            "gave no answer"
-        } else {
-            "gave a malformed answer"
+        let kind = match returned {
+            [] => "no",
+            _ => "a malformed",
         };
-        let message = format!(
-            "{contract} {cause} to {}. Check the address and the network.",
-            C::SIGNATURE
-        );
+        let asked = C::SIGNATURE;
+        let message =
+            format!("{contract} gave {kind} answer to {asked}. Check the address and the network.");
         Error::new(Code::Rejected, message)
     })
 }

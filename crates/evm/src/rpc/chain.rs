@@ -11,12 +11,14 @@ use chaingate_guard::CallId;
 use chaingate_http::Endpoint;
 use chaingate_target::{Finding, Level};
 use num_bigint::BigUint;
-use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::sync::OnceCell;
 use tokio::time::timeout;
 
 use super::client::{Rpc, RpcError};
+use crate::settings::ContractSettings;
 use crate::signer::{Account, Signer};
 use crate::words::natural;
 use crate::{AbiSource, ChainRules, ChainSettings, ContractRules, Settings};
@@ -32,7 +34,7 @@ pub struct Chain {
     id: OnceCell<u64>,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Block {
     pub number: U64,
@@ -46,12 +48,11 @@ impl Block {
     /// chain on this machine is moved on by hand.
     pub fn misdated(&self, node: &Endpoint) -> Option<String> {
         let ahead = self.time().since(Timestamp::now());
-        (ahead > MAX_AHEAD && !node.is_loopback()).then(|| {
-            format!(
-                "The node's time is {} ahead of this machine's clock.",
-                roughly(ahead)
-            )
-        })
+        let warning = format!(
+            "The node's time is {} ahead of this machine's clock.",
+            roughly(ahead)
+        );
+        (ahead > MAX_AHEAD && !node.is_loopback()).then_some(warning)
     }
 
     pub fn time(&self) -> Timestamp {
@@ -99,13 +100,8 @@ impl Chain {
             None => self.sender().await?,
         };
         let network = network(self.known_id().await?);
-        Ok(CallId::new(
-            &wallet.to_string(),
-            &network,
-            to,
-            method,
-            arguments,
-        ))
+        let wallet = wallet.to_string();
+        Ok(CallId::new(&wallet, &network, to, method, arguments))
     }
 
     pub fn coin(&self) -> Unit {
@@ -130,10 +126,8 @@ impl Chain {
         if let Some(relayer) = signer.relayer() {
             relayer.check_chain(self.known_id().await?)?;
         }
-        let address = signer
-            .address(true)
-            .await?
-            .ok_or_else(|| Error::internal("a signer has no address"))?;
+        let missing = || Error::internal("a signer has no address");
+        let address = signer.address(true).await?.ok_or_else(missing)?;
         Ok(Account { address, signer })
     }
 
@@ -160,13 +154,8 @@ impl Chain {
 
     /// As `whoami` shows it.
     pub fn describe(&self) -> Json {
-        let ChainSettings {
-            name,
-            chain_id,
-            endpoint,
-            ..
-        } = &self.settings;
-        json!({"chain": name, "chain_id": chain_id, "host": endpoint.to_string()})
+        let it = &self.settings;
+        json!({"chain": it.name, "chain_id": it.chain_id, "host": it.endpoint.to_string()})
     }
 
     /// As `whoami` shows it. `None` if there is no key.
@@ -176,16 +165,9 @@ impl Chain {
             Err(error) => return Some(json!({"chain": self.settings.name, "error": error})),
         };
         let mut json = json!({"chain": self.settings.name, "address": wallet.to_string()});
-        let asked = timeout(BALANCE_WAIT, async {
-            tokio::try_join!(self.id(), self.balance(wallet))
-        })
-        .await;
-        match asked.unwrap_or_else(|_| {
-            Err(Error::new(
-                Code::Unreachable,
-                "The node did not answer in time.",
-            ))
-        }) {
+        let asked = async { tokio::try_join!(self.id(), self.balance(wallet)) };
+        let late = Error::new(Code::Unreachable, "The node did not answer in time.");
+        match timeout(BALANCE_WAIT, asked).await.unwrap_or(Err(late)) {
             Ok((id, balance)) => {
                 (json["chain_id"], json["balance"]) =
                     (id.into(), self.coin().format(&balance).into())
@@ -198,47 +180,32 @@ impl Chain {
     /// Its key, its node and its clock.
     pub async fn diagnose(&self) -> Vec<Finding> {
         let (name, endpoint) = (&self.settings.name, &self.settings.endpoint);
+        let network = format!("network {name}");
         let (id, block) = match tokio::try_join!(self.id(), self.latest_block()) {
             Ok(reached) => reached,
-            Err(error) => {
-                return vec![Finding::new(
-                    Level::Failure,
-                    format!("network {name}"),
-                    error,
-                )];
-            }
+            Err(error) => return vec![Finding::new(Level::Failure, network, error)],
         };
-        let held = async {
-            let Some(wallet) = self.wallet().await? else {
-                return Ok((Level::Ok, "none, so it only reads".to_owned()));
-            };
-            let balance = self.balance(wallet).await?;
-            Ok(match balance == BigUint::ZERO && self.writer().is_ok() {
-                true => (
-                    Level::Warning,
-                    format!(
-                        "{wallet} has no {} for gas. Send it some.",
-                        self.settings.symbol
-                    ),
-                ),
-                false => (
-                    Level::Ok,
-                    format!("{wallet}, with {}", self.coin().format(&balance)),
-                ),
-            })
-        };
-        let (level, text) = held
-            .await
-            .unwrap_or_else(|error: Error| (Level::Failure, error.message));
+        let key = self.diagnose_key().await;
+        let (level, held) = key.unwrap_or_else(|error| (Level::Failure, error.to_string()));
+        let reached = format!("chain {id} through {endpoint}, at block {}", block.number);
         vec![
-            Finding::new(level, format!("key {name}"), text),
-            Finding::new(
-                Level::Ok,
-                format!("network {name}"),
-                format!("chain {id} through {endpoint}, at block {}", block.number),
-            ),
+            Finding::new(level, format!("key {name}"), held),
+            Finding::new(Level::Ok, network, reached),
             Finding::clock(name, block.time()),
         ]
+    }
+
+    async fn diagnose_key(&self) -> Result<(Level, String)> {
+        let Some(wallet) = self.wallet().await? else {
+            return Ok((Level::Ok, "none, so it only reads".to_owned()));
+        };
+        let (balance, symbol) = (self.balance(wallet).await?, &self.settings.symbol);
+        if balance == BigUint::ZERO && self.writer().is_ok() {
+            let unfunded = format!("{wallet} has no {symbol} for gas. Send it some.");
+            return Ok((Level::Warning, unfunded));
+        }
+        let balance = self.coin().format(&balance);
+        Ok((Level::Ok, format!("{wallet}, with {balance}")))
     }
 
     /// The chain's id, as the node confirmed it once.
@@ -248,40 +215,26 @@ impl Chain {
 
     /// Asks the node again, as every write does.
     pub async fn confirm_id(&self) -> Result<u64> {
-        let ChainSettings {
-            name,
-            endpoint,
-            chain_id,
-            ..
-        } = &self.settings;
-        let said = self
-            .rpc
-            .request::<U64>("eth_chainId", json!([]))
-            .await?
-            .to();
-        match chain_id.or(self.id.get().copied()) {
-            Some(expected) if expected != said => {
-                let message = format!(
-                    "{endpoint} is a node of chain {said}, and {name} is chain {expected}. Correct its rpc_url or its chain_id."
-                );
-                Err(Error::new(Code::Unverified, message))
-            }
-            _ => Ok(said),
-        }
+        let ChainSettings { name, endpoint, .. } = &self.settings;
+        let said = self.ask::<U64>("eth_chainId", json!([])).await?.to();
+        let known = self.settings.chain_id.or(self.id.get().copied());
+        let Some(expected) = known.filter(|id| *id != said) else {
+            return Ok(said);
+        };
+        let message = format!(
+            "{endpoint} is a node of chain {said}, and {name} is chain {expected}. Correct its rpc_url or its chain_id."
+        );
+        Err(Error::new(Code::Unverified, message))
     }
 
     pub fn rules(&self, id: u64) -> impl Iterator<Item = &ChainRules> {
-        self.all
-            .chain_rules
-            .iter()
-            .filter(move |rules| rules.chain_id == id)
+        let all = self.all.chain_rules.iter();
+        all.filter(move |rules| rules.chain_id == id)
     }
 
     pub fn contract_rules(&self, id: u64) -> impl Iterator<Item = &ContractRules> {
-        self.all
-            .contract_rules
-            .iter()
-            .filter(move |rules| rules.chain_id == id)
+        let all = self.all.contract_rules.iter();
+        all.filter(move |rules| rules.chain_id == id)
     }
 
     /// One address can be listed several times, and the rules of each listing hold.
@@ -290,30 +243,31 @@ impl Chain {
             .filter(move |rules| rules.address == address)
     }
 
+    pub fn listed(&self, name: &str) -> Option<&ContractSettings> {
+        self.all.contracts.iter().find(|it| it.name == name)
+    }
+
     /// The ABIs of the contracts on this chain whose address is `wanted`.
     pub fn listed_abis(&self, wanted: impl Fn(Address) -> bool) -> Vec<(Address, AbiSource)> {
-        let listed =
-            self.all.contracts.iter().filter(|contract| {
-                contract.chain == self.settings.name && wanted(contract.address)
-            });
-        listed
-            .map(|contract| (contract.address, contract.abi.clone()))
-            .collect()
+        let listed = self.all.contracts.iter();
+        let listed = listed.filter(|it| it.chain == self.settings.name && wanted(it.address));
+        listed.map(|it| (it.address, it.abi.clone())).collect()
+    }
+
+    /// For a question to which a refusal is no answer.
+    pub async fn ask<T: DeserializeOwned>(&self, method: &str, params: Json) -> Result<T> {
+        Ok(self.rpc.request(method, params).await?)
     }
 
     pub async fn latest_block(&self) -> Result<Block> {
-        Ok(self
-            .rpc
-            .request("eth_getBlockByNumber", json!(["latest", false]))
-            .await?)
+        self.ask("eth_getBlockByNumber", json!(["latest", false]))
+            .await
     }
 
     /// By its number or a tag. `None` if the node does not have it.
-    pub async fn block(&self, which: impl serde::Serialize) -> Result<Option<Block>> {
-        Ok(self
-            .rpc
-            .request("eth_getBlockByNumber", json!([which, false]))
-            .await?)
+    pub async fn block(&self, which: impl Serialize) -> Result<Option<Block>> {
+        self.ask("eth_getBlockByNumber", json!([which, false]))
+            .await
     }
 
     /// The chain's own clock, by which limits are counted.
@@ -322,35 +276,22 @@ impl Chain {
     }
 
     pub async fn code(&self, address: Address) -> Result<Bytes> {
-        Ok(self
-            .rpc
-            .request("eth_getCode", json!([address, "latest"]))
-            .await?)
+        self.ask("eth_getCode", json!([address, "latest"])).await
     }
 
     pub async fn balance(&self, address: Address) -> Result<BigUint> {
         self.balance_at(address, "latest").await
     }
 
-    pub async fn balance_at(
-        &self,
-        address: Address,
-        block: impl serde::Serialize,
-    ) -> Result<BigUint> {
-        Ok(natural(
-            self.rpc
-                .request("eth_getBalance", json!([address, block]))
-                .await?,
-        ))
+    pub async fn balance_at(&self, owner: Address, block: impl Serialize) -> Result<BigUint> {
+        let balance = self.ask("eth_getBalance", json!([owner, block]));
+        balance.await.map(natural)
     }
 
     /// How many transactions `address` had sent by `block`, a tag or a number.
-    pub async fn nonce(&self, address: Address, block: impl serde::Serialize) -> Result<u64> {
-        Ok(self
-            .rpc
-            .request::<U64>("eth_getTransactionCount", json!([address, block]))
-            .await?
-            .to())
+    pub async fn nonce(&self, address: Address, block: impl Serialize) -> Result<u64> {
+        let count = self.ask::<U64>("eth_getTransactionCount", json!([address, block]));
+        Ok(count.await?.to())
     }
 
     /// What a contract answers, or `None` if it fails. A node that will not say is an error.
@@ -362,16 +303,10 @@ impl Chain {
         &self,
         to: Address,
         data: Vec<u8>,
-        block: impl serde::Serialize,
+        block: impl Serialize,
     ) -> Result<Option<Bytes>> {
-        match self
-            .rpc
-            .request(
-                "eth_call",
-                json!([{"to": to, "data": Bytes::from(data)}, block]),
-            )
-            .await
-        {
+        let call = json!([{"to": to, "data": Bytes::from(data)}, block]);
+        match self.rpc.request("eth_call", call).await {
             Err(RpcError::Refused(refusal)) if refusal.is_execution_failure() => Ok(None),
             answer => Ok(Some(answer?)),
         }

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
+use alloy_json_rpc::{ErrorPayload, Id, Request, ResponsePayload};
 use alloy_primitives::aliases::U1;
 use bytes::Bytes;
 use chaingate_core::json::{self, Excess, Measure};
-use chaingate_core::{Code, Error, Json, untrusted};
+use chaingate_core::{Code, Error, Json, JsonObject, untrusted};
 use chaingate_http::{Endpoint, HttpError, Lazy};
 use http::StatusCode;
 use serde::Deserialize;
@@ -44,10 +45,8 @@ pub enum RpcError {
 pub struct Refusal {
     host: String,
     status: StatusCode,
-    code: i64,
-    /// Untrusted text.
-    pub message: String,
-    data: Json,
+    /// Its message is untrusted text.
+    error: ErrorPayload<Json>,
 }
 
 impl Rpc {
@@ -64,7 +63,7 @@ impl Rpc {
     ) -> Result<T, RpcError> {
         let node = self.server.endpoint();
         tracing::debug!("{method} to {node}");
-        let body = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
+        let body = json!(Request::new(method.to_owned(), Id::Number(1), params));
         let response = match timeout(REQUEST_WAIT, self.post(body.to_string())).await {
             Ok(Ok(response)) => response,
             Ok(Err(HttpError::TooLarge)) => return Err(self.too_large(Excess::Bytes)),
@@ -77,42 +76,40 @@ impl Rpc {
             return Err(self.too_large(excess));
         }
 
-        let mut answer: Json = serde_json::from_slice(response.body()).unwrap_or_default();
-        if let Some(message) = answer["error"]["message"].as_str() {
-            return Err(RpcError::Refused(Refusal {
-                host: node.to_string(),
-                status: response.status(),
-                code: answer["error"]["code"].as_i64().unwrap_or(0),
-                message: node.redact(message),
-                data: answer["error"]["data"].take(),
-            }));
-        }
-        if !response.status().is_success() {
-            return Err(self.unreachable(&format!("HTTP {}", response.status().as_u16())));
-        }
+        let result = match payload(response.body()) {
+            Some(ResponsePayload::Failure(mut error)) => {
+                error.message = node.redact(&error.message).into();
+                let (host, status) = (node.to_string(), response.status());
+                return Err(RpcError::Refused(Refusal {
+                    host,
+                    status,
+                    error,
+                }));
+            }
+            _ if !response.status().is_success() => {
+                return Err(self.unreachable(&format!("HTTP {}", response.status().as_u16())));
+            }
+            Some(ResponsePayload::Success(result)) => Some(result),
+            None => None,
+        };
         let is_bytes = matches!(method, "eth_call" | "eth_getCode");
-        let result = answer
-            .get_mut("result")
+        let result = result
             .filter(|result| has_sound_numbers(result, !is_bytes))
             .filter(|result| method != "eth_getTransactionReceipt" || has_sound_status(result))
-            .and_then(|result| serde_json::from_value(result.take()).ok());
+            .and_then(|result| serde_json::from_value(result).ok());
         result.ok_or_else(|| self.unreachable(&format!("its answer to {method} is malformed")))
     }
 
     async fn post(&self, body: String) -> Result<http::Response<Bytes>, HttpError> {
         let node = self.server.endpoint();
-        let mut request =
-            http::Request::post(node.url().as_str()).header("content-type", "application/json");
+        let mut request = http::Request::post(node.url().as_str());
         if let Some(credentials) = node.basic_credentials() {
             request = request.header("authorization", format!("Basic {credentials}"));
         }
-        self.server
-            .send(
-                request
-                    .body(body.into())
-                    .map_err(|cause| HttpError::Transport(cause.to_string()))?,
-            )
-            .await
+        let request = request.header("content-type", "application/json");
+        let unbuilt = |cause: http::Error| HttpError::Transport(cause.to_string());
+        let request = request.body(body.into()).map_err(unbuilt)?;
+        self.server.send(request).await
     }
 
     fn too_large(&self, excess: Excess) -> RpcError {
@@ -127,6 +124,23 @@ impl Rpc {
             self.server.endpoint()
         );
         RpcError::Failed(Error::new(Code::Unreachable, message))
+    }
+}
+
+/// Gateways bend the standard: they send both members, one of them null, or an error with no code.
+fn payload(body: &[u8]) -> Option<ResponsePayload<Json, Json>> {
+    let mut answer: JsonObject = serde_json::from_slice(body).ok()?;
+    match answer.remove("error") {
+        Some(Json::Object(mut error)) if error.get("message").is_some_and(Json::is_string) => {
+            error.insert(
+                "code".to_owned(),
+                error.get("code").and_then(Json::as_i64).unwrap_or(0).into(),
+            );
+            serde_json::from_value(error.into())
+                .ok()
+                .map(ResponsePayload::Failure)
+        }
+        _ => answer.remove("result").map(ResponsePayload::Success),
     }
 }
 
@@ -152,74 +166,66 @@ impl Refusal {
     pub fn revert_data(&self) -> Option<Vec<u8>> {
         let places = ["", "/data", "/originalError/data"];
         let data = places.into_iter().find_map(|place| {
-            hex::decode(self.data.pointer(place)?.as_str()?.strip_prefix("0x")?).ok()
+            hex::decode(
+                self.error
+                    .data
+                    .as_ref()?
+                    .pointer(place)?
+                    .as_str()?
+                    .strip_prefix("0x")?,
+            )
+            .ok()
         });
-        (self.code == 3 || self.message.to_lowercase().contains("revert"))
-            .then(|| data.unwrap_or_default())
+        (self.error.code == 3 || self.says("revert")).then(|| data.unwrap_or_default())
     }
 
     /// Whether the same request may pass in a moment.
     pub fn is_rate_limit(&self) -> bool {
-        let message = self.message.to_lowercase();
         self.status == StatusCode::TOO_MANY_REQUESTS
-            || matches!(self.code, -32005 | 429)
-            || [
-                "rate limit",
-                "request limit",
-                "too many requests",
-                "timeout",
-                "timed out",
-            ]
-            .iter()
-            .any(|words| message.contains(words))
+            || matches!(self.error.code, -32005 | 429)
+            || self.says("rate limit|request limit|too many requests|timeout|timed out")
     }
 
     /// Whether the node says that it does not have the method, or not in the standard's form.
     pub fn is_unsupported(&self) -> bool {
-        let message = self.message.to_lowercase();
-        let says = |words: &[&str]| words.iter().any(|words| message.contains(words));
-        let lacks = [
-            "not found",
-            "not exist",
-            "not available",
-            "not allowed",
-            "not implemented",
-            "disabled",
-            "invalid method",
-            "whitelist",
-            "unknown",
-        ];
+        let lacks = "not found|not exist|not available|not allowed|not implemented|disabled|invalid method|whitelist|unknown";
         !self.is_rate_limit()
-            && (matches!(self.code, -32601 | -32602 | -32004)
-                || says(&["unsupported", "not supported", "too many arguments"])
-                || (says(&["method", "eth_"]) && says(&lacks)))
+            && (matches!(self.error.code, -32601 | -32602 | -32004)
+                || self.says("unsupported|not supported|too many arguments")
+                || (self.says("method|eth_") && self.says(lacks)))
     }
 
     /// Whether the code ran and failed, as against the node's not running it.
     pub fn is_execution_failure(&self) -> bool {
-        let message = self.message.to_lowercase();
-        let failures = [
-            "evm error",
-            "opcode",
-            "out of gas",
-            "invalid jump",
-            "stack underflow",
-            "stack overflow",
-            "stack limit",
-        ];
-        self.revert_data().is_some()
-            || (!self.is_rate_limit() && failures.iter().any(|words| message.contains(words)))
+        let failures =
+            "evm error|opcode|out of gas|invalid jump|stack underflow|stack overflow|stack limit";
+        self.revert_data().is_some() || (!self.is_rate_limit() && self.says(failures))
     }
 
     pub fn explain(&self, code: Code) -> Error {
-        Error::new(
-            code,
-            format!(
-                "{} refused the request, in these words: {}.",
-                self.host,
-                untrusted::sentence(&self.message)
-            ),
-        )
+        let (host, words) = (&self.host, untrusted::sentence(&self.error.message));
+        let message = format!("{host} refused the request, in these words: {words}.");
+        Error::new(code, message)
+    }
+
+    /// Any of `phrases`, which have `|` between them.
+    fn says(&self, phrases: &str) -> bool {
+        let message = self.error.message.to_lowercase();
+        phrases.split('|').any(|phrase| message.contains(phrase))
+    }
+}
+
+impl RpcError {
+    /// For a call, whose failure gets `code`. `reverted` explains revert data.
+    pub fn of_call(self, code: Code, reverted: impl FnOnce(Code, &[u8]) -> Error) -> Error {
+        match self {
+            Self::Refused(refusal) => match refusal.revert_data() {
+                Some(data) => reverted(code, &data),
+                None if refusal.is_rate_limit() => refusal.explain(Code::Unreachable),
+                None => refusal.explain(code),
+            },
+            Self::Failed(error) => error,
+        }
     }
 }
 

@@ -83,8 +83,10 @@ impl Scan {
                 }
                 Ok(Err(error)) => {
                     let mut error = Error::from(error);
-                    error.message =
-                        format!("Not even block {high} alone could be searched. {error}");
+                    error.cause = format!(
+                        "Not even block {high} alone could be searched. {}",
+                        error.cause
+                    );
                     break Stop::Node(error);
                 }
                 Err(_) => break Stop::Budget,

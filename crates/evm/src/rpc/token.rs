@@ -3,6 +3,7 @@
 use alloy_primitives::{Address, Bytes, U256};
 use alloy_sol_types::{SolCall, sol};
 use chaingate_core::amount::Unit;
+use chaingate_core::shape::Value;
 use chaingate_core::{Code, Error, Result};
 use num_bigint::BigUint;
 use serde::{Deserialize, Serialize};
@@ -10,7 +11,7 @@ use tokio::try_join;
 
 use super::chain::Chain;
 use crate::abi::{Param, Type, decode};
-use crate::words::number;
+use crate::words::{number, word};
 
 sol! {
     interface Erc20 {
@@ -36,30 +37,17 @@ pub struct Allowance {
 
 impl Allowance {
     pub async fn read(self, chain: &Chain, owner: Address) -> Result<U256> {
-        let reply = chain
-            .probe(self.token, allowance(owner, self.spender))
-            .await?;
-        reply
-            .and_then(|reply| Erc20::allowanceCall::abi_decode_returns(&reply).ok())
-            .ok_or_else(|| {
-                Error::new(
-                    Code::Rejected,
-                    format!(
-                        "{} does not answer as an ERC-20 token. Check the address.",
-                        self.token
-                    ),
-                )
-            })
+        let Self { token, spender } = self;
+        let allowed = ask_number(chain, token, allowance(owner, spender)).await?;
+        let message = format!("{token} does not answer as an ERC-20 token. Check the address.");
+        let no_token = || Error::new(Code::Rejected, message);
+        Ok(word(&allowed.ok_or_else(no_token)?))
     }
 
     /// The calldata that sets it.
     pub fn approval(self, amount: U256) -> Bytes {
-        Erc20::approveCall {
-            spender: self.spender,
-            amount,
-        }
-        .abi_encode()
-        .into()
+        let spender = self.spender;
+        Erc20::approveCall { spender, amount }.abi_encode().into()
     }
 }
 
@@ -72,10 +60,8 @@ pub fn allowance(owner: Address, spender: Address) -> Vec<u8> {
 }
 
 pub async fn ask_number(chain: &Chain, token: Address, data: Vec<u8>) -> Result<Option<BigUint>> {
-    Ok(chain
-        .probe(token, data)
-        .await?
-        .and_then(|reply| number(&reply)))
+    let reply = chain.probe(token, data).await?;
+    Ok(reply.and_then(|reply| number(&reply)))
 }
 
 pub async fn total_supply(chain: &Chain, token: Address) -> Result<Option<BigUint>> {
@@ -89,16 +75,12 @@ pub async fn unit(chain: &Chain, token: Address) -> Result<Option<Unit>> {
         chain.probe(token, Erc20::symbolCall {}.abi_encode())
     )?;
     let symbol = symbol.unwrap_or_default();
-    let symbol = match decode(&[Param::new("", Type::String, false)], &symbol) {
-        Ok(values) => values
-            .first()
-            .and_then(|value| value.as_text())
-            .unwrap_or_default()
-            .to_owned(),
+    let symbol = match decode(&[Param::new("", Type::String, false)], &symbol).as_deref() {
+        Ok([Value::Text(text)]) => text.clone(),
         // Some old tokens answer with a `bytes32`.
-        Err(_) => String::from_utf8_lossy(&symbol)
+        _ => String::from_utf8_lossy(&symbol)
             .trim_end_matches('\0')
-            .to_owned(),
+            .into(),
     };
     Ok(decimals.and_then(|decimals| Some(Unit::new(&symbol, decimals.try_into().ok()?))))
 }

@@ -55,7 +55,7 @@ impl Signer for LocalKey {
     }
 
     async fn sign(&self, transaction: Authorized, nonce: u64) -> Result<Sealed> {
-        let transaction = Transaction::from_payload(&transaction.into_payload().bytes)?;
+        let transaction = Transaction::from_bytes(&transaction.into_payload().bytes)?;
         Ok(Sealed::Signed(match transaction.tip {
             Some(_) => self.seal(transaction.eip1559(nonce))?,
             None => self.seal(transaction.legacy(nonce))?,

@@ -2,8 +2,10 @@
 
 mod account;
 pub mod cdp;
-pub mod key;
+mod key;
 mod local;
 pub mod relay;
+mod source;
 
 pub use account::{Account, Relayer, Sealed, Signer, Submitted};
+pub use source::{KeySource, SignerKind};

@@ -2,16 +2,19 @@
 
 use std::collections::BTreeMap;
 
+use chaingate_core::json::pairs;
 use num_bigint::BigInt;
+use serde::{Deserialize, Serialize};
 
 use super::effects::Effects;
 use crate::asset::Asset;
 use crate::ratio::WHOLE_BPS;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Bounds {
     pub expected: Effects,
     /// The lowest that each balance's change may be. Any other balance may not fall.
+    #[serde(with = "pairs")]
     pub floors: BTreeMap<Asset, BigInt>,
 }
 
@@ -20,14 +23,10 @@ impl Bounds {
     pub fn new(expected: Effects, tolerance_bps: u16, is_exact: impl Fn(Asset) -> bool) -> Self {
         let floor = |(asset, change): (&Asset, &BigInt)| {
             let slack = BigInt::from(change.magnitude() * tolerance_bps / WHOLE_BPS);
-            (
-                *asset,
-                if *change < BigInt::ZERO && is_exact(*asset) {
-                    change.clone()
-                } else {
-                    change - slack
-                },
-            )
+            match *change < BigInt::ZERO && is_exact(*asset) {
+                true => (*asset, change.clone()),
+                false => (*asset, change - slack),
+            }
         };
         Self {
             floors: expected.changes.iter().map(floor).collect(),
@@ -38,6 +37,7 @@ impl Bounds {
     /// What is outside the bounds in `now`, if anything is.
     pub fn breach(&self, now: &Effects) -> Option<&'static str> {
         let expected = &self.expected;
+        let is_higher = |(pair, allowance)| Some(allowance) > expected.allowances.get(pair);
         if (now.is_partial && !expected.is_partial) || !now.unread.is_subset(&expected.unread) {
             Some("the node no longer shows the effects")
         } else if is_below(&now.changes, &self.floors) {
@@ -45,12 +45,7 @@ impl Bounds {
         } else if is_below(&now.collectibles, &expected.collectibles) {
             Some("other NFTs would move")
         } else if !now.operators.is_subset(&expected.operators)
-            || now.allowances.iter().any(|(pair, allowance)| {
-                expected
-                    .allowances
-                    .get(pair)
-                    .is_none_or(|approved| allowance > approved)
-            })
+            || now.allowances.iter().any(is_higher)
         {
             Some("more would be granted")
         } else {
@@ -76,11 +71,9 @@ mod tests {
 
     #[test]
     fn a_recheck_may_move_by_the_tolerance_and_no_further() {
-        let (paid, got, other) = (
-            Asset::Coin,
-            Asset::Token(Address::ZERO),
-            Asset::Token(Address::repeat_byte(1)),
-        );
+        let paid = Asset::Coin;
+        let got = Asset::Token(Address::ZERO);
+        let other = Asset::Token(Address::repeat_byte(1));
         let effects = |changes: &[(Asset, i32)]| Effects {
             changes: changes
                 .iter()

@@ -2,35 +2,42 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use alloy_primitives::{Address, B256, U256, b256};
-use chaingate_core::shape::Value;
+use alloy_primitives::{Address, B256, U256};
+use alloy_sol_types::{SolEvent, sol};
+use chaingate_core::json::pairs;
 use num_bigint::{BigInt, BigUint};
+use serde::{Deserialize, Serialize};
 
-use crate::abi::{Log, Param, Type, decode};
+use crate::abi::Log;
 use crate::asset::Asset;
+use crate::rpc::token::Erc20;
 use crate::words::{address_in, natural, number};
 
-pub const TRANSFER: B256 =
-    b256!("ddf252ad1be2c89b69c2b068fc378daa952ba7f163c4a11628f55a4df523b3ef");
-pub const APPROVAL: B256 =
-    b256!("8c5be1e5ebec7d5bd14f71427d1e84f3dd0314c0f7b2291e5b200ac8c7c3b925");
-const APPROVAL_FOR_ALL: B256 =
-    b256!("17307eab39ab6107e8899845ad3d59bd9653f200f220920489ca2b5937696c31");
-pub const TRANSFER_SINGLE: B256 =
-    b256!("c3d58168c5ae7397731d063d5bbf3d657854427343f4c083240f7aacaa2d0f62");
-pub const TRANSFER_BATCH: B256 =
-    b256!("4a39dc06d4c0dbc64b70af90fd698a233a518aa5d07e595d983b8c0526c8f7fb");
+sol! {
+    event ApprovalForAll(address indexed owner, address indexed operator, bool approved);
+    event TransferSingle(address indexed by, address indexed from, address indexed to, uint256 id, uint256 value);
+    event TransferBatch(address indexed by, address indexed from, address indexed to, uint256[] ids, uint256[] values);
+}
+
+pub const TRANSFER: B256 = Erc20::Transfer::SIGNATURE_HASH;
+pub const APPROVAL: B256 = Erc20::Approval::SIGNATURE_HASH;
+const APPROVAL_FOR_ALL: B256 = ApprovalForAll::SIGNATURE_HASH;
+pub const TRANSFER_SINGLE: B256 = TransferSingle::SIGNATURE_HASH;
+pub const TRANSFER_BATCH: B256 = TransferBatch::SIGNATURE_HASH;
 
 /// Under EIP-7708 the protocol logs the coin's own transfers from here.
 pub const SYSTEM: Address = alloy_primitives::address!("fffffffffffffffffffffffffffffffffffffffe");
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Effects {
     /// The net change of each balance. A fee is not part of it.
+    #[serde(with = "pairs")]
     pub changes: BTreeMap<Asset, BigInt>,
     /// The new allowance of each token and spender, where it rises.
+    #[serde(with = "pairs")]
     pub allowances: BTreeMap<(Address, Address), BigUint>,
     /// The net change in each collection and id.
+    #[serde(with = "pairs")]
     pub collectibles: BTreeMap<(Address, BigUint), BigInt>,
     /// Each collection and operator, with the one id that the leave is for if it is not for all.
     pub operators: BTreeSet<(Address, Address, Option<BigUint>)>,
@@ -59,10 +66,8 @@ impl Effects {
 
     /// How much of `asset` leaves.
     pub fn outflow(&self, asset: Asset) -> BigUint {
-        self.changes
-            .get(&asset)
-            .and_then(|change| (-change).to_biguint())
-            .unwrap_or_default()
+        let change = self.changes.get(&asset);
+        change.and_then(|it| (-it).to_biguint()).unwrap_or_default()
     }
 
     fn note(&mut self, log: &Log, wallet: B256) -> Option<()> {
@@ -112,30 +117,12 @@ impl Effects {
 
 /// The ids and amounts of an ERC-1155 transfer.
 pub fn items(is_batch: bool, data: &[u8]) -> Option<Vec<(BigUint, BigUint)>> {
-    let word = Type::UINT256;
-    let half = Param::new(
-        "",
-        if is_batch {
-            Type::Array(Box::new(word), None)
-        } else {
-            word
-        },
-        false,
-    );
-    let numbers = |value: Value| {
-        let values = if let Value::List(values) = value {
-            values
-        } else {
-            vec![value]
-        };
-        values.into_iter().filter_map(|value| {
-            if let Value::Int(number) = value {
-                number.to_biguint()
-            } else {
-                None
-            }
-        })
+    let (ids, amounts) = match is_batch {
+        true => TransferBatch::abi_decode_data(data).ok()?,
+        false => TransferSingle::abi_decode_data(data)
+            .map(|it| (vec![it.0], vec![it.1]))
+            .ok()?,
     };
-    let [ids, amounts] = decode(&[half.clone(), half], data).ok()?.try_into().ok()?;
-    Some(numbers(ids).zip(numbers(amounts)).collect())
+    let items = ids.into_iter().zip(amounts);
+    Some(items.map(|it| (natural(it.0), natural(it.1))).collect())
 }

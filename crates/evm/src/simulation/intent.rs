@@ -3,6 +3,7 @@
 
 use alloy_primitives::{Address, B256, U256, hex};
 use num_bigint::BigUint;
+use serde::{Deserialize, Serialize};
 
 use crate::asset::Asset;
 use crate::coin_token::CoinToken;
@@ -15,7 +16,7 @@ const APPROVE: [u8; 4] = hex!("095ea7b3");
 const INCREASE_ALLOWANCE: [u8; 4] = hex!("39509351");
 const SET_APPROVAL_FOR_ALL: [u8; 4] = hex!("a22cb465");
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Intent {
     /// `from` is given for a `transferFrom`.
     Transfer {
@@ -89,22 +90,10 @@ impl Intent {
     }
 
     /// A transfer of the token that is the coin is one of the coin.
-    pub fn canonical(self, chain_id: u64) -> Self {
-        let Self::Transfer {
-            asset,
-            from,
-            to,
-            amount,
-        } = self
-        else {
-            return self;
-        };
-        let (asset, amount) = CoinToken::canonical(chain_id, asset, amount);
-        Self::Transfer {
-            asset,
-            from,
-            to,
-            amount,
+    pub fn canonical(mut self, chain_id: u64) -> Self {
+        if let Self::Transfer { asset, amount, .. } = &mut self {
+            (*asset, *amount) = CoinToken::canonical(chain_id, *asset, amount.clone());
         }
+        self
     }
 }

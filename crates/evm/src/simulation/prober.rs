@@ -33,18 +33,11 @@ pub struct Call {
 
 impl Call {
     pub fn of(transaction: &Transaction) -> Self {
-        let Transaction {
-            to,
-            value,
-            gas,
-            data,
-            ..
-        } = transaction.clone();
         Self {
-            to,
-            value,
-            gas,
-            data,
+            to: transaction.to,
+            value: transaction.value,
+            gas: transaction.gas,
+            data: transaction.data.clone(),
         }
     }
 }

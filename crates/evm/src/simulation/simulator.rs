@@ -17,14 +17,12 @@ use super::prober;
 use super::watch::{Watch, reader_override};
 use crate::abi::{Abi, Log};
 use crate::asset::Asset;
+use crate::rpc::caller::{CallRequest, FAILED, doomed, failed};
 use crate::rpc::chain::Chain;
 use crate::rpc::client::{Refusal, RpcError};
 use crate::tx::safe::has_inner_failure;
 use crate::tx::transaction::Transaction;
 use crate::words::{natural, number};
-
-/// How every refusal by a simulation starts.
-pub const FAILED: &str = "The transaction fails in simulation, so nothing was sent";
 
 /// More than a person could check.
 const MAX_EFFECTS: usize = 100;
@@ -62,19 +60,9 @@ struct SimulatedCall {
 }
 
 impl Simulator<'_> {
-    /// The next block can cost more than the latest, as a pool's first trade in a block does.
     pub async fn estimate_gas(&self) -> Result<u64> {
-        let at = |block| {
-            self.chain.rpc.request::<U64>(
-                "eth_estimateGas",
-                json!([self.transaction.call_request(self.wallet), block]),
-            )
-        };
-        let (latest, next) = tokio::join!(at("latest"), at("pending"));
-        Ok(latest
-            .map_err(|error| self.failure(error))?
-            .max(next.unwrap_or_default())
-            .to())
+        let estimate = self.request().estimate(self.chain).await;
+        estimate.map_err(|error| self.failure(error))
     }
 
     /// The balances of `watched` are read even if no log names them.
@@ -108,7 +96,7 @@ impl Simulator<'_> {
         let main = self.succeeded(before.remove(probes.len()))?;
         if has_inner_failure(&main.logs, self.transaction.to) {
             let cause = "the Safe would log that its inner call failed. Check that call, and the Safe's balance.";
-            return Err(Error::new(Code::SimulationFailed, cause).about(FAILED));
+            return Err(doomed(cause));
         }
         let readings = before
             .iter()
@@ -183,9 +171,15 @@ impl Simulator<'_> {
     }
 
     async fn call(&self) -> Result<Bytes> {
-        let params = json!([self.transaction.call_request(self.wallet), "latest"]);
-        let called = self.chain.rpc.request("eth_call", params).await;
+        let request = self.request();
+        let called = request.send(self.chain, "eth_call", "latest").await;
         called.map_err(|error| self.failure(error))
+    }
+
+    fn request(&self) -> CallRequest {
+        let mut request = CallRequest::of(self.wallet, self.transaction);
+        request.gas = Some(self.transaction.gas).filter(|gas| *gas > 0);
+        request
     }
 
     /// The probes, the transaction, and the probes again.
@@ -197,28 +191,19 @@ impl Simulator<'_> {
         let calls: Vec<_> = probes
             .iter()
             .map(probe)
-            .chain([self.transaction.call_request(self.wallet)])
+            .chain([self.request().to_json()])
             .chain(probes.iter().map(probe))
             .collect();
         let block = json!({"stateOverrides": reader_override(self.wallet), "calls": calls});
-        let mut blocks: Vec<SimulatedBlock> = self
-            .chain
-            .rpc
-            .request(
-                "eth_simulateV1",
-                json!([{"blockStateCalls": [block]}, "latest"]),
-            )
-            .await?;
-        let results = blocks
-            .pop()
-            .map(|block| block.calls)
-            .filter(|results| results.len() == calls.len());
-        results.ok_or_else(|| {
-            RpcError::Failed(Error::new(
-                Code::Unreachable,
-                "The node's simulation is malformed. Use another node.",
-            ))
-        })
+        let (rpc, params) = (
+            &self.chain.rpc,
+            json!([{"blockStateCalls": [block]}, "latest"]),
+        );
+        let mut blocks: Vec<SimulatedBlock> = rpc.request("eth_simulateV1", params).await?;
+        let malformed = "The node's simulation is malformed. Use another node.";
+        let malformed = || RpcError::Failed(Error::new(Code::Unreachable, malformed));
+        let block = blocks.pop().filter(|it| it.calls.len() == calls.len());
+        Ok(block.ok_or_else(malformed)?.calls)
     }
 
     fn succeeded(&self, call: SimulatedCall) -> Result<SimulatedCall> {
@@ -226,26 +211,15 @@ impl Simulator<'_> {
             return Ok(call);
         }
         let in_error = Bytes::deserialize(&call.error["data"]).unwrap_or_default();
-        Err(self.reverted(if call.return_data.is_empty() {
-            &in_error
-        } else {
-            &call.return_data
-        }))
+        let data = Some(call.return_data).filter(|data| !data.is_empty());
+        let data = data.unwrap_or(in_error);
+        Err(Abi::explain_revert(self.abi, Code::SimulationFailed, &data).unsent_as(FAILED))
     }
 
     fn failure(&self, error: RpcError) -> Error {
-        match error {
-            RpcError::Failed(error) => error,
-            RpcError::Refused(refusal) => match refusal.revert_data() {
-                Some(data) => self.reverted(&data),
-                None if refusal.is_rate_limit() => refusal.explain(Code::Unreachable),
-                None => refusal.explain(Code::SimulationFailed).about(FAILED),
-            },
-        }
-    }
-
-    fn reverted(&self, data: &[u8]) -> Error {
-        Abi::explain_revert(self.abi, Code::SimulationFailed, data).about(FAILED)
+        failed(error, |code, data| {
+            Abi::explain_revert(self.abi, code, data)
+        })
     }
 }
 
@@ -256,10 +230,11 @@ impl SimulatedCall {
 }
 
 fn untried(refusal: &Refusal) -> Error {
-    let mut error = refusal.explain(Code::Unreachable);
-    error.message +=
-        " Its effects could not be checked, so nothing was sent. Try again, or use another node.";
-    error
+    let cause = format!(
+        "{} Its effects could not be checked",
+        refusal.explain(Code::Unreachable)
+    );
+    Error::unsent(Code::Unreachable, cause, "Try again, or use another node.")
 }
 
 /// What passed its simulation before the approval and fails it now is a change of terms.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use alloy_primitives::{Address, B256, Bytes, address, hex};
+use alloy_primitives::{Address, B256, address};
 use chaingate_core::Json;
 use num_bigint::{BigInt, BigUint};
 use serde_json::json;
@@ -79,11 +79,10 @@ impl Watch {
     ) -> Option<Effects> {
         for (asset, reading) in self.assets.iter().copied().zip(readings.by_ref()) {
             match reading {
-                Some((before, after)) => drop(
-                    effects
-                        .changes
-                        .insert(asset, BigInt::from(after) - BigInt::from(before)),
-                ),
+                Some((before, after)) => {
+                    let change = BigInt::from(after) - BigInt::from(before);
+                    effects.changes.insert(asset, change);
+                }
                 None => effects.unread.extend(self.listed.get(&asset)),
             }
         }
@@ -107,11 +106,6 @@ impl Watch {
 /// The state override that the coin's probe needs.
 pub fn reader_override(wallet: Address) -> Json {
     // PUSH20 wallet, BALANCE, and return that word.
-    let code = [
-        &hex!("73")[..],
-        wallet.as_slice(),
-        &hex!("3160005260206000f3"),
-    ]
-    .concat();
-    json!({BALANCE_READER.to_string(): {"code": Bytes::from(code)}})
+    let code = format!("0x73{wallet:x}3160005260206000f3");
+    json!({BALANCE_READER.to_string(): {"code": code}})
 }

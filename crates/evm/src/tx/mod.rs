@@ -1,13 +1,14 @@
 //! A transaction from its signature to what became of it.
 
-pub mod executor;
+pub mod driver;
 pub mod finality;
+pub mod hooks;
 pub mod moved;
+pub mod nonce;
 pub mod outcome;
 pub mod recheck;
 pub mod relay;
 pub mod safe;
-pub mod send;
 pub mod settle;
 pub mod signed;
 pub mod step;

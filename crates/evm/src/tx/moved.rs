@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use alloy_primitives::{Address, B256, U256, b256};
+use alloy_primitives::{Address, B256, b256};
 use chaingate_core::amount::Unit;
 use chaingate_guard::Moved;
 use futures_util::future::join_all;
@@ -13,7 +13,7 @@ use crate::asset::Asset;
 use crate::coin_token::CoinToken;
 use crate::plan::spends::Assets;
 use crate::simulation::effects::{SYSTEM, TRANSFER, TRANSFER_BATCH, TRANSFER_SINGLE, items};
-use crate::words::{address_in, natural, number};
+use crate::words::{address_in, number};
 
 /// A wrapped coin logs these in place of a transfer.
 const DEPOSIT: B256 = b256!("e1fffcc4923d04b559f4d29a8bfc6cda04eb5b0d3c460751c2402c5c5cc9109c");
@@ -48,11 +48,7 @@ impl Transfer {
 /// In the order of the logs.
 pub fn logged(logs: &[Log]) -> Vec<Transfer> {
     let is_transfer = |log: &&Log| log.topics.first() == Some(&TRANSFER);
-    let loggers: BTreeSet<_> = logs
-        .iter()
-        .filter(is_transfer)
-        .map(|log| log.address)
-        .collect();
+    let loggers = BTreeSet::from_iter(logs.iter().filter(is_transfer).map(|it| it.address));
     let read = |log: &Log| {
         let asset = match log.address {
             SYSTEM => Asset::Coin,
@@ -60,25 +56,14 @@ pub fn logged(logs: &[Log]) -> Vec<Transfer> {
         };
         let one = |from, to, id, amount| {
             let (from, to) = (address_in(from)?, address_in(to)?);
-            Some(Transfer {
-                asset,
-                id,
-                amount,
-                from,
-                to,
-            })
+            let mut transfer = Transfer::new(asset, amount, from, to);
+            transfer.id = id;
+            Some(transfer)
         };
         let wraps = !loggers.contains(&log.address);
         Some(match log.topics[..] {
             [TRANSFER, from, to] => vec![one(from, to, None, number(&log.data)?)?],
-            [TRANSFER, from, to, id] => {
-                vec![one(
-                    from,
-                    to,
-                    Some(natural(U256::from_be_bytes(id.0))),
-                    1_u8.into(),
-                )?]
-            }
+            [TRANSFER, from, to, id] => vec![one(from, to, number(&id.0), 1_u8.into())?],
             [kind @ (TRANSFER_SINGLE | TRANSFER_BATCH), _, from, to] => {
                 let items = items(kind == TRANSFER_BATCH, &log.data)?.into_iter();
                 items
@@ -121,30 +106,20 @@ pub async fn describe(assets: Assets<'_>, wallet: Address, mut all: Vec<Transfer
         all.sort_by_key(|it| it.from != wallet && it.to != wallet);
         all.truncate(MAX_MOVED);
     }
-    let fungible: BTreeSet<_> = all
-        .iter()
-        .filter(|it| it.id.is_none())
-        .map(|it| it.asset)
-        .collect();
+    let fungible = all.iter().filter(|it| it.id.is_none());
+    let fungible = BTreeSet::from_iter(fungible.map(|it| it.asset));
     let unit = async |asset| Some((asset, assets.unit(asset).await.ok()?));
     let units = join_all(fungible.into_iter().map(unit)).await;
     let units: BTreeMap<_, _> = units.into_iter().flatten().collect();
     let (unknown, nft) = (Unit::new("units", 0), Unit::new("NFT", 0));
-    let describe = |Transfer {
-                        asset,
-                        id,
-                        amount,
-                        from,
-                        to,
-                    }| {
-        let unit = units.get(&asset).unwrap_or(&unknown);
-        match (asset, id) {
-            (Asset::Coin, _) => Moved::new(COIN, unit, &amount, from, to),
-            (Asset::Token(token), None) => Moved::new(token, unit, &amount, from, to),
-            (Asset::Token(token), Some(id)) => {
-                Moved::new(format!("{token}#{id}"), &nft, &amount, from, to)
-            }
-        }
+    let describe = |it: Transfer| {
+        let unit = units.get(&it.asset).unwrap_or(&unknown);
+        let (asset, unit) = match (it.asset, it.id) {
+            (Asset::Coin, _) => (COIN.to_owned(), unit),
+            (Asset::Token(token), None) => (token.to_string(), unit),
+            (Asset::Token(token), Some(id)) => (format!("{token}#{id}"), &nft),
+        };
+        Moved::new(asset, unit, &it.amount, it.from, it.to)
     };
     all.into_iter().map(describe).collect()
 }

@@ -225,10 +225,8 @@ impl Judging<'_> {
         let [Some(before), Some(_), Some(after)] = &results.ok()??[..] else {
             return None;
         };
-        let (before, after) = (
-            number(before)?,
-            number(after)? + natural(self.transaction.value),
-        );
+        let before = number(before)?;
+        let after = number(after)? + natural(self.transaction.value);
         (after > before).then(|| after - before)
     }
 

@@ -1,6 +1,7 @@
 //! What must still hold of a transaction just before it is signed.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use alloy_primitives::Address;
 use chaingate_core::{Code, Error, Result};
@@ -8,16 +9,19 @@ use chaingate_guard::Role;
 use num_bigint::{BigInt, BigUint};
 use tokio::try_join;
 
-use super::step::{Kind, TxStep};
+use super::step::Kind;
 use super::transaction::Transaction;
 use crate::Pin;
+use crate::abi::Abi;
 use crate::asset::Asset;
+use crate::contract::listing::Listing;
 use crate::plan::fees;
-use crate::plan::quote::{Pinned, Quote, declared_allowance, simulate};
+use crate::plan::quote::{Quote, declared_allowance, simulate};
 use crate::plan::spends::Assets;
-use crate::rpc::caller::{CallRequest, Caller};
+use crate::rpc::caller::{CallRequest, Caller, doomed};
 use crate::rpc::chain::Block;
-use crate::simulation::simulator::{FAILED, Simulator, no_longer};
+use crate::simulation::simulator::{Simulator, no_longer};
+use crate::tx::step::Conditions;
 use crate::words::natural;
 
 pub const COSTS_MORE: &str = "the fee would be higher";
@@ -26,40 +30,38 @@ const NO_LONGER_SHOWN: &str = "the node no longer shows the effects";
 pub struct Recheck<'a> {
     pub caller: &'a Caller,
     pub wallet: Address,
-    pub step: &'a TxStep,
+    pub role: Role,
+    pub conditions: &'a Conditions,
     /// The step's final bytes.
     pub transaction: &'a Transaction,
-    pub block: Block,
 }
 
 impl Recheck<'_> {
-    pub async fn confirm(&self) -> Result<()> {
+    pub async fn confirm(&self, block: Block) -> Result<()> {
         let (chain, transaction) = (&*self.caller.chain, self.transaction);
-        self.confirm_code().await?;
-        if let Kind::Bounded { .. } = self.step.kind {
+        let abi = self.confirm_code().await?;
+        if let Kind::Bounded { .. } = self.conditions.kind {
             self.confirm_call().await?;
         }
         let effects = async {
-            match &self.step.kind {
-                Kind::Exact { quote, contract } => {
-                    self.breach_of_quote(quote, contract.as_ref()).await
-                }
+            match &self.conditions.kind {
+                Kind::Exact { quote, .. } => self.breach_of_quote(quote, abi.as_ref()).await,
                 Kind::Bounded {
                     outflows: Some(most),
                     ..
                 } => self.breach_of_outflows(most).await,
-                Kind::Bounded { outflows: None, .. } => Ok(None),
+                Kind::Bounded { .. } => Ok(None),
             }
         };
         let (breach, surcharge) =
             try_join!(effects, fees::surcharge(chain, transaction)).map_err(no_longer)?;
 
-        let base_fee = self.block.base_fee_per_gas.map_or(0, |fee| fee.to());
-        let is_dearer = surcharge > self.step.most_surcharge && self.step.role != Role::CleanUp;
+        let base_fee = block.base_fee_per_gas.map_or(0, |fee| fee.to());
+        let is_dearer = surcharge > self.conditions.most_surcharge && self.role != Role::CleanUp;
         if is_dearer || base_fee > transaction.max_fee {
             return Err(changed(COSTS_MORE));
         }
-        let cost = match &self.step.kind {
+        let cost = match &self.conditions.kind {
             Kind::Exact { quote, .. } => quote.most_cost(),
             Kind::Bounded { .. } => {
                 natural(transaction.value) + fees::most_for_gas(transaction) + surcharge
@@ -71,44 +73,54 @@ impl Recheck<'_> {
         breach.map(changed).map_or(Ok(()), Err)
     }
 
-    async fn confirm_code(&self) -> Result<()> {
+    /// Gives a listed contract's ABI.
+    async fn confirm_code(&self) -> Result<Option<Abi>> {
+        let chain = &self.caller.chain;
         let Kind::Exact {
-            contract:
-                Some(Pinned {
-                    listing,
-                    pin: approved,
-                    ..
-                }),
+            contract: Some((name, approved)),
             ..
-        } = &self.step.kind
+        } = &self.conditions.kind
         else {
-            let chain = &*self.caller.chain;
             let chain_id = chain.confirm_id().await?;
-            return match self.step.role {
-                // Lowering an allowance is safe whatever has become of the token's code.
-                Role::CleanUp => Ok(()),
-                _ => Pin::check_if_pinned(chain, chain_id, self.transaction.to).await,
-            };
+            // Lowering an allowance is safe whatever has become of the token's code.
+            if self.role != Role::CleanUp {
+                Pin::check_if_pinned(chain, chain_id, self.transaction.to).await?;
+            }
+            return Ok(None);
         };
-        let what = match async { listing.observe(&listing.load_abi().await?).await }.await {
-            Ok((now, _)) if now == *approved => return listing.check_pins(&now),
+        let unlisted = || Error::internal("a plan's contract is not listed");
+        let listing = Listing {
+            settings: chain.listed(name).ok_or_else(unlisted)?.clone(),
+            chain: Arc::clone(chain),
+        };
+        let observe = async {
+            let abi = listing.load_abi().await?;
+            Ok::<_, Error>((listing.observe(&abi).await?.0, abi))
+        };
+        let what = match observe.await {
+            Ok((now, abi)) if now == *approved => {
+                return listing.check_pins(&now).map(|()| Some(abi));
+            }
             Ok((now, _)) => approved.differences(&now),
             Err(error) if error.is_silence() => return Err(error),
             Err(_) => "code or ABI".to_owned(),
         };
-        let message = format!(
-            "its {what} changed while the approval was open, so nothing was sent. The operator can look with `chaingate pin`."
-        );
-        Err(Error::new(Code::CodeChanged, message).about(listing))
+        let cause = format!("its {what} changed while the approval was open");
+        Err(Error::unsent(
+            Code::CodeChanged,
+            cause,
+            "The operator can look with `chaingate pin`.",
+        )
+        .about(listing))
     }
 
     async fn breach_of_quote(
         &self,
         quote: &Quote,
-        contract: Option<&Pinned>,
+        abi: Option<&Abi>,
     ) -> Result<Option<&'static str>> {
         let simulator = Simulator {
-            abi: contract.map(|pinned| &*pinned.abi),
+            abi,
             ..self.simulator()
         };
         let (simulation, allowance) = try_join!(
@@ -137,17 +149,15 @@ impl Recheck<'_> {
             ..CallRequest::of(self.wallet, self.transaction)
         };
         let returned = self.caller.simulate(&request).await.map_err(no_longer)?;
-        if self.step.role != Role::Main && returned[..] == [0; 32] {
+        if self.role != Role::Main && returned[..] == [0; 32] {
             let cause = "the token answers false to the allowance.";
-            return Err(Error::new(Code::SimulationFailed, cause).about(FAILED));
+            return Err(doomed(cause));
         }
         Ok(())
     }
 
-    async fn breach_of_outflows(
-        &self,
-        most: &BTreeMap<Asset, BigUint>,
-    ) -> Result<Option<&'static str>> {
+    async fn breach_of_outflows(&self, most: &[(Asset, BigUint)]) -> Result<Option<&'static str>> {
+        let most: BTreeMap<_, _> = most.iter().cloned().collect();
         let assets = Assets {
             chain: &self.caller.chain,
             chain_id: self.transaction.chain_id,
@@ -181,7 +191,6 @@ impl Recheck<'_> {
 }
 
 pub fn changed(what: &str) -> Error {
-    let message =
-        format!("Since the approval, {what}, so nothing was sent. Call again for today's terms.");
-    Error::new(Code::TermsChanged, message)
+    let cause = format!("Since the approval, {what}");
+    Error::unsent(Code::TermsChanged, cause, "Call again for today's terms.")
 }

@@ -11,7 +11,6 @@ use tokio::time::sleep;
 
 use super::settle::PendingTx;
 use super::signed::SignedTx;
-use crate::rpc::chain::Chain;
 use crate::rpc::receipt::Receipt;
 use crate::signer::relay::Relay;
 use crate::signer::{Relayer, Submitted};
@@ -26,14 +25,12 @@ const PAUSES: [Duration; 4] = [
 
 pub async fn send(
     relayer: &dyn Relayer,
-    (chain, chain_id): (&Chain, u64),
-    signed: &SignedTx,
+    chain_id: u64,
+    pending: PendingTx<'_>,
     relay: &Relay,
-    progress: &Progress<'_>,
+    progress: &Progress,
 ) -> StepOutcome<Receipt> {
-    let (pending, report) = (PendingTx { chain, signed }, |activity| {
-        progress.report(activity)
-    });
+    let (PendingTx { chain, signed }, report) = (pending, |activity| progress.report(activity));
     let (mut may_have_gone, mut last_refusal) = (false, None);
     for pause in PAUSES {
         match relayer

@@ -30,17 +30,11 @@ pub fn executed(outer: &Transaction, logs: &[Log]) -> Option<Transaction> {
     if !has_logged(logs, outer.to, &[EXECUTION_SUCCESS]) {
         return None;
     }
-    let execTransactionCall {
-        to,
-        value,
-        data,
-        operation,
-        ..
-    } = SolCall::abi_decode(&outer.data).ok()?;
-    (operation == 0).then_some(Transaction {
-        to,
-        value,
-        data,
+    let inner = execTransactionCall::abi_decode(&outer.data).ok()?;
+    (inner.operation == 0).then_some(Transaction {
+        to: inner.to,
+        value: inner.value,
+        data: inner.data,
         ..*outer
     })
 }

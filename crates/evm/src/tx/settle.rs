@@ -7,6 +7,7 @@ use std::time::Duration;
 use alloy_primitives::{Address, B256, Bytes, U64, U256, keccak256};
 use chaingate_core::{Code, Error, Json, Result};
 use chaingate_guard::StepOutcome;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::time::{Instant, sleep};
@@ -33,7 +34,7 @@ impl SignedTx {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct PendingTx<'a> {
     pub chain: &'a Chain,
     pub signed: &'a SignedTx,
@@ -94,15 +95,9 @@ impl PendingTx<'_> {
             }
             // "Already known" and "nonce too low" may both be this very transaction, so the hash decides.
             if let Some(refusal) = refusal
-                && matches!(
-                    self.chain
-                        .rpc
-                        .request("eth_getTransactionByHash", json!([hash]))
-                        .await,
-                    Ok(Json::Null)
-                )
+                && let Ok(Json::Null) = self.by_hash(&hash).await
             {
-                return self.unknown(&Error::from(refusal).message);
+                return self.unknown(&Error::from(refusal).to_string());
             }
             report(format!("Waiting for transaction {hash} to be mined"));
             sleep(pause).await;
@@ -119,36 +114,25 @@ impl PendingTx<'_> {
     /// Whether the chain's block of this number holds it, and is still the block `seen`, where that is
     /// known. `None` if the node has no such block.
     pub async fn is_in(&self, number: u64, seen: Option<B256>) -> Result<Option<bool>> {
-        let (rpc, method) = (&self.chain.rpc, "eth_getBlockByNumber");
-        let found = if self.signed.relay.is_some() {
-            let block: Option<FullBlock> = rpc
-                .request(method, json!([U64::from(number), true]))
-                .await?;
-            block.map(|it| {
-                (
-                    it.hash,
-                    it.transactions.iter().any(|other| self.signed.is(other)),
-                )
-            })
+        let is_relayed = self.signed.relay.is_some();
+        let (method, which) = (
+            "eth_getBlockByNumber",
+            json!([U64::from(number), is_relayed]),
+        );
+        let found = if is_relayed {
+            let block: Option<FullBlock> = self.chain.ask(method, which).await?;
+            block.map(|it| (it.hash, it.transactions.iter().any(|it| self.signed.is(it))))
         } else {
-            let block: Option<FullBlock<B256>> = rpc
-                .request(method, json!([U64::from(number), false]))
-                .await?;
-            block.map(|it| {
-                (
-                    it.hash,
-                    it.transactions.contains(&keccak256(&self.signed.raw)),
-                )
-            })
+            let block: Option<FullBlock<B256>> = self.chain.ask(method, which).await?;
+            let own = keccak256(&self.signed.raw);
+            block.map(|it| (it.hash, it.transactions.contains(&own)))
         };
+        let receiptless = || Error::new(Code::Unreachable, "The node has no receipt for it.");
         match found {
             // On some chains a receipt names its block otherwise than the block does.
             Some((hash, true)) if seen.is_some() && hash != seen => match self.look_up().await? {
                 Some(StepOutcome::Succeeded(mined)) => Ok(Some(mined.block_hash == seen)),
-                _ => Err(Error::new(
-                    Code::Unreachable,
-                    "The node has no receipt for it.",
-                )),
+                _ => Err(receiptless()),
             },
             found => Ok(found.map(|(_, holds_it)| holds_it)),
         }
@@ -181,11 +165,10 @@ impl PendingTx<'_> {
     }
 
     pub async fn mined_hash(&self) -> Result<Option<B256>> {
-        Ok(if let Occupant::Itself(hash) = self.occupant().await? {
-            Some(hash)
-        } else {
-            None
-        })
+        match self.occupant().await? {
+            Occupant::Itself(hash) => Ok(Some(hash)),
+            Occupant::Unknown | Occupant::Another => Ok(None),
+        }
     }
 
     /// A relayer's hash counts once the node shows that it is this very transaction.
@@ -193,19 +176,19 @@ impl PendingTx<'_> {
         let (Some(hash), Some(_)) = (self.signed.hash(), &self.signed.relay) else {
             return Ok(self.signed.hash());
         };
-        let named: Option<Included> = self
-            .chain
-            .rpc
-            .request("eth_getTransactionByHash", json!([hash]))
-            .await?;
+        let named: Option<Included> = self.by_hash(hash).await?;
         Ok(named.filter(|named| self.signed.is(named)).map(|_| hash))
+    }
+
+    async fn by_hash<T: DeserializeOwned>(&self, hash: impl Serialize) -> Result<T> {
+        let hash = json!([hash]);
+        self.chain.ask("eth_getTransactionByHash", hash).await
     }
 
     async fn receipt(&self, hash: B256) -> Result<Option<StepOutcome<Receipt>>> {
         let receipt: Option<Receipt> = self
             .chain
-            .rpc
-            .request("eth_getTransactionReceipt", json!([hash]))
+            .ask("eth_getTransactionReceipt", json!([hash]))
             .await?;
         Ok(receipt
             .filter(|receipt| receipt.transaction_hash == hash)
@@ -237,22 +220,15 @@ impl PendingTx<'_> {
         };
         while unused.saturating_add(1) < used {
             let middle = unused.midpoint(used);
-            *(if self.nonce_is_used(U64::from(middle)).await? {
-                &mut used
-            } else {
-                &mut unused
-            }) = middle;
+            match self.nonce_is_used(U64::from(middle)).await? {
+                true => used = middle,
+                false => unused = middle,
+            }
         }
-        let block: FullBlock = self
-            .chain
-            .rpc
-            .request("eth_getBlockByNumber", json!([U64::from(used), true]))
-            .await?;
-        let SignedTx { from, nonce, .. } = *self.signed;
-        let occupant = block
-            .transactions
-            .iter()
-            .find(|other| other.from == from && other.nonce == Some(U64::from(nonce)));
+        let (which, SignedTx { from, nonce, .. }) = (json!([U64::from(used), true]), self.signed);
+        let block: FullBlock = self.chain.ask("eth_getBlockByNumber", which).await?;
+        let has_it = |it: &&Included| it.from == *from && it.nonce == Some(U64::from(*nonce));
+        let occupant = block.transactions.iter().find(has_it);
         Ok(match occupant {
             None => Occupant::Unknown,
             Some(other) if self.signed.is(other) => Occupant::Itself(other.hash),

@@ -36,15 +36,10 @@ impl SignedTx {
 
     /// Its hash, or until that is known, the key of the request to its relayer.
     pub fn name(&self) -> String {
-        let key = || {
-            self.relay
-                .as_ref()
-                .map(|relay| relay.idempotency_key.clone())
-        };
-        self.hash()
-            .map(|hash| hash.to_string())
-            .or_else(key)
-            .unwrap_or_default()
+        match (self.hash(), &self.relay) {
+            (None, Some(relay)) => relay.idempotency_key.clone(),
+            (hash, _) => hash.unwrap_or_default().to_string(),
+        }
     }
 
     /// A relayer may read a nonce of zero as none, and choose its own.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use alloy_primitives::{Bytes, U256};
 use chaingate_core::{Code, Error, Result};
-use chaingate_guard::{Fact, Plan, StepOutcome, View};
+use chaingate_guard::{Fact, Proposal, StepOutcome, View};
 
 use super::settle::PendingTx;
 use super::signed::SignedTx;
@@ -25,8 +25,10 @@ pub struct Stuck {
     pub(crate) transaction: Transaction,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct WaysOut {
+    /// The signer that sends for itself, if it is one.
+    pub relayer: String,
     pub rebroadcast: bool,
     pub cancel: bool,
     pub verdict: bool,
@@ -44,11 +46,10 @@ impl Stuck {
     /// What a person may do about it now.
     pub async fn ways_out(&self) -> Result<WaysOut> {
         let pending = self.pending();
-        let (is_open, is_relayed) = (
-            !pending.nonce_is_used("latest").await?,
-            self.signed.relay.is_some(),
-        );
+        let is_open = !pending.nonce_is_used("latest").await?;
+        let is_relayed = self.signed.relay.is_some();
         Ok(WaysOut {
+            relayer: self.signed.relay.iter().map(|it| &*it.by).collect(),
             // Asking its relayer again could send a second one.
             rebroadcast: is_open && !is_relayed,
             cancel: is_open && !self.signed.may_have_another_nonce(),
@@ -73,29 +74,16 @@ impl Stuck {
 
     /// Sends the same bytes again, if the node is waiting for their nonce and the caps still allow them.
     pub(crate) async fn resend(&self) -> Result<bool> {
-        let (
-            chain,
-            Transaction {
-                chain_id,
-                gas,
-                max_fee,
-                ..
-            },
-        ) = (&self.chain, &self.transaction);
+        let (chain, transaction, signed) = (&self.chain, &self.transaction, &self.signed);
         chain.writer()?;
-        fees::check_gas(chain, *chain_id, *gas)?;
-        fees::check_price(chain, *chain_id, *max_fee)?;
-        let SignedTx {
-            from, nonce, relay, ..
-        } = &self.signed;
-        if relay.is_some() || chain.nonce(*from, "pending").await? != *nonce {
+        fees::check_gas(chain, transaction.chain_id, transaction.gas)?;
+        fees::check_price(chain, transaction.chain_id, transaction.max_fee)?;
+        if signed.relay.is_some() || chain.nonce(signed.from, "pending").await? != signed.nonce {
             return Ok(false);
         }
         // Even with no answer, it may have arrived.
-        Ok(!matches!(
-            self.pending().broadcast().await,
-            Err(RpcError::Refused(_))
-        ))
+        let answer = self.pending().broadcast().await;
+        Ok(!matches!(answer, Err(RpcError::Refused(_))))
     }
 
     /// Sends the same bytes again and waits for them. An error means that it is still stuck.
@@ -110,7 +98,7 @@ impl Stuck {
     }
 
     /// A transaction that takes its nonce and does nothing. A node wants both its fees a tenth higher.
-    pub async fn cancellation(&self) -> Result<Plan> {
+    pub async fn cancellation(&self) -> Result<Proposal> {
         let (chain, wallet) = (&self.chain, self.signed.from);
         let account = chain.account().await?;
         if account.address != wallet {
@@ -152,13 +140,8 @@ impl Stuck {
             arguments: "none".to_owned(),
             ..View::default()
         };
-        view::close(
-            &mut view,
-            chain,
-            wallet,
-            &quote.transaction,
-            &quote.most_surcharge,
-        );
+        let (transaction, surcharge) = (&quote.transaction, &quote.most_surcharge);
+        view::close(&mut view, chain, wallet, transaction, surcharge);
         let quoted = ExactPlan {
             chain: Arc::clone(chain),
             account,
@@ -166,6 +149,6 @@ impl Stuck {
             contract: None,
             replaces: Some(nonce),
         };
-        Ok(quoted.into_plan("cancel", &hash, view, block.time()))
+        Ok(quoted.propose("cancel", &hash, view, block.time()))
     }
 }

@@ -1,19 +1,17 @@
 //! A transaction before it has a nonce or a signature.
 
 use alloy_consensus::{TxEip1559, TxLegacy};
-use alloy_primitives::{Address, Bytes, U64, U256};
+use alloy_primitives::{Address, Bytes, U256};
 use alloy_sol_types::SolValue;
-use chaingate_core::{Error, Json, Result};
-use chaingate_guard::Payload;
-use serde::Deserialize;
-use serde_json::json;
+use chaingate_core::{Error, Result};
+use serde::{Deserialize, Serialize};
 
 /// A payload ends in these: the chain's id, `to`, `value`, `gas`, `max_fee`, whether there is a tip, and the tip.
 type Fields = (u64, Address, U256, u64, u128, bool, u128);
 const FIELD_BYTES: usize = 7 * 32;
 
 /// All of a transaction but its nonce.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
 pub struct Transaction {
     pub chain_id: u64,
     pub to: Address,
@@ -21,14 +19,16 @@ pub struct Transaction {
     pub data: Bytes,
     pub gas: u64,
     /// For each unit of gas.
+    #[serde(with = "alloy_serde::quantity")]
     pub max_fee: u128,
     /// `None` makes it a legacy transaction, whose price is `max_fee`.
+    #[serde(with = "alloy_serde::quantity::opt")]
     pub tip: Option<u128>,
 }
 
 impl Transaction {
     /// The calldata and then a word for each other field, so that the guard can hold each to its bounds.
-    pub fn payload(&self, method: &str) -> Payload {
+    pub fn to_bytes(&self) -> Vec<u8> {
         let fields: Fields = (
             self.chain_id,
             self.to,
@@ -38,15 +38,11 @@ impl Transaction {
             self.tip.is_some(),
             self.tip.unwrap_or(0),
         );
-        Payload {
-            target: self.to.to_string(),
-            method: method.to_owned(),
-            bytes: [&self.data[..], &fields.abi_encode()].concat(),
-        }
+        [&self.data[..], &fields.abi_encode()].concat()
     }
 
     /// A journal may also hold one as JSON, which these words never are.
-    pub fn from_payload(bytes: &[u8]) -> Result<Self> {
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         serde_json::from_slice(bytes).or_else(|_| {
             let (data, fields) = bytes.split_at(bytes.len().saturating_sub(FIELD_BYTES));
             let (chain_id, to, value, gas, max_fee, has_tip, tip) =
@@ -61,15 +57,6 @@ impl Transaction {
                 tip: has_tip.then_some(tip),
             })
         })
-    }
-
-    /// As a node takes it for a simulation. It has no price, so that a balance shows only its effects.
-    pub fn call_request(&self, from: Address) -> Json {
-        let mut call = json!({"from": from, "to": self.to, "value": self.value, "data": self.data});
-        if self.gas > 0 {
-            call["gas"] = json!(U64::from(self.gas));
-        }
-        call
     }
 
     pub fn eip1559(&self, nonce: u64) -> TxEip1559 {
@@ -106,7 +93,7 @@ mod tests {
     #[test]
     fn a_payload_reads_back_and_so_does_a_stored_one_in_json() {
         let stored = r#"{"chain_id":1,"to":"0x1111111111111111111111111111111111111111","value":"0x5","data":"0x7b7d","gas":21000,"max_fee":9,"tip":0}"#;
-        let transaction = Transaction::from_payload(stored.as_bytes()).unwrap();
+        let transaction = Transaction::from_bytes(stored.as_bytes()).unwrap();
         assert_eq!(
             (transaction.gas, &transaction.data[..]),
             (21_000, &b"{}"[..])
@@ -117,10 +104,10 @@ mod tests {
                 ..transaction.clone()
             };
             assert_eq!(
-                Transaction::from_payload(&transaction.payload("f").bytes).unwrap(),
+                Transaction::from_bytes(&transaction.to_bytes()).unwrap(),
                 transaction
             );
         }
-        assert!(Transaction::from_payload(&[0; 100]).is_err());
+        assert!(Transaction::from_bytes(&[0; 100]).is_err());
     }
 }

@@ -13,7 +13,7 @@ use chaingate_core::{Result, lock, random};
 
 use super::tx::from_word;
 use super::{Fault, Journal, JournalTx, Store};
-use crate::{State, WriteSummary};
+use crate::state::{State, WriteSummary};
 
 /// How long a caller may take to read its answer before that counts as lost.
 const READING_TIME: Duration = Duration::from_secs(120);

@@ -1,79 +1,22 @@
 //! What a write's own process puts in the journal, in the order of its life.
 
-use std::sync::Arc;
-
 use chaingate_core::time::Timestamp;
 use chaingate_core::{Code, Error, Json, Reply, Sent, untrusted};
 use rusqlite::params;
 use serde_json::json;
-use tokio::time::Instant;
 
+use super::entry::Entry;
 use super::fault::Result;
 use super::tx::{amount, from_word, to_nanos, to_word};
 use super::{Claim, JournalTx};
-use crate::executor::StepLog;
-use crate::settled::StepStatus;
-use crate::{
-    CallId, Evidence, Key, Payload, Plan, RepeatOf, Role, Rules, Spend, SpendKind, State, Terms,
-};
+use crate::settled::{StepLog, StepStatus};
+use crate::state::State;
+use crate::{Evidence, Payload, RepeatOf, Role, Spend, Terms};
 
 /// How many writes that were never signed are kept. Signed ones are kept for good.
 const MAX_UNSIGNED: i64 = 1_000;
 /// A step's exact bytes are kept whole. This only bounds the text for a person.
 const ARGUMENT_CHARS: usize = 20_000;
-
-/// A write as it is first recorded.
-#[derive(Clone)]
-pub struct Entry {
-    pub id: String,
-    pub call: CallId,
-    pub repeats: Option<String>,
-    pub key: Option<Key>,
-    pub rules: Option<Arc<dyn Rules>>,
-    pub routine: bool,
-    pub doubt: Option<String>,
-    pub curated: bool,
-    pub waived: bool,
-    pub terms: Terms,
-    /// The chain's time when the plan was made.
-    pub time: Timestamp,
-    submitted: Instant,
-    summary: String,
-    arguments: String,
-}
-
-impl Entry {
-    pub fn new(id: String, plan: &Plan, submitted: Instant) -> Self {
-        Self {
-            id,
-            call: plan.call,
-            repeats: plan.repeats.clone(),
-            key: plan.key.clone(),
-            rules: plan.rules.clone(),
-            routine: plan.routine,
-            doubt: plan.doubt.clone(),
-            curated: plan.curated,
-            waived: plan.waived,
-            terms: plan.terms.clone(),
-            time: plan.time,
-            submitted,
-            summary: plan.view.headline.clone(),
-            arguments: untrusted::clip(&plan.view.arguments, ARGUMENT_CHARS),
-        }
-    }
-
-    pub fn spends(&self, unattended: bool) -> impl Iterator<Item = &Spend> {
-        self.terms
-            .spends
-            .iter()
-            .filter(move |spend| unattended || spend.kind != SpendKind::UnattendedFee)
-    }
-
-    /// The chain's time, carried forward by a clock that nobody can set.
-    pub fn now(&self) -> Timestamp {
-        self.time + self.submitted.elapsed()
-    }
-}
 
 #[derive(Debug)]
 pub struct NewStep {
@@ -111,7 +54,7 @@ impl JournalTx<'_> {
             network,
             steps,
             ..
-        } = &entry.terms;
+        } = &entry.plan.terms;
         let main = steps
             .iter()
             .find(|step| step.role == Role::Main)
@@ -121,16 +64,16 @@ impl JournalTx<'_> {
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, 'awaiting_approval')",
             params![
                 entry.id,
-                entry.call.to_string(),
-                entry.repeats,
+                entry.plan.call.to_string(),
+                entry.plan.repeats,
                 signer,
                 network,
                 i64::try_from(steps.len()).unwrap_or(i64::MAX),
                 main.target,
                 main.method,
-                entry.summary,
-                entry.arguments,
-                to_nanos(entry.time),
+                entry.plan.view.headline,
+                untrusted::clip(&entry.plan.view.arguments, ARGUMENT_CHARS),
+                to_nanos(entry.plan.time),
                 repeat_of.map(|earlier| &earlier.id),
                 to_nanos(Timestamp::now()),
             ],

@@ -11,9 +11,10 @@ use chaingate_core::time::Timestamp;
 use chaingate_core::untrusted;
 use rusqlite::Connection;
 
+use super::Fault;
 use super::fault::Result;
+use super::format::{FORMAT, format, migrate};
 use super::mark::{Mark, Marks};
-use super::{FORMAT, Fault, migrate};
 
 const LOCK_WAIT: Duration = Duration::from_secs(15);
 const LOCK_PAUSE: Duration = Duration::from_millis(3);
@@ -217,14 +218,6 @@ fn lock_within(file: File, patience: Duration) -> Result<File, Fault> {
             }
             Err(TryLockError::WouldBlock) => return Err(Fault::Busy),
         }
-    }
-}
-
-/// 0 for an empty database.
-fn format(db: &Connection) -> Result<i64, Fault> {
-    match db.pragma_query_value(None, "user_version", |row| row.get(0))? {
-        newer if newer > FORMAT => Err(Fault::Newer(newer)),
-        known => Ok(known),
     }
 }
 

@@ -7,7 +7,9 @@ mod answers;
 mod changes;
 mod dates;
 mod disk;
+mod entry;
 mod fault;
+mod format;
 mod mark;
 mod past;
 mod record;
@@ -21,19 +23,16 @@ use chaingate_core::{Error, Result, lock};
 use rusqlite::Connection;
 
 use disk::Disk;
+use format::migrate;
 
 pub use answers::Answering;
-pub use changes::{Ending, Entry, NewStep};
+pub use changes::{Ending, NewStep};
 pub use disk::Claim;
+pub use entry::Entry;
 pub use fault::Fault;
 pub use mark::Marks;
 pub use record::Record;
-pub use tx::JournalTx;
-
-/// The format that this version writes, kept in SQLite's `user_version`.
-const FORMAT: i64 = 2;
-/// Each takes a journal to the next format.
-const MIGRATIONS: [&str; 2] = [include_str!("format1.sql"), include_str!("format2.sql")];
+pub use tx::{Earlier, JournalTx};
 
 #[derive(Clone, Debug)]
 pub struct Journal(Arc<Store>);
@@ -153,20 +152,6 @@ impl Journal {
             _ => error,
         }
     }
-}
-
-/// In one transaction, from the format `from`. An empty database has format 0.
-fn migrate(db: &Connection, from: i64) -> Result<(), Fault> {
-    let migration = db.unchecked_transaction()?;
-    for (_, sql) in (0..).zip(MIGRATIONS).filter(|(format, _)| *format >= from) {
-        db.execute_batch(sql)?;
-    }
-    if from == 0 {
-        let id = hex::encode(chaingate_core::random::<16>()?);
-        db.execute("INSERT INTO journal VALUES (?1, 0)", [id])?;
-    }
-    db.pragma_update(None, "user_version", FORMAT)?;
-    Ok(migration.commit()?)
 }
 
 fn transact<T>(

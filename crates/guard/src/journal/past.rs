@@ -8,7 +8,8 @@ use super::fault::Result;
 use super::tx::{from_nanos, from_word, to_word};
 use super::{JournalTx, Record};
 use crate::repeats::{Past, SameCall};
-use crate::{CallId, Key, RepeatOf, Spend, SpendKind, State, Terms};
+use crate::state::State;
+use crate::{CallId, Key, RepeatOf, Spend, SpendKind, Terms};
 
 const MAIN_STATUS: &str =
     "(SELECT mark FROM steps WHERE write_id = writes.id AND position + 1 = slots)";

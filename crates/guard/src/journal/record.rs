@@ -1,15 +1,18 @@
 //! A write as `write_status` and `history` show it.
 
 use chaingate_core::time::Timestamp;
-use chaingate_core::{Error, Json, Reply};
+use chaingate_core::{Code, Error, Json, Reply};
 use rusqlite::{Params, Row};
 use serde::{Deserialize, Serialize};
 
 use super::fault::Result;
 use super::tx::{from_json, from_nanos, from_word};
 use super::{Fault, JournalTx};
+use crate::keys::Key;
+use crate::plan::CallId;
 use crate::settled::StepStatus;
-use crate::{Finality, Moved, RepeatOf, State, WriteSummary};
+use crate::state::{State, WriteSummary};
+use crate::{Finality, Moved, RepeatOf};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Record {
@@ -70,6 +73,23 @@ impl Record {
             state: self.state,
             time: self.asked_at,
         }
+    }
+
+    /// For the write that a key names.
+    pub fn require_call(&self, call: CallId) -> Result<(), Error> {
+        if self.call == call.to_string() {
+            return Ok(());
+        }
+        let cause = format!(
+            "This {} names write {}, which is another call.",
+            Key::ARGUMENT,
+            self.id
+        );
+        Err(Error::unsent(
+            Code::InvalidArgument,
+            cause,
+            "write_status shows that one; give another payment its own key.",
+        ))
     }
 
     /// What its own caller was told. `None` while it has not ended.

@@ -7,8 +7,10 @@ use rusqlite::params;
 use super::fault::Result;
 use super::tx::to_word;
 use super::{Ending, JournalTx};
+use crate::recover::{Recovered, Review, SignedStep};
 use crate::settled::{StepStatus, conclude};
-use crate::{Evidence, Recovered, Review, SignedStep, State, StepOutcome};
+use crate::state::State;
+use crate::{Evidence, StepOutcome};
 
 impl JournalTx<'_> {
     /// Evidence from the chain overrules a person's verdict, and the lack of it does not.
@@ -185,7 +187,7 @@ impl JournalTx<'_> {
 
 /// The outcome of a write whose main step did not go through, with what another step left behind.
 fn stopped_short(other: Result<Reply, Error>) -> Error {
-    let left = other.map_or_else(|error| error.message, |reply| reply.warnings.join(" "));
+    let left = other.map_or_else(|error| error.to_string(), |reply| reply.warnings.join(" "));
     let message = format!(
         "chaingate stopped part of the way through this write, and its main step did not take effect. {left}"
     );

@@ -9,11 +9,14 @@ use rusqlite::{Connection, OptionalExtension, Params, Row, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::entry::Entry;
 use super::fault::Result;
-use super::{Disk, Entry, Fault};
+use super::{Disk, Fault};
 use crate::limits::DAY;
+use crate::recover::SignedStep;
 use crate::settled::StepStatus;
-use crate::{CallId, Earlier, Payload, SignedStep, Spend, SpendKind, State, Terms};
+use crate::state::State;
+use crate::{CallId, Payload, Spend, SpendKind, Terms};
 
 const UNUSED_GRANT: &str = "(kind = 'grant' AND state = 'succeeded' OR kind = 'advance' AND state = 'failed' AND NOT EXISTS (
     SELECT 1 FROM steps WHERE steps.write_id = id AND position + 1 = slots AND mark NOT IN ('void', 'never_ran')))";
@@ -25,6 +28,14 @@ const MAX_REVISED: i64 = 8;
 pub struct JournalTx<'a> {
     pub(super) db: &'a Connection,
     pub(super) disk: Option<&'a Disk>,
+}
+
+/// A write of the same call whose outcome is unknown.
+#[derive(Debug)]
+pub struct Earlier {
+    pub id: String,
+    /// What its one step was signed with.
+    pub bytes: Vec<u8>,
 }
 
 #[derive(Debug)]
@@ -107,9 +118,9 @@ impl JournalTx<'_> {
             );
             let of_recipient = params![
                 spend.asset_id,
-                entry.terms.signer,
+                entry.plan.terms.signer,
                 recipient.key,
-                to_nanos(entry.time - DAY),
+                to_nanos(entry.plan.time - DAY),
                 entry.id
             ];
             Ok::<BigUint, Error>(

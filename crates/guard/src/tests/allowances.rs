@@ -4,7 +4,7 @@ use super::*;
 use SpendKind::{Advance, Draw, Grant, Payment};
 
 /// How much a draw of 4 adds to what is spent, after `earlier`.
-async fn cost_of_a_draw(earlier: Plan) -> u32 {
+async fn cost_of_a_draw(earlier: Proposal) -> u32 {
     let guard = new_guard();
     run(&guard, earlier).await;
     let before = spent(&guard).await;

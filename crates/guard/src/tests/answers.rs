@@ -60,11 +60,10 @@ async fn an_answer_that_is_dropped_or_long_unwritten_is_not_waited_for() {
 #[tokio::test(start_paused = true)]
 async fn a_refusal_says_why_a_repeat_needs_a_person() {
     let (guard, transfer) = (new_guard(), Transfer::limited(1));
-    let refused = async |plan| unasked(&guard, plan).await.unwrap_err().message;
-    let doubtful = Plan {
-        doubt: Some("Which?".to_owned()),
-        ..transfer.routine()
-    };
+    let refused = async |plan| unasked(&guard, plan).await.unwrap_err().to_string();
+    let doubtful = transfer
+        .routine()
+        .but(|it| it.plan.doubt = Some("Which?".to_owned()));
     assert_eq!(refused(doubtful).await, "Nobody is there. Which?");
 
     let write = paid(&guard, &transfer).await;
@@ -91,10 +90,10 @@ async fn an_old_payment_is_named_to_a_person_and_not_to_a_daily_job() {
     for (is_routine, is_named) in [(false, true), (true, false)] {
         let (guard, transfer) = (new_guard(), Transfer::limited(1));
         run(&guard, transfer.plan()).await;
-        let plan = Plan {
-            routine: is_routine,
-            ..transfer.at(NOON + 9 * DAY).plan()
-        };
+        let plan = transfer
+            .at(NOON + 9 * DAY)
+            .plan()
+            .but(|it| it.plan.routine = is_routine);
         let again = submit(&guard, plan).await;
         again
             .ticket

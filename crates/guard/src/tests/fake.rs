@@ -1,4 +1,4 @@
-//! A job whose every answer a test chooses, and the short ways to submit it.
+//! A chain whose every answer a test chooses, and the short ways to submit it.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
@@ -42,8 +42,13 @@ pub const OTHER_RECIPIENT: Alter = |transfer| {
 pub struct Transfer {
     pub terms: Terms,
     pub payload: Payload,
-    pub role: Role,
+    /// How each step but the main one ends. One that is not here is needless.
+    pub others: Vec<(Role, Settle)>,
+    pub filling: Duration,
+    pub revalued: Option<Spend>,
+    pub signing: Duration,
     pub time: Timestamp,
+    /// Of the main step. The others pass.
     pub recheck: Result<()>,
     /// A random one, if `None`.
     pub request_id: Option<&'static str>,
@@ -51,6 +56,8 @@ pub struct Transfer {
     pub ran_at: Option<Timestamp>,
     pub evidence: Evidence,
     pub settle: Settle,
+    /// Whether each request but the first gets its name only once it has left.
+    pub is_relayed: bool,
     pub signatures: Arc<AtomicUsize>,
     /// What its recheck was told of the signer's last step.
     pub previous: Arc<Mutex<Option<Json>>>,
@@ -79,10 +86,19 @@ impl Transfer {
                 caps: String::new(),
                 order: Order::Any,
                 spends: vec![spend],
-                steps: vec![Step::exact(payload.clone())],
+                steps: vec![Step {
+                    target: payload.target.clone(),
+                    method: payload.method.clone(),
+                    role: Role::Main,
+                    bytes: Template::Exact(vec![amount]),
+                    conditions: Json::Null,
+                }],
             },
             payload,
-            role: Role::Main,
+            others: Vec::new(),
+            filling: Duration::ZERO,
+            revalued: None,
+            signing: Duration::ZERO,
             time: NOON,
             recheck: Ok(()),
             request_id: None,
@@ -90,6 +106,7 @@ impl Transfer {
             ran_at: None,
             evidence: Evidence::default(),
             settle: SUCCEEDED,
+            is_relayed: false,
             signatures: Arc::default(),
             previous: Arc::default(),
         }
@@ -150,67 +167,46 @@ impl Transfer {
         CallId::new(signer, network, "ledger", "transfer", &arguments)
     }
 
-    pub fn plan_with<F>(&self, job: impl FnOnce(Executor) -> F + Send + 'static) -> Plan
-    where
-        F: Future<Output = Result<Reply>> + Send + 'static,
-    {
-        Plan::new(
+    pub fn plan(&self) -> Proposal {
+        let plan = Plan::new(
             self.call_id(),
             self.terms.clone(),
             View::default(),
             self.time,
-            job,
-        )
+        );
+        Proposal::new(plan, self.clone())
     }
 
-    pub fn plan(&self) -> Plan {
-        let step = self.clone();
-        self.plan_with(|mut executor| async move { executor.send(&step).await })
+    pub fn routine(&self) -> Proposal {
+        self.plan().but(|it| it.plan.routine = true)
     }
 
-    pub fn routine(&self) -> Plan {
-        Plan {
-            routine: true,
-            ..self.plan()
-        }
+    pub fn keyed(&self, key: &str) -> Proposal {
+        self.routine()
+            .but(|it| it.key = Some(Key::new(key).unwrap()))
     }
 
-    pub fn keyed(&self, key: &str) -> Plan {
-        Plan {
-            key: Some(Key::new(key).unwrap()),
-            ..self.routine()
-        }
+    pub fn repeating(&self, first: &str) -> Proposal {
+        self.plan()
+            .but(|it| it.plan.repeats = Some(first.to_owned()))
     }
 
-    pub fn repeating(&self, first: &str) -> Plan {
-        Plan {
-            repeats: Some(first.to_owned()),
-            ..self.plan()
-        }
-    }
-
-    /// A plan with a step of each role, whose job sends `steps` and gives the main one's result.
-    pub fn plan_of(&self, steps: &[(Role, Settle)]) -> Plan {
-        let (mut step, steps) = (self.clone(), steps.to_vec());
+    /// A plan with a step of each role, of which only `steps` are sent. Without the main one, it fails there.
+    pub fn plan_of(&self, steps: &[(Role, Settle)]) -> Proposal {
+        let mut transfer = self.clone();
         let with_role = |role| Step {
             role,
-            ..Step::exact(self.payload.clone())
+            ..self.terms.steps[0].clone()
         };
-        let mut plan = self.plan_with(|mut executor| async move {
-            let mut result = Err(fault());
-            for (role, settle) in steps {
-                (step.role, step.settle) = (role, settle);
-                let sent = executor.send(&step).await;
-                if role == Role::Main {
-                    result = sent;
-                }
-            }
-            result
-        });
-        plan.terms.steps = [Role::Preparation, Role::Main, Role::CleanUp]
+        transfer.terms.steps = [Role::Preparation, Role::Main, Role::CleanUp]
             .map(with_role)
             .into();
-        plan
+        transfer.others = steps.to_vec();
+        match steps.iter().find(|(role, _)| *role == Role::Main) {
+            Some((_, settle)) => transfer.settle = *settle,
+            None => transfer.recheck = transfer.recheck.and(Err(fault())),
+        }
+        transfer.plan()
     }
 
     pub fn signed(&self) -> usize {
@@ -218,45 +214,83 @@ impl Transfer {
     }
 }
 
+impl Proposal {
+    pub(super) fn but(mut self, alter: impl FnOnce(&mut Self)) -> Self {
+        alter(&mut self);
+        self
+    }
+}
+
 /// Rechecking takes a second, and so by default does sending.
-impl Submit for Transfer {
-    type Checked = ();
-    type Request = ();
+#[async_trait::async_trait]
+impl Driver for Transfer {
+    type Checked = Settle;
+    type Request = Settle;
     type Output = Reply;
 
-    fn call(&self) -> (&str, &str, &Payload) {
-        (&self.terms.signer, &self.terms.network, &self.payload)
+    fn parties(&self) -> (String, String) {
+        (self.terms.signer.clone(), self.terms.network.clone())
     }
 
-    fn role(&self) -> Role {
-        self.role
+    async fn fill(
+        &mut self,
+        step: &Step,
+        _: Option<&Error>,
+        progress: &Progress,
+    ) -> Result<Option<Vec<u8>>> {
+        sleep(self.filling).await;
+        if let Some(spend) = self.revalued.clone() {
+            progress.revalue(spend, NOON).await?;
+        }
+        let is_sent =
+            step.role == Role::Main || self.others.iter().any(|(role, _)| *role == step.role);
+        Ok(is_sent.then(|| self.payload.bytes.clone()))
     }
 
-    async fn recheck(&self, previous: Option<Json>) -> Result<()> {
+    async fn recheck(&self, step: &Step, _: &Payload, previous: Option<Json>) -> Result<Settle> {
         *lock(&self.previous) = previous;
         sleep(SECOND).await;
-        self.recheck.clone()
+        let other = self
+            .others
+            .iter()
+            .find(|(role, _)| *role == step.role && *role != Role::Main);
+        other.map_or(self.recheck.clone().map(|()| self.settle), |it| Ok(it.1))
     }
 
-    async fn sign(&self, authorized: Authorized, (): ()) -> Result<Signed<()>> {
+    async fn sign(&self, authorized: Authorized, settle: Settle) -> Result<Signed<Settle>> {
         self.signatures.fetch_add(1, Ordering::SeqCst);
+        sleep(self.signing).await;
         let random = hex::encode(chaingate_core::random::<8>()?);
         Ok(Signed {
-            request: (),
+            request: settle,
             request_id: self.request_id.map_or(random, str::to_owned),
             time: self.time,
             recovery: json!(authorized.into_payload().bytes),
         })
     }
 
-    async fn send(&self, _: Recorded<()>, progress: Progress<'_>) -> StepOutcome<Reply> {
-        assert!(progress.0.summary().request_id.is_some());
+    async fn send(&self, recorded: Recorded<Settle>, progress: &Progress) -> StepOutcome<Reply> {
+        assert!(progress.write.summary().request_id.is_some());
+        if self.is_relayed && self.signed() > 1 {
+            progress
+                .identify("its name".to_owned(), json!("its place"))
+                .await;
+            progress.report("Waiting for a block".to_owned());
+        }
         sleep(self.sending).await;
         if let Some(time) = self.ran_at {
             progress.ran_at(time);
         }
         progress.observed(self.evidence.clone());
-        (self.settle)()
+        recorded.into_request()()
+    }
+
+    async fn read(&mut self, _: &Step, reply: Reply) -> Result<Reply> {
+        Ok(reply)
+    }
+
+    async fn conclude(&mut self, outcome: Result<Reply>, clean_up: Option<Error>) -> Result<Reply> {
+        Ok(outcome?.warning(clean_up.map(|error| error.to_string())))
     }
 }
 
@@ -289,35 +323,39 @@ pub fn new_guard() -> Guard {
     Guard::new(Journal::in_memory(), Vec::new())
 }
 
-pub async fn try_submit(guard: &Guard, plan: Plan, asking: Result<Asking>) -> Result<Submission> {
+pub async fn try_submit(
+    guard: &Guard,
+    plan: Proposal,
+    asking: Result<Asking>,
+) -> Result<Submission> {
     timeout(PATIENCE, guard.submit(plan, asking)).await.unwrap()
 }
 
-pub async fn submit(guard: &Guard, plan: Plan) -> Submission {
+pub async fn submit(guard: &Guard, plan: Proposal) -> Submission {
     try_submit(guard, plan, Ok(FORM)).await.unwrap()
 }
 
-pub async fn open(guard: &Guard, plan: Plan) -> (Write, Ticket) {
+pub async fn open(guard: &Guard, plan: Proposal) -> (Write, Ticket) {
     let submission = submit(guard, plan).await;
     assert!(!submission.joined);
     (submission.write, submission.ticket.unwrap())
 }
 
-pub async fn approve(guard: &Guard, plan: Plan) -> Write {
+pub async fn approve(guard: &Guard, plan: Proposal) -> Write {
     let (write, ticket) = open(guard, plan).await;
     assert!(guard.decide(&ticket, Verdict::Approved));
     write
 }
 
 /// Approves `plan`, and gives the id of its write once its caller has the outcome.
-pub async fn run(guard: &Guard, plan: Plan) -> String {
+pub async fn run(guard: &Guard, plan: Proposal) -> String {
     let write = approve(guard, plan).await.ended().await.write;
     tell(guard, write.clone());
     write.id
 }
 
 /// The state in which `plan` ends if nobody can be asked, or why it is refused.
-pub async fn unasked(guard: &Guard, plan: Plan) -> Result<State> {
+pub async fn unasked(guard: &Guard, plan: Proposal) -> Result<State> {
     let write = try_submit(guard, plan, nobody()).await?.write;
     tell(guard, write.ended().await.write);
     Ok(write.summary().state)
@@ -331,7 +369,7 @@ pub fn tell(guard: &Guard, write: WriteSummary) {
 }
 
 /// A person says no to `plan`.
-pub async fn decline(guard: &Guard, plan: Plan) -> Write {
+pub async fn decline(guard: &Guard, plan: Proposal) -> Write {
     let (write, ticket) = open(guard, plan).await;
     assert!(guard.decide(&ticket, Verdict::Declined("No.".to_owned())));
     write.ended().await;
@@ -348,7 +386,7 @@ pub fn recovered(settle: Settle, time: Timestamp) -> Recovered {
 }
 
 /// What a person would be shown of `plan`, or why it is refused before anyone is asked.
-pub async fn shown(guard: &Guard, plan: Plan) -> Result<View> {
+pub async fn shown(guard: &Guard, plan: Proposal) -> Result<View> {
     let write = try_submit(guard, plan, Ok(FORM)).await?.write;
     write.cancel();
     write.ended().await;

@@ -8,7 +8,7 @@ async fn a_record_tells_what_was_asked_and_what_became_of_it() {
     let mut plan = Transfer::of(3)
         .but(|it| it.request_id = Some("request"))
         .plan();
-    (plan.view.headline, plan.view.arguments) = ("Pay".to_owned(), "(3)".to_owned());
+    (plan.plan.view.headline, plan.plan.view.arguments) = ("Pay".to_owned(), "(3)".to_owned());
     let id = run(&guard, plan).await;
     let record = guard
         .find(&format!(" {} ", id.to_uppercase()))
@@ -54,7 +54,7 @@ async fn long_arguments_are_clipped_and_a_deep_result_is_kept() {
         ))
     };
     let mut plan = Transfer::of(1).ending(deep).plan();
-    plan.view.arguments = "a".repeat(30_000);
+    plan.plan.view.arguments = "a".repeat(30_000);
     let record = guard.find(&run(&guard, plan).await).await.unwrap();
     assert_eq!(
         record.result().unwrap().unwrap().result,

@@ -89,7 +89,7 @@ async fn a_write_that_is_about_to_end_unsigned_is_not_joined() {
         close(&guard, &first, &ticket, &mut transfer);
         // A change of code closes it only inside the submission.
         if transfer.terms.code == "v1" {
-            assert!(guard.join(&transfer.routine(), None).is_none());
+            assert!(guard.join(&transfer.routine().plan, None).is_none());
         }
         let again = submit(&guard, transfer.routine()).await;
         assert!(!again.joined);
@@ -192,11 +192,7 @@ async fn a_write_whose_process_has_died_is_not_joined() {
 async fn nor_is_one_whose_process_died_after_recovery_looked() {
     let (machine, transfer) = (Machine::new(), Transfer::limited(1));
     machine.crash(transfer.plan(), Some(SIGNED)).await;
-    let entry = Entry::new(
-        "new".to_owned(),
-        &transfer.plan(),
-        tokio::time::Instant::now(),
-    );
+    let entry = Entry::new(transfer.plan().plan, None, None).unwrap();
     let admission = machine
         .journal()
         .change(move |tx| Ok(admit(tx, &entry, None)?))

@@ -16,8 +16,8 @@ async fn assert_refuses(guard: &Guard, words: &str) {
     let refused = shown(guard, Transfer::of(2).plan()).await.unwrap_err();
     for error in [checked, refused] {
         assert_eq!(error.code, Code::JournalUnavailable);
-        assert!(error.message.starts_with("The journal: "));
-        assert_says(&error.message, words);
+        assert!(error.to_string().starts_with("The journal: "));
+        assert_says(&error.to_string(), words);
     }
 }
 
@@ -60,7 +60,7 @@ async fn a_refusal_that_is_not_the_journals_is_not_blamed_on_it() {
     let refusal = shown(&machine.guard(), Transfer::limited(11).plan())
         .await
         .unwrap_err();
-    assert!(refusal.message.starts_with("In all this takes"));
+    assert!(refusal.to_string().starts_with("In all this takes"));
 }
 
 #[tokio::test(start_paused = true)]
@@ -181,7 +181,7 @@ async fn a_value_that_the_guard_never_wrote_is_corruption() {
         let refusal = shown(&machine.guard(), Transfer::of(2).plan())
             .await
             .unwrap_err();
-        assert_says(&refusal.message, "it is corrupt");
+        assert_says(&refusal.to_string(), "it is corrupt");
     }
 }
 
@@ -191,7 +191,7 @@ async fn a_newer_format_is_neither_used_nor_archived() {
     machine.edit("PRAGMA user_version = 3");
     assert_refuses(&machine.guard(), "it has format 3").await;
     assert_says(
-        &machine.journal().archive().unwrap_err().message,
+        &machine.journal().archive().unwrap_err().to_string(),
         "it has format 3",
     );
 }
@@ -211,7 +211,7 @@ async fn a_reset_that_cannot_move_the_mark_says_so() {
     let machine = Machine::new();
     fs::write(machine.path("marks"), "").unwrap();
     assert_says(
-        &machine.journal().archive().unwrap_err().message,
+        &machine.journal().archive().unwrap_err().to_string(),
         "cannot be used",
     );
 }
@@ -227,7 +227,7 @@ async fn a_write_does_not_outlive_a_reset() {
         machine.journal().archive().unwrap();
         let Outcome { write, result, .. } = write.ended().await;
         assert_says(
-            &result.unwrap_err().message,
+            &result.unwrap_err().to_string(),
             "was reset while this write was open",
         );
         assert_eq!(
@@ -249,7 +249,7 @@ async fn a_step_that_could_not_be_recorded_in_full_is_not_sent() {
         ending(&write).await,
         (State::Refused, Some((Code::JournalUnavailable, Sent::No)))
     );
-    let message = write.ended().await.result.unwrap_err().message;
+    let message = write.ended().await.result.unwrap_err().to_string();
     assert_eq!(message.matches("The journal").count(), 1);
     assert!(guard.unsettled(&write.id()).await.unwrap().is_none());
     assert_eq!(spent(&guard).await, 0);
@@ -263,7 +263,7 @@ async fn an_outcome_that_could_not_be_recorded_is_given_with_a_warning() {
         sleep(SIGNED).await;
         fs::remove_file(machine.database()).unwrap();
         let result = write.ended().await.result;
-        let said = result.map_or_else(|error| error.message, |reply| reply.warnings.concat());
+        let said = result.map_or_else(|error| error.to_string(), |reply| reply.warnings.concat());
         assert_says(&said, "This outcome is not in the journal.");
     }
 }
@@ -294,6 +294,6 @@ fn a_busy_or_full_disk_is_not_called_corrupt() {
             ffi::Error::new(code),
             None,
         )));
-        assert_says(&error.message, words);
+        assert_says(&error.to_string(), words);
     }
 }

@@ -102,7 +102,7 @@ async fn a_refusal_says_what_is_left_of_twenty_four_hours() {
         .await
         .unwrap_err();
     assert_says(
-        &refusal.message,
+        &refusal.to_string(),
         "takes 6 T, and 5 T is left of the limit of 15 T",
     );
     assert_eq!(refusal.detail.unwrap()["left"], "5");
@@ -161,10 +161,11 @@ async fn a_spend_can_be_checked_before_there_is_a_plan() {
 #[tokio::test(start_paused = true)]
 async fn a_spend_counts_from_its_signature_or_from_when_it_is_known_to_have_run() {
     let later = NOON + DAY;
-    let signed_later = Plan {
-        time: NOON,
-        ..Transfer::of(1).at(later).ending(UNKNOWN).plan()
-    };
+    let signed_later = Transfer::of(1)
+        .at(later)
+        .ending(UNKNOWN)
+        .plan()
+        .but(|it| it.plan.time = NOON);
     let ran_later = |settle| {
         Transfer {
             ran_at: Some(later),
@@ -229,13 +230,10 @@ async fn a_valuation_may_rise_only_within_the_limits_and_never_falls() {
             8,
         ),
     ] {
-        let (guard, step) = (new_guard(), Transfer::limited(4));
+        let (guard, mut transfer) = (new_guard(), Transfer::limited(4));
         run(&guard, Transfer::limited(8).plan()).await;
-        let spend = value.terms.spends[0].clone();
-        let plan = step.clone().plan_with(|mut executor| async move {
-            executor.revalue(spend, NOON).await?;
-            executor.send(&step).await
-        });
+        transfer.revalued = Some(value.terms.spends[0].clone());
+        let plan = transfer.plan();
         let (_, error) = ending(&approve(&guard, plan).await).await;
         assert_eq!(
             (error.map(|(code, _)| code), spent(&guard).await),
@@ -258,15 +256,9 @@ async fn a_person_is_told_of_a_recipient_that_this_key_has_not_paid() {
         let guard = new_guard();
         run(&guard, first.plan()).await;
         let twice = Transfer::of(2).but(|it| it.terms.spends.push(it.terms.spends[0].clone()));
-        let view = shown(
-            &guard,
-            Plan {
-                curated,
-                ..twice.plan()
-            },
-        )
-        .await
-        .unwrap();
+        let view = shown(&guard, twice.plan().but(|it| it.plan.curated = curated))
+            .await
+            .unwrap();
         assert_eq!(
             view.warnings,
             ["This key has not paid this recipient before."][..warnings]
@@ -276,14 +268,12 @@ async fn a_person_is_told_of_a_recipient_that_this_key_has_not_paid() {
 
 #[tokio::test(start_paused = true)]
 async fn a_clock_that_steps_back_does_not_age_a_spend() {
-    let reserved_later = Plan {
-        time: NOON,
-        ..Transfer::of(1).at(NOON - DAY).ending(UNKNOWN).plan()
-    };
-    let ended_earlier = Plan {
-        time: NOON - DAY,
-        ..Transfer::of(1).plan()
-    };
+    let reserved_later = Transfer::of(1)
+        .at(NOON - DAY)
+        .ending(UNKNOWN)
+        .plan()
+        .but(|it| it.plan.time = NOON);
+    let ended_earlier = Transfer::of(1).plan().but(|it| it.plan.time = NOON - DAY);
     for plan in [reserved_later, ended_earlier] {
         let guard = new_guard();
         run(&guard, plan).await;

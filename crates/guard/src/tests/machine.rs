@@ -58,7 +58,7 @@ impl Machine {
     }
 
     /// Gives the id of a write whose process died this long after a yes, or else before any answer.
-    pub async fn crash(&self, plan: Plan, after_yes: Option<Duration>) -> String {
+    pub async fn crash(&self, plan: Proposal, after_yes: Option<Duration>) -> String {
         let guard = self.guard();
         let life = async move {
             let (write, ticket) = open(&guard, plan).await;

@@ -35,6 +35,7 @@ use tokio::time::{Instant, advance, sleep, timeout};
 use super::*;
 use crate::limits::DAY;
 use crate::repeats::REPEAT_WINDOW;
-use crate::waiting::{LEAST_TIME_TO_READ, MAX_OPEN, TICKET_LIFE};
+use crate::ticket::TICKET_LIFE;
+use crate::waiting::{LEAST_TIME_TO_READ, MAX_OPEN};
 use fake::*;
 use machine::Machine;

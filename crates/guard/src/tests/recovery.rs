@@ -210,7 +210,10 @@ async fn a_plan_that_died_before_its_main_step_failed_and_says_what_it_left() {
         (State::Failed, Some((Code::OutcomeUnknown, Sent::Yes)))
     );
     let error = outcome(&guard, &id).await.unwrap_err();
-    assert_says(&error.message, "did not take effect. An allowance stands.");
+    assert_says(
+        &error.to_string(),
+        "did not take effect. An allowance stands.",
+    );
 }
 
 #[tokio::test(start_paused = true)]

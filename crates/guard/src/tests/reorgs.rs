@@ -141,16 +141,13 @@ async fn the_bytes_of_a_final_step_are_signed_again_only_on_a_chain_that_has_los
 
 #[tokio::test(start_paused = true)]
 async fn a_retry_sends_again_only_what_the_limits_approved_and_still_do() {
-    type Retry = fn(&Transfer) -> Plan;
+    type Retry = fn(&Transfer) -> Proposal;
     let lowered: Retry = |it| {
         it.clone()
             .but(|it| it.spend().limits.per_call = Some(0_u8.into()))
             .routine()
     };
-    let doubtful: Retry = |it| Plan {
-        doubt: Some("?".to_owned()),
-        ..it.routine()
-    };
+    let doubtful: Retry = |it| it.routine().but(|it| it.plan.doubt = Some("?".to_owned()));
     let cases: [(bool, Retry, _); 7] = [
         (true, |it| it.routine(), 1),
         (true, |it| it.keyed("first"), 1),

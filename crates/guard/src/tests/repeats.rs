@@ -135,9 +135,11 @@ async fn a_declined_repeat_names_the_payment_and_an_unattended_one_is_no_repeat(
 async fn an_equal_payment_by_another_call_is_pointed_out() {
     let guard = new_guard();
     let first = run(&guard, Transfer::of(1).plan()).await;
-    let by_another_call = |transfer: Transfer| Plan {
-        call: Transfer::of(9).call_id(),
-        ..transfer.at(NOON + 31 * DAY).plan()
+    let by_another_call = |transfer: Transfer| {
+        transfer
+            .at(NOON + 31 * DAY)
+            .plan()
+            .but(|it| it.plan.call = Transfer::of(9).call_id())
     };
     let view = shown(&guard, by_another_call(Transfer::of(1)))
         .await
@@ -207,7 +209,7 @@ async fn a_verdict_of_failure_releases_only_what_has_expired_and_its_repeat_asks
 }
 
 /// The warning that `plan` is a repeat, if it has one.
-async fn warning(guard: &Guard, plan: Plan) -> Option<String> {
+async fn warning(guard: &Guard, plan: Proposal) -> Option<String> {
     let warnings = shown(guard, plan).await.unwrap().warnings;
     warnings
         .into_iter()
@@ -217,10 +219,10 @@ async fn warning(guard: &Guard, plan: Plan) -> Option<String> {
 #[tokio::test(start_paused = true)]
 async fn the_window_runs_from_the_latest_word_of_the_chains_clock() {
     let later = NOON + DAY;
-    let signed_later = Plan {
-        time: NOON,
-        ..Transfer::of(1).at(later).plan()
-    };
+    let signed_later = Transfer::of(1)
+        .at(later)
+        .plan()
+        .but(|it| it.plan.time = NOON);
     let ran_later = Transfer {
         ran_at: Some(later),
         ..Transfer::of(1)
@@ -325,7 +327,10 @@ async fn copies_of_the_same_bytes_count_once_against_a_limit() {
     let copy = approve(&guard, transfer.repeating(&first)).await;
     assert_says(&copy.view().warnings[0], "should refuse a copy");
     let error = copy.ended().await.result.unwrap_err();
-    assert_says(&error.message, &format!("write {first} may still have run"));
+    assert_says(
+        &error.to_string(),
+        &format!("write {first} may still have run"),
+    );
     assert_eq!((transfer.signed(), spent(&guard).await), (2, 10));
 }
 

@@ -14,15 +14,9 @@ impl Rules for Changing {
     }
 }
 
-fn ruled(plan: Plan) -> (Plan, Arc<Changing>) {
+fn ruled(plan: Proposal) -> (Proposal, Arc<Changing>) {
     let rules = Arc::<Changing>::default();
-    (
-        Plan {
-            rules: Some(rules.clone()),
-            ..plan
-        },
-        rules,
-    )
+    (plan.but(|it| it.rules = Some(rules.clone())), rules)
 }
 
 #[tokio::test(start_paused = true)]
@@ -104,31 +98,27 @@ async fn a_stop_lets_only_the_clean_up_through() {
 #[tokio::test(start_paused = true)]
 async fn a_doubt_asks_a_person_and_ends_every_answer() {
     let (guard, transfer) = (new_guard(), Transfer::limited(1));
-    let doubtful = || Plan {
-        doubt: Some("Which?".to_owned()),
-        ..transfer.routine()
+    let doubtful = || {
+        transfer
+            .routine()
+            .but(|it| it.plan.doubt = Some("Which?".to_owned()))
     };
     assert_says(
-        &unasked(&guard, doubtful()).await.unwrap_err().message,
+        &unasked(&guard, doubtful()).await.unwrap_err().to_string(),
         "Which?",
     );
     let write = decline(&guard, doubtful()).await;
     assert_says(&write.view().warnings.concat(), "Which?");
     assert_says(
-        &write.ended().await.result.unwrap_err().message,
+        &write.ended().await.result.unwrap_err().to_string(),
         "No. Which?",
     );
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_yes_is_not_signed_ten_minutes_later() {
-    let (guard, transfer) = (new_guard(), Transfer::of(1));
-    let step = transfer.clone();
-    let plan = transfer.plan_with(|mut executor| async move {
-        sleep(TICKET_LIFE).await;
-        executor.send(&step).await
-    });
-    let write = approve(&guard, plan).await;
+    let transfer = Transfer::of(1).but(|it| it.filling = TICKET_LIFE);
+    let write = approve(&new_guard(), transfer.plan()).await;
     sleep(TICKET_LIFE).await;
     assert_eq!(
         (ending(&write).await.0, transfer.signed()),
@@ -137,10 +127,9 @@ async fn a_yes_is_not_signed_ten_minutes_later() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_job_that_is_stopped_while_it_waits_never_starts() {
+async fn a_write_that_is_stopped_while_it_waits_never_starts() {
     let guard = new_guard();
-    let (plan, rules) =
-        ruled(Transfer::of(1).plan_with(|_| async { Ok(Reply::local(Json::Null)) }));
+    let (plan, rules) = ruled(Transfer::of(1).but(|it| it.filling = TICKET_LIFE).plan());
     *lock(&rules.0) = Some(Err(Error::new(Code::WritesDisabled, "Paused.")));
     assert_eq!(ending(&approve(&guard, plan).await).await.0, State::Refused);
 }

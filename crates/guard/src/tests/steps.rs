@@ -1,4 +1,4 @@
-//! What a job can sign after a yes, and what its steps make of the write.
+//! What a driver can sign after a yes, and what its steps make of the write.
 
 use super::*;
 
@@ -34,26 +34,12 @@ async fn a_failed_recheck_signs_nothing() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_job_cannot_sign_outside_its_terms() {
-    let alterations: [fn(&mut Transfer); 6] = [
-        |step| step.terms.signer.push('!'),
-        |step| step.terms.network.push('!'),
-        |step| step.payload.target.push('!'),
-        |step| step.payload.method.push('!'),
-        |step| step.payload.bytes.push(0),
-        |step| step.role = Role::CleanUp,
-    ];
-    for alter in alterations {
+async fn a_driver_cannot_sign_outside_its_terms() {
+    for alter in [OTHER_SIGNER, OTHER_NETWORK, |it| it.payload.bytes.push(0)] {
         let approved = Transfer::of(1);
-        let mut other = approved.clone();
-        alter(&mut other);
-        let write = approve(
-            &new_guard(),
-            approved.plan_with(|mut executor| async move { executor.send(&other).await }),
-        )
-        .await;
+        let proposal = Proposal::new(approved.plan().plan, approved.clone().but(alter));
         assert_eq!(
-            ending(&write).await,
+            ending(&approve(&new_guard(), proposal).await).await,
             (State::Refused, Some((Code::TermsChanged, Sent::No)))
         );
         assert_eq!(approved.signed(), 0);
@@ -61,38 +47,60 @@ async fn a_job_cannot_sign_outside_its_terms() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn steps_keep_their_order_and_their_bounds() {
+async fn a_stored_plan_is_the_same_plan_and_runs() {
+    let transfer = Transfer::limited(3).with_fee();
+    let plan = transfer.routine().plan;
+    let stored: Plan = serde_json::from_str(&json!(plan).to_string()).unwrap();
+    let known = std::collections::HashSet::from([plan]);
+    assert!(known.contains(&stored) && !known.contains(&transfer.plan().plan));
+    let state = unasked(&new_guard(), Proposal::new(stored, transfer)).await;
+    assert_eq!(state.unwrap(), State::Succeeded);
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_a_clean_up_follows_a_failure() {
     use Role::{CleanUp, Main, Preparation};
 
-    for (steps, signed) in [
-        (&[(Preparation, 1), (Main, 5), (CleanUp, 1)][..], 3),
-        (&[(Main, 2)], 1),
-        (&[(Preparation, 1), (Main, 6), (CleanUp, 1)], 2),
-        (&[(Main, 6), (Main, 5)], 0),
-        (&[(Main, 1), (Preparation, 1)], 1),
-        (&[(CleanUp, 1), (Main, 1)], 1),
+    for (first, main, signed) in [
+        (SUCCEEDED, SUCCEEDED, 3),
+        (SUCCEEDED, VOID, 3),
+        (UNKNOWN, SUCCEEDED, 2),
     ] {
-        let mut transfer = Transfer::of(1);
-        let at_most_five = |role| Step {
-            role,
-            bytes: Template::Between {
-                least: vec![0],
-                most: vec![5],
-            },
-            ..Step::exact(transfer.payload.clone())
-        };
-        transfer.terms.steps = [Preparation, Main, CleanUp].map(at_most_five).into();
-        let mut step = transfer.clone();
-        let plan = transfer.plan_with(move |mut executor| async move {
-            for &(role, byte) in steps {
-                (step.role, step.payload.bytes) = (role, vec![byte]);
-                let _ = executor.send(&step).await;
-            }
-            Ok(Reply::local(Json::Null))
-        });
+        let transfer = Transfer::of(1);
+        let plan = transfer.plan_of(&[(Preparation, first), (Main, main), (CleanUp, SUCCEEDED)]);
         ending(&approve(&new_guard(), plan).await).await;
-        assert_eq!(transfer.signed(), signed, "{steps:?}");
+        assert_eq!(transfer.signed(), signed);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_clean_up_is_tried_for_ten_seconds_and_signed_once() {
+    let steps = [(Role::Main, SUCCEEDED), (Role::CleanUp, VOID)];
+    for (bytes, signed, seconds) in [(1, 2, 4), (2, 1, 12)] {
+        let (transfer, began) = (Transfer::of(1), Instant::now());
+        let allowed = Template::Exact(vec![bytes]);
+        let plan = transfer
+            .plan_of(&steps)
+            .but(|it| it.plan.terms.steps[2].bytes = allowed);
+        let reply = approve(&new_guard(), plan).await.ended().await.result;
+        assert_eq!(reply.unwrap().warnings.len(), 1);
+        assert_eq!(
+            (transfer.signed(), began.elapsed()),
+            (signed, SECOND * seconds)
+        );
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_is_cancelled_while_it_is_signed_is_not_sent() {
+    let transfer = Transfer::of(1).but(|it| it.signing = SECOND);
+    let write = approve(&new_guard(), transfer.plan()).await;
+    sleep(SIGNED).await;
+    write.cancel();
+    assert_eq!(
+        ending(&write).await,
+        (State::Refused, Some((Code::NotApproved, Sent::No)))
+    );
 }
 
 #[test]
@@ -118,22 +126,6 @@ fn each_word_of_a_template_has_its_own_bounds() {
     ] {
         assert_eq!(template.allows(&given), is_allowed, "{given:?}");
     }
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_step_is_signed_once() {
-    let transfer = Transfer::of(1);
-    let step = transfer.clone();
-    let twice = transfer.plan_with(|mut executor| async move {
-        executor.send(&step).await?;
-        executor.send(&step).await
-    });
-    let write = approve(&new_guard(), twice).await;
-    assert_eq!(
-        ending(&write).await,
-        (State::Failed, Some((Code::TermsChanged, Sent::Yes)))
-    );
-    assert_eq!(transfer.signed(), 1);
 }
 
 #[tokio::test(start_paused = true)]
@@ -215,87 +207,45 @@ async fn a_request_that_has_succeeded_is_never_sent_as_another_write() {
 
 #[tokio::test(start_paused = true)]
 async fn no_refusal_says_that_nothing_was_sent_once_something_was() {
-    let refused = Transfer::of(1).but(|it| {
-        it.recheck = Err(Error::new(
-            Code::CodeChanged,
-            "Nothing was sent; nothing was sent.",
-        ));
-    });
-    for (prepared, message) in [
-        (NEVER_RAN, "Nothing was sent; nothing was sent."),
-        (SUCCEEDED, "This step was not sent; this step was not sent."),
+    let prepared = [(Role::Preparation, SUCCEEDED)];
+    for (cause, steps, message) in [
+        ("No.", &[][..], "No. Nothing was sent. Wait."),
+        ("No", &[], "No, so nothing was sent. Wait."),
+        ("No.", &prepared, "No. This step was not sent. Wait."),
+        ("No", &prepared, "No, so this step was not sent. Wait."),
     ] {
-        let preparation = Transfer::of(1)
-            .ending(prepared)
-            .but(|it| it.role = Role::Preparation);
-        let main = refused.clone();
-        let mut plan = refused.plan_with(|mut executor| async move {
-            let _ = executor.send(&preparation).await;
-            executor.send(&main).await
-        });
-        plan.terms = refused.plan_of(&[]).terms;
-        let outcome = approve(&new_guard(), plan).await.ended().await;
-        assert_eq!(outcome.result.unwrap_err().message, message);
+        let mut refused = Transfer::of(1);
+        refused.recheck = Err(Error::unsent(Code::CodeChanged, cause, "Wait."));
+        let outcome = approve(&new_guard(), refused.plan_of(steps))
+            .await
+            .ended()
+            .await;
+        assert_eq!(outcome.result.unwrap_err().to_string(), message);
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn the_least_certain_step_speaks_for_a_write_that_did_not_succeed() {
-    for (preparation, main, state, sent) in [
-        (SUCCEEDED, NEVER_RAN, State::Failed, Sent::Yes),
+    for (main, clean_up, state, sent) in [
+        (NEVER_RAN, SUCCEEDED, State::Failed, Sent::Yes),
         (UNKNOWN, FAILED, State::Unknown, Sent::Unknown),
-        (SUCCEEDED, FORGOTTEN, State::Unknown, Sent::Unknown),
+        (FAILED, FORGOTTEN, State::Unknown, Sent::Unknown),
     ] {
-        let plan = Transfer::of(1).plan_of(&[(Role::Preparation, preparation), (Role::Main, main)]);
+        let plan = Transfer::of(1).plan_of(&[(Role::Main, main), (Role::CleanUp, clean_up)]);
         let write = approve(&new_guard(), plan).await;
         assert_eq!(ending(&write).await, (state, Some((Code::Rejected, sent))));
     }
 }
 
-/// A request that gets its name only once it has left.
-struct Relayed(Payload);
-
-impl Submit for Relayed {
-    type Checked = ();
-    type Request = ();
-    type Output = Reply;
-
-    fn call(&self) -> (&str, &str, &Payload) {
-        ("me", "test", &self.0)
-    }
-
-    async fn recheck(&self, _: Option<Json>) -> Result<()> {
-        Ok(())
-    }
-
-    async fn sign(&self, authorized: Authorized, (): ()) -> Result<Signed<()>> {
-        Transfer::of(1).sign(authorized, ()).await
-    }
-
-    async fn send(&self, _: Recorded<()>, progress: Progress<'_>) -> StepOutcome<Reply> {
-        progress
-            .identify("its name".to_owned(), json!("its place"))
-            .await;
-        progress.report("Waiting for a block".to_owned());
-        sleep(SECOND).await;
-        UNKNOWN()
-    }
-}
-
 #[tokio::test(start_paused = true)]
 async fn a_step_can_tell_its_name_and_its_news_on_the_way() {
-    let (guard, transfer) = (new_guard(), Transfer::of(1));
-    let preparation = transfer.clone().ending(UNKNOWN).but(|it| {
-        (it.role, it.request_id) = (Role::Preparation, Some("first"));
-    });
-    let main = Relayed(transfer.payload.clone());
-    let mut plan = transfer.plan_with(|mut executor| async move {
-        let _ = executor.send(&preparation).await;
-        executor.send(&main).await
-    });
-    plan.terms = transfer.plan_of(&[]).terms;
-    let write = approve(&guard, plan).await;
-    sleep(SIGNED + SECOND).await;
+    let transfer = Transfer::of(1).but(|it| (it.is_relayed, it.request_id) = (true, Some("first")));
+    let (guard, steps) = (
+        new_guard(),
+        [(Role::Main, UNKNOWN), (Role::CleanUp, UNKNOWN)],
+    );
+    let write = approve(&guard, transfer.plan_of(&steps)).await;
+    sleep(SIGNED + SECOND * 2).await;
     assert_eq!(write.summary().state, State::Sending);
     assert_eq!(write.activity(), "Waiting for a block");
     assert_eq!(write.ended().await.write.request_id.unwrap(), "its name");
@@ -318,20 +268,5 @@ fn a_note_reaches_the_caller_however_a_step_ended() {
         settled.split().1
     });
     assert_eq!(done.unwrap().warnings, ["Note."]);
-    assert_eq!(failed.unwrap_err().message, "no Note.");
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_step_is_open_until_it_is_signed() {
-    let step = Transfer::of(1);
-    let plan = step.clone().plan_with(|mut executor| async move {
-        let before = [Role::Main, Role::CleanUp].map(|role| executor.is_open(role));
-        executor.send(&step).await?;
-        Ok(Reply::local(json!([before, executor.is_open(Role::Main)])))
-    });
-    let outcome = approve(&new_guard(), plan).await.ended().await;
-    assert_eq!(
-        outcome.result.unwrap().result,
-        json!([[true, false], false])
-    );
+    assert_eq!(failed.unwrap_err().to_string(), "no Note.");
 }

@@ -44,7 +44,7 @@ async fn ten_minutes_of_silence_expire_a_write() {
             .await
             .result
             .unwrap_err()
-            .message
+            .to_string()
             .ends_with(FORM.if_unanswered)
     );
     assert_eq!(transfer.signed(), 0);

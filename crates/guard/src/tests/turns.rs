@@ -90,7 +90,7 @@ async fn no_write_goes_past_an_unsettled_one_but_its_replacement() {
     let began = Instant::now();
     for amount in [1, 2] {
         let refusal = shown(&guard, in_turn(amount).plan()).await.unwrap_err();
-        assert_says(&refusal.message, &format!("chaingate resolve {stuck}"));
+        assert_says(&refusal.to_string(), &format!("chaingate resolve {stuck}"));
     }
     assert_eq!(began.elapsed(), Duration::ZERO);
     for free in [

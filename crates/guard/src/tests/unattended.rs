@@ -32,11 +32,10 @@ async fn only_a_routine_write_with_every_limit_and_no_past_goes_unasked() {
 async fn a_venue_answers_for_the_limits_of_its_routine_plans_but_not_for_a_repeat() {
     let guard = new_guard();
     for (routine, goes) in [(false, false), (true, true), (true, false)] {
-        let plan = Plan {
-            routine,
-            curated: true,
-            ..Transfer::of(1).plan()
-        };
+        let plan = Transfer::of(1).plan().but(|it| {
+            it.plan.routine = routine;
+            it.plan.curated = true;
+        });
         assert_eq!(unasked(&guard, plan).await.is_ok(), goes);
     }
 }
@@ -49,10 +48,7 @@ async fn a_waiver_covers_a_repeat_but_lifts_no_limit() {
         Ok(State::Succeeded),
         Err(Code::DailyCapExceeded),
     ] {
-        let plan = Plan {
-            waived: true,
-            ..Transfer::limited(7).plan()
-        };
+        let plan = Transfer::limited(7).plan().but(|it| it.plan.waived = true);
         assert_eq!(
             unasked(&guard, plan).await.map_err(|error| error.code),
             expected
@@ -63,10 +59,7 @@ async fn a_waiver_covers_a_repeat_but_lifts_no_limit() {
 #[tokio::test(start_paused = true)]
 async fn the_journal_says_who_approved() {
     let guard = new_guard();
-    let waived = Plan {
-        waived: true,
-        ..Transfer::of(3).plan()
-    };
+    let waived = Transfer::of(3).plan().but(|it| it.plan.waived = true);
     for (plan, approver) in [
         (Transfer::of(1).plan(), "form"),
         (Transfer::limited(2).routine(), "limits"),
@@ -90,7 +83,10 @@ async fn a_fee_counts_only_when_nobody_is_asked() {
     );
     let refusal = unasked(&guard, transfer(2).routine()).await.unwrap_err();
     assert_eq!(refusal.code, Code::DailyCapExceeded);
-    assert_says(&refusal.message, "its fee may be 10 T (max_fees_per_day)");
+    assert_says(
+        &refusal.to_string(),
+        "its fee may be 10 T (max_fees_per_day)",
+    );
     assert_eq!(
         ending(&approve(&guard, transfer(2).plan()).await).await.0,
         State::Succeeded

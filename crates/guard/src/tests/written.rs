@@ -58,5 +58,5 @@ fn a_limit_finer_than_its_token_is_neither_rounded_nor_dropped() {
     let error =
         WrittenLimits::strictest(&[&written("0.05", "", &[])], &Unit::new("T", 1)).unwrap_err();
     assert_eq!(error.code, Code::SpendUnknown);
-    assert_says(&error.message, "config.toml");
+    assert_says(&error.to_string(), "config.toml");
 }

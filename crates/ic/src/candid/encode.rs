@@ -5,13 +5,11 @@ use candid::types::value::{IDLArgs, IDLField, IDLValue, VariantValue};
 use candid::{Int, Nat, Principal};
 use chaingate_core::shape::{FloatWidth, IntRange, Value};
 use chaingate_core::{Code, Error, Result, untrusted};
+use chaingate_target::within_call_limit;
 use num_bigint::BigInt;
 
 use super::types::{Member, Type, TypeId, Types};
 use super::wire_types::wire_types;
-
-/// The most that a request may carry.
-const MAX_ARGUMENT_BYTES: usize = 2 * 1024 * 1024;
 
 /// `values` must have been read with the shapes of `ids`: the encoder itself drops unknown fields.
 pub fn encode(types: &Types, ids: &[TypeId], values: &[Value]) -> Result<Vec<u8>> {
@@ -28,14 +26,7 @@ pub fn encode(types: &Types, ids: &[TypeId], values: &[Value]) -> Result<Vec<u8>
         let message = format!("The arguments' types are too deep to encode ({cause}). The operator can give simpler ones with --did.");
         Error::new(Code::LimitExceeded, message)
     })?;
-    if bytes.len() > MAX_ARGUMENT_BYTES {
-        let message = format!(
-            "The arguments take {} bytes, and a call may carry 2 MiB. Send less at a time.",
-            bytes.len()
-        );
-        return Err(Error::new(Code::LimitExceeded, message));
-    }
-    Ok(bytes)
+    within_call_limit(bytes)
 }
 
 fn convert(types: &Types, id: TypeId, value: &Value) -> Option<IDLValue> {

@@ -72,16 +72,16 @@ pub enum Mode {
     CompositeQuery,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error(r#"expected a principal such as "2vxsx-fae". This one is malformed or its checksum is wrong: copy it again."#)]
+struct NotAPrincipal;
+
 static PRINCIPAL: Notation = Notation {
     name: "principal",
     pattern: "^([a-z2-7]{5}-)+[a-z2-7]{1,5}$",
-    canonical: |text| match Principal::from_text(text.trim()) {
-        Ok(principal) => Ok(principal.to_text()),
-        Err(_) => Err(
-            "expected a principal such as \"2vxsx-fae\". This one is malformed or its \
-                       checksum is wrong: copy it again."
-                .to_owned(),
-        ),
+    canonical: |text| {
+        let principal = Principal::from_text(text.trim()).map_err(|_| NotAPrincipal)?;
+        Ok(principal.to_text())
     },
 };
 

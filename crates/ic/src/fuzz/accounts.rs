@@ -2,19 +2,19 @@
 
 use chaingate_core::fuzz::assert_printable;
 
-use crate::ledger::{Account, AccountId};
+use crate::ledger::{AccountId, read_account};
 
 pub fn account(input: &[u8]) -> bool {
     let text = String::from_utf8_lossy(input);
     let folded = text.trim().to_lowercase();
-    match (text.parse::<Account>(), text.parse::<AccountId>()) {
+    match (read_account(&text), text.parse::<AccountId>()) {
         (Ok(account), id) => {
             assert_eq!(account.to_string(), folded);
-            assert_eq!(id, Ok(account.id()));
+            assert_eq!(id, Ok(AccountId::of(account)));
         }
         (Err(_), Ok(id)) => assert_eq!(id.to_string(), folded.trim_start_matches("0x")),
         (Err(cause), Err(other)) => {
-            assert_printable(&(cause + &other));
+            assert_printable(&format!("{cause}{other}"));
             return false;
         }
     }

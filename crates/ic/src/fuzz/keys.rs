@@ -12,7 +12,9 @@ pub fn key(input: &[u8]) -> bool {
         _ => input.to_vec(),
     };
     let loaded = load_key(file_of(&pem).path());
-    loaded.inspect_err(|cause| assert_printable(cause)).is_ok()
+    loaded
+        .inspect_err(|cause| assert_printable(&format!("{cause:#}")))
+        .is_ok()
 }
 
 fn pem(label: &str, der: &[u8]) -> Vec<u8> {

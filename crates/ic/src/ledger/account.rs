@@ -4,15 +4,27 @@ use std::fmt;
 use std::str::FromStr;
 
 use candid::Principal;
+use icrc_ledger_types::icrc1::account::{Account, DEFAULT_SUBACCOUNT, Subaccount};
 use sha2::{Digest, Sha224};
 
-type Subaccount = [u8; 32];
-const DEFAULT_SUBACCOUNT: Subaccount = [0; 32];
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Account {
-    pub owner: Principal,
-    subaccount: Subaccount,
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum AccountError {
+    #[error("a subaccount is exactly 32 bytes. For the default one, leave it out.")]
+    SubaccountLength,
+    #[error("the account text has a subaccount already. Leave `subaccount` out.")]
+    TwoSubaccounts,
+    #[error(
+        "expected a principal or ICRC-1 account text (PRINCIPAL-CHECKSUM.SUBACCOUNT). This one is malformed or its checksum is wrong: copy it again."
+    )]
+    NotText,
+    #[error("expected a 64-digit account identifier, as a string.")]
+    NotAString,
+    #[error("an account identifier has 64 hex digits. Copy it again, whole.")]
+    IdentifierLength,
+    #[error("this account identifier's checksum is wrong. Copy it again.")]
+    IdentifierChecksum,
+    #[error("this is an account identifier, which cannot be turned into an ICRC-1 account. {cure}")]
+    Identifier { cure: &'static str },
 }
 
 /// The hash by which ICP's ledger knows an account. Every account has exactly one, so it also
@@ -20,86 +32,41 @@ pub struct Account {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct AccountId([u8; 32]);
 
-impl Account {
-    pub fn new(owner: Principal, subaccount: Option<&[u8]>) -> Result<Self, String> {
-        let subaccount = subaccount.map_or(Ok(DEFAULT_SUBACCOUNT), Subaccount::try_from);
-        let subaccount = subaccount
-            .map_err(|_| "a subaccount is exactly 32 bytes. For the default one, leave it out.")?;
-        Ok(Self { owner, subaccount })
-    }
-
-    pub fn of(owner: Principal) -> Self {
-        Self {
-            owner,
-            subaccount: DEFAULT_SUBACCOUNT,
-        }
-    }
-
-    /// `None` for the default one.
-    pub fn subaccount(&self) -> Option<&[u8]> {
-        (self.subaccount != DEFAULT_SUBACCOUNT).then_some(&self.subaccount)
-    }
-
-    pub fn id(&self) -> AccountId {
-        let hash =
-            Sha224::digest([b"\x0Aaccount-id", self.owner.as_slice(), &self.subaccount].concat());
-        let mut id = [0; 32];
-        id[..4].copy_from_slice(&crc32fast::hash(&hash).to_be_bytes());
-        id[4..].copy_from_slice(&hash);
-        AccountId(id)
-    }
+/// The default subaccount becomes none.
+pub fn account(owner: Principal, subaccount: Option<&[u8]>) -> Result<Account, AccountError> {
+    let subaccount = subaccount.map(Subaccount::try_from).transpose();
+    let subaccount = subaccount.map_err(|_| AccountError::SubaccountLength)?;
+    Ok(Account {
+        owner,
+        subaccount: subaccount.filter(|it| it != DEFAULT_SUBACCOUNT),
+    })
 }
 
-impl fmt::Display for Account {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Some(subaccount) = self.subaccount() else {
-            return self.owner.fmt(f);
-        };
-        let checksum = crc32fast::hash(&[self.owner.as_slice(), subaccount].concat());
-        let checksum = data_encoding::BASE32_NOPAD
-            .encode(&checksum.to_be_bytes())
-            .to_lowercase();
-        write!(
-            f,
-            "{}-{checksum}.{}",
-            self.owner,
-            hex::encode(subaccount).trim_start_matches('0')
-        )
-    }
-}
-
-impl FromStr for Account {
-    type Err = String;
-
-    /// Only the canonical text is read, as the standard demands, though in either case.
-    fn from_str(text: &str) -> Result<Self, String> {
-        let text = text.trim().to_lowercase();
-        let parse = || match text.split_once('.') {
-            None => Principal::from_text(&text).ok().map(Self::of),
-            Some((checked, digits)) => {
-                let owner = Principal::from_text(checked.rsplit_once('-')?.0).ok()?;
-                Self::new(owner, Some(&hex::decode(format!("{digits:0>64}")).ok()?)).ok()
-            }
-        };
-        parse().filter(|account| account.to_string() == text).ok_or_else(|| {
-            "expected a principal or ICRC-1 account text (PRINCIPAL-CHECKSUM.SUBACCOUNT). This one is \
-             malformed or its checksum is wrong: copy it again."
-                .to_owned()
-        })
-    }
+/// In either case.
+pub fn read_account(text: &str) -> Result<Account, AccountError> {
+    let text = text.trim().to_lowercase();
+    text.parse().map_err(|_| AccountError::NotText)
 }
 
 impl AccountId {
+    pub fn of(account: Account) -> Self {
+        let (owner, subaccount) = (account.owner.as_slice(), account.effective_subaccount());
+        let hash = Sha224::digest([b"\x0Aaccount-id", owner, subaccount].concat());
+        let mut id = [0; 32];
+        id[..4].copy_from_slice(&crc32fast::hash(&hash).to_be_bytes());
+        id[4..].copy_from_slice(&hash);
+        Self(id)
+    }
+
     /// Whether `text` has the form of one, whatever its checksum.
     pub fn is_meant_by(text: &str) -> bool {
         digits(text).is_some_and(|bytes| bytes.len() == 32)
     }
 
-    pub fn from_bytes(bytes: &[u8]) -> Result<Self, String> {
-        let id = <[u8; 32]>::try_from(bytes)
-            .map_err(|_| "an account identifier has 64 hex digits. Copy it again, whole.")?;
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, AccountError> {
+        let id = <[u8; 32]>::try_from(bytes).map_err(|_| AccountError::IdentifierLength)?;
         if id[..4] != crc32fast::hash(&id[4..]).to_be_bytes() {
-            return Err("this account identifier's checksum is wrong. Copy it again.".to_owned());
+            return Err(AccountError::IdentifierChecksum);
         }
         Ok(Self(id))
     }
@@ -112,14 +79,14 @@ impl fmt::Display for AccountId {
 }
 
 impl FromStr for AccountId {
-    type Err = String;
+    type Err = AccountError;
 
     /// Reads an identifier, or works it out from an account's text.
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, AccountError> {
         match digits(text) {
             Some(bytes) => Self::from_bytes(&bytes),
-            None if text.contains('-') => text.parse().map(|account: Account| account.id()),
-            None => Self::from_bytes(&[]),
+            None if text.contains('-') => read_account(text).map(Self::of),
+            None => Err(AccountError::IdentifierLength),
         }
     }
 }
@@ -138,12 +105,12 @@ mod tests {
 
     #[test]
     fn account_text_is_canonical_or_refused() {
-        let first: Account = format!("{OWNER}-6cc627i.1").parse().unwrap();
+        let first = read_account(&format!("{OWNER}-6cc627i.1")).unwrap();
         assert_eq!(
-            hex::encode(first.subaccount().unwrap()),
+            hex::encode(first.subaccount.unwrap()),
             format!("{:0>64}", 1)
         );
-        assert_eq!(OWNER.parse::<Account>().unwrap().subaccount(), None);
+        assert_eq!(read_account(OWNER).unwrap().subaccount, None);
         for suffix in [
             "-6cc627i.01",
             "-6cc627j.1",
@@ -154,7 +121,7 @@ mod tests {
             "-6cc627i",
         ] {
             assert!(
-                format!("{OWNER}{suffix}").parse::<Account>().is_err(),
+                read_account(&format!("{OWNER}{suffix}")).is_err(),
                 "{suffix}"
             );
         }

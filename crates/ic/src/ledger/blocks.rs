@@ -6,8 +6,9 @@ use chaingate_core::{Code, Error, Result};
 use chaingate_target::Method;
 use num_bigint::BigUint;
 
+use super::AccountId;
+use super::account::account;
 use super::movement::{E8s, LegacyTime};
-use super::{Account, AccountId};
 use crate::certified::ask;
 use crate::replica::Replica;
 
@@ -165,7 +166,7 @@ impl Value {
         };
         let owner = Principal::try_from_slice(parts.first()?.bytes()?).ok()?;
         let subaccount = parts.get(1).and_then(Self::bytes);
-        Some(Account::new(owner, subaccount).ok()?.id())
+        Some(AccountId::of(account(owner, subaccount).ok()?))
     }
 }
 

@@ -3,10 +3,10 @@
 use candid::{CandidType, Deserialize, Nat, Principal};
 use chaingate_core::amount::Unit;
 use chaingate_core::{Code, Error, Result};
+use icrc_ledger_types::icrc1::account::Account;
 use num_bigint::BigUint;
 use tokio::try_join;
 
-use super::Account;
 use super::movement::WireAccount;
 use crate::certified::ask;
 use crate::replica::Replica;

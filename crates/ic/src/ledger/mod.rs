@@ -23,7 +23,9 @@ use tokio::time::{Instant, timeout};
 use crate::replica::Replica;
 use blocks::Log;
 
-pub use account::{Account, AccountId};
+pub use account::AccountId;
+#[cfg(any(test, feature = "testing"))]
+pub use account::read_account;
 pub use consent::consent_message;
 pub use facts::Facts;
 pub use movement::{Movement, Operation};

@@ -4,9 +4,11 @@
 use candid::{CandidType, Deserialize, Nat, Principal};
 use chaingate_core::{Code, Error, Result};
 use chaingate_target::{Effect, Method};
+use icrc_ledger_types::icrc1::account::Account;
 use num_bigint::BigUint;
 
-use super::{Account, AccountId};
+use super::AccountId;
+use super::account::{AccountError, account};
 use crate::certified::decode;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,9 +90,9 @@ impl Movement {
             }
             _ => decode::<Icrc>(bytes).and_then(|args| args.movement(operation, signer)),
         };
-        movement
-            .transpose()
-            .map_err(|problem| Error::new(Code::InvalidArgument, problem).about("Arguments"))
+        movement.transpose().map_err(|problem| {
+            Error::new(Code::InvalidArgument, problem.to_string()).about("Arguments")
+        })
     }
 
     /// The recipient as the call names it.
@@ -107,8 +109,8 @@ pub struct WireAccount {
 }
 
 impl WireAccount {
-    pub fn checked(&self) -> Result<Account, String> {
-        Account::new(self.owner, self.subaccount.as_deref())
+    pub fn checked(&self) -> Result<Account, AccountError> {
+        account(self.owner, self.subaccount.as_deref())
     }
 }
 
@@ -116,7 +118,7 @@ impl From<Account> for WireAccount {
     fn from(account: Account) -> Self {
         Self {
             owner: account.owner,
-            subaccount: account.subaccount().map(<[u8]>::to_vec),
+            subaccount: account.subaccount.map(Vec::from),
         }
     }
 }
@@ -138,7 +140,11 @@ struct Icrc {
 }
 
 impl Icrc {
-    fn movement(self, operation: Operation, signer: Principal) -> Option<Result<Movement, String>> {
+    fn movement(
+        self,
+        operation: Operation,
+        signer: Principal,
+    ) -> Option<Result<Movement, AccountError>> {
         let to = if operation == Operation::Approve {
             self.spender?
         } else {
@@ -147,15 +153,15 @@ impl Icrc {
         .checked();
         let from = match operation {
             Operation::TransferFrom => {
-                Account::new(signer, self.spender_subaccount.as_deref()).and(self.from?.checked())
+                account(signer, self.spender_subaccount.as_deref()).and(self.from?.checked())
             }
-            _ => Account::new(signer, self.from_subaccount.as_deref()),
+            _ => account(signer, self.from_subaccount.as_deref()),
         };
         Some(from.and_then(|from| {
             let to = to?;
             Ok(Movement {
                 from,
-                to: to.id(),
+                to: AccountId::of(to),
                 to_account: Some(to),
                 amount: self.amount.0,
                 fee: self.fee.map(|fee| fee.0),
@@ -193,10 +199,10 @@ impl<To> Legacy<To> {
     fn movement(
         self,
         signer: Principal,
-        identify: fn(&To) -> Result<AccountId, String>,
-    ) -> Result<Movement, String> {
+        identify: fn(&To) -> Result<AccountId, AccountError>,
+    ) -> Result<Movement, AccountError> {
         Ok(Movement {
-            from: Account::new(signer, self.from_subaccount.as_deref())?,
+            from: account(signer, self.from_subaccount.as_deref())?,
             to: identify(&self.to)?,
             to_account: None,
             amount: self.amount.e8s.into(),

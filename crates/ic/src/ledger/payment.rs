@@ -4,13 +4,15 @@ use candid::Principal;
 use chaingate_core::time::Timestamp;
 use chaingate_core::{Code, Error, Json, JsonObject, Result};
 use chaingate_guard::{Fact, Limits, Recipient, Spend, SpendKind};
+use icrc_ledger_types::icrc1::account::Account;
 use num_bigint::BigUint;
 use serde_json::json;
 use tokio::try_join;
 
 use super::facts::{self, Allowance};
 use super::movement::Movement;
-use super::{Account, Facts, Ledger, Operation, traps};
+use super::{Facts, Ledger, Operation, traps};
+use crate::ledger::account::AccountId;
 
 /// A call that is fully understood.
 #[derive(Debug)]
@@ -113,7 +115,7 @@ impl Ledger {
         } else if fee_is_open
             && facts
                 .minter
-                .is_some_and(|minter| minter.id() == first.to || minter == first.from)
+                .is_some_and(|minter| AccountId::of(minter) == first.to || minter == first.from)
         {
             // Burning and minting are free, and a ledger refuses any other fee for them.
             arguments["fee"] = wrapped("e8s", "0".to_owned());
@@ -198,11 +200,14 @@ impl Payment {
 
     pub fn warnings(&self) -> Vec<String> {
         let Movement { to, to_account, .. } = &self.movement;
-        let is_ledger = to_account.map_or(Account::of(self.ledger).id() == *to, |account| {
+        let is_ledger = to_account.map_or(AccountId::of(self.ledger.into()) == *to, |account| {
             account.owner == self.ledger
         });
-        let is_burn =
-            self.grant.is_none() && self.facts.minter.is_some_and(|minter| minter.id() == *to);
+        let is_burn = self.grant.is_none()
+            && self
+                .facts
+                .minter
+                .is_some_and(|minter| AccountId::of(minter) == *to);
         let warnings = [
             (
                 is_burn,
@@ -240,7 +245,7 @@ impl Payment {
             self.recipient().shown,
         )];
         facts.extend(deposit_memo.map(|memo| Fact::new("Memo", memo)));
-        if *from != Account::of(self.signer) {
+        if *from != Account::from(self.signer) {
             facts.push(Fact::new("From", from));
         }
         if self.grant.is_some() {

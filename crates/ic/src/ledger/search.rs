@@ -8,6 +8,7 @@ use chaingate_core::time::Timestamp;
 
 use super::blocks::{Block, Page, unreadable};
 use super::{Ledger, Movement};
+use crate::ledger::account::AccountId;
 
 const PAGE_BLOCKS: u64 = 500;
 const MAX_PAGES: usize = 40;
@@ -91,7 +92,7 @@ fn is_of(block: &Block, movement: &Movement) -> Option<bool> {
     let needed = [
         block.created_at.map(|it| Some(it) == movement.created_at),
         block.amount.as_ref().map(|it| *it == movement.amount),
-        block.from.map(|it| it == movement.from.id()),
+        block.from.map(|it| it == AccountId::of(movement.from)),
     ];
     // A burn has no recipient, and a call need have no memo.
     let stated = [
@@ -122,14 +123,15 @@ mod tests {
     use candid::Principal;
 
     use super::*;
-    use crate::ledger::Account;
+    use crate::ledger::AccountId;
+    use icrc_ledger_types::icrc1::account::Account;
 
     const LENGTH: u64 = 30_000_000;
 
     fn movement() -> Movement {
         Movement {
-            from: Account::of(Principal::anonymous()),
-            to: Account::of(Principal::management_canister()).id(),
+            from: Account::from(Principal::anonymous()),
+            to: AccountId::of(Principal::management_canister().into()),
             to_account: None,
             amount: 5_u8.into(),
             fee: None,
@@ -149,7 +151,7 @@ mod tests {
                 time: Some(Timestamp(index)),
                 created_at: Some(if index == at { 7 } else { 8 }),
                 amount: Some(movement.amount.clone()),
-                from: Some(movement.from.id()),
+                from: Some(AccountId::of(movement.from)),
                 to: Some(movement.to),
                 memo: movement.memo.clone(),
                 deposit_memo: None,

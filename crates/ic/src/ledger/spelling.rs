@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use chaingate_core::shape::Spelling;
-use chaingate_core::{Json, JsonObject};
+use chaingate_core::{Cause, Json, JsonObject};
 use chaingate_target::{AMOUNT_HELP, KnownUnit, Method};
 use serde_json::json;
 
-use super::{Account, AccountId, Operation};
+use super::account::{AccountError, read_account};
+use super::{AccountId, Operation};
 
 const FEE_HELP: &str = "leave out for the ledger's own fee";
 const ACCOUNT_HELP: &str = "a principal, ICRC-1 account text, or {owner, subaccount}";
@@ -73,7 +74,7 @@ pub fn teach(method: &mut Method, unit: &KnownUnit, has_legacy: bool) {
     }));
 }
 
-fn e8s(json: &mut Json, unit: &KnownUnit) -> Result<(), String> {
+fn e8s(json: &mut Json, unit: &KnownUnit) -> Result<(), Cause> {
     parse_object(json);
     if !json.is_object() {
         *json = json!({"e8s": json.take()});
@@ -82,7 +83,7 @@ fn e8s(json: &mut Json, unit: &KnownUnit) -> Result<(), String> {
         .map_or(Ok(()), |inner| unit.respell(inner))
 }
 
-fn account(json: &mut Json, has_legacy: bool) -> Result<(), String> {
+fn account(json: &mut Json, has_legacy: bool) -> Result<(), Cause> {
     parse_object(json);
     if json.is_string() {
         *json = json!({"owner": json.take()});
@@ -92,7 +93,7 @@ fn account(json: &mut Json, has_legacy: bool) -> Result<(), String> {
 }
 
 /// Spreads account text in `owner` over `owner` and `subaccount`.
-fn owner(object: &mut JsonObject, has_legacy: bool) -> Result<(), String> {
+fn owner(object: &mut JsonObject, has_legacy: bool) -> Result<(), Cause> {
     let Some(text) = object.get("owner").and_then(Json::as_str) else {
         return Ok(());
     };
@@ -101,27 +102,21 @@ fn owner(object: &mut JsonObject, has_legacy: bool) -> Result<(), String> {
             true => "Use this ledger's `transfer` to pay it, and `account_balance` to read it.",
             false => "This ledger takes none: ask for a principal or ICRC-1 account text.",
         };
-        return Err(format!(
-            "this is an account identifier, which cannot be turned into an ICRC-1 account. {cure}"
-        ));
+        return Err(AccountError::Identifier { cure }.into());
     }
-    let account: Account = text.parse()?;
+    let account = read_account(text)?;
     object.insert("owner".to_owned(), account.owner.to_text().into());
-    let Some(subaccount) = account.subaccount() else {
+    let Some(subaccount) = account.subaccount else {
         return Ok(());
     };
     match object.insert("subaccount".to_owned(), hex::encode(subaccount).into()) {
         None | Some(Json::Null) => Ok(()),
-        Some(_) => {
-            Err("the account text has a subaccount already. Leave `subaccount` out.".to_owned())
-        }
+        Some(_) => Err(AccountError::TwoSubaccounts.into()),
     }
 }
 
-fn identifier(json: &mut Json) -> Result<(), String> {
-    let text = json
-        .as_str()
-        .ok_or("expected a 64-digit account identifier, as a string.")?;
+fn identifier(json: &mut Json) -> Result<(), Cause> {
+    let text = json.as_str().ok_or(AccountError::NotAString)?;
     *json = text.parse::<AccountId>()?.to_string().into();
     Ok(())
 }

@@ -4,6 +4,7 @@ use candid::Principal;
 use chaingate_core::{Code, Error, Result};
 
 use super::{Facts, Ledger, Movement, Operation, facts};
+use crate::ledger::account::AccountId;
 
 /// The ICP ledger's, which its metadata does not state.
 const ICP_MEMO_BYTES: usize = 32;
@@ -28,7 +29,7 @@ impl Ledger {
                     "The minting account cannot let another mint. Use icrc1_transfer as that account.",
                 );
             }
-            if movement.from.id() == movement.to {
+            if AccountId::of(movement.from) == movement.to {
                 return refuse(
                     "to: the minting account cannot pay itself. Name another recipient.",
                 );
@@ -52,7 +53,7 @@ pub fn refuse_legacy_burn(operation: Operation, movement: &Movement, facts: &Fac
     let Some(minter) = facts.minter.filter(|_| operation.is_legacy()) else {
         return Ok(());
     };
-    let is_burn = minter.id() == movement.to;
+    let is_burn = AccountId::of(minter) == movement.to;
     if (is_burn || minter == movement.from) && movement.fee != Some(0_u8.into()) {
         return refuse("fee: burning and minting are free. Leave it out.");
     }

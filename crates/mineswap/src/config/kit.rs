@@ -1,32 +1,31 @@
 //! The MineSwap agent kit's own `config.json`. It applies to that venue alone.
 
-use std::fmt::Display;
 use std::ops::RangeInclusive;
 use std::path::Path;
-use std::str::FromStr;
 
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use chaingate_core::amount::Decimal;
 use chaingate_core::{file, untrusted};
 use chaingate_evm::config::{rpc_url, rpc_url_file, wei};
 use chaingate_evm::{KeySource, cdp};
 use chaingate_http::Endpoint;
-use chaingate_settings::section::Source;
+use chaingate_settings::Within;
+use chaingate_settings::file::resolve;
 use serde::Deserialize;
 use zeroize::Zeroizing;
 
-use super::{DEADLINE_SECONDS, SLIPPAGE_BPS, Written, cents};
+use super::limits::{Written, cents};
 
 const MAX_BYTES: usize = 64 * 1024;
-const GAS: RangeInclusive<u64> = 100_000..=10_000_000;
 /// Up to 100 gwei.
 const FEE: RangeInclusive<u128> = 1..=100_000_000_000;
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Kit {
     pub key: Option<KeySource>,
     pub endpoint: Option<Endpoint>,
     pub limits: Written,
-    pub max_gas: Option<u64>,
+    pub max_gas: Option<Within<100_000, 10_000_000>>,
     pub max_fee: Option<u128>,
 }
 
@@ -72,17 +71,15 @@ struct Limits {
 }
 
 impl Kit {
-    pub fn load(path: &Path) -> Result<Self, String> {
-        let text = Zeroizing::new(
-            file::read_text(path, MAX_BYTES)
-                .map_err(|error| format!("the MineSwap config {error}"))?,
-        );
-        Self::read(Source { path, text: &text })
-            .map_err(|cause| format!("{}: {cause}", file::shown(path)))
+    pub fn load(path: &Path) -> Result<Self> {
+        let text = file::read_text(path, MAX_BYTES).map(Zeroizing::new);
+        let text = text.map_err(|error| anyhow!("the MineSwap config {error}"))?;
+        Self::read(path, &text).context(file::shown(path))
     }
 
-    fn read(source: Source<'_>) -> Result<Self, String> {
-        let file: File = untrusted::parse_json(source.text)?;
+    fn read(own_path: &Path, text: &str) -> Result<Self> {
+        let file: File = untrusted::parse_json(text)?;
+        let resolve = |path: String| resolve(own_path, &path);
         if file.ledger_path.or(file.ledger_sentinel_path).is_some() {
             tracing::info!(
                 "mineswap: the kit's ledger is not used. Spending is kept in chaingate's journal."
@@ -92,91 +89,67 @@ impl Kit {
             Signer::Cdp {
                 account_name,
                 credentials_file,
-            } => KeySource::Cdp {
-                account: cdp::account_name(&account_name)
-                    .map_err(|cause| format!("signer.accountName: {cause}"))?,
-                credentials_file: credentials_file
-                    .map(|path| source.resolve(&path))
-                    .transpose()?,
-            },
+            } => {
+                let credentials = credentials_file.map(resolve).transpose()?;
+                cdp::source(account_name, credentials).context("signer.accountName")?
+            }
             Signer::LocalTest {
                 key_file,
-                acknowledge_test_only: true,
-            } => KeySource::File(source.resolve(&key_file)?),
-            Signer::LocalTest { .. } => {
-                return Err("signer.acknowledgeTestOnly must be true.".to_owned());
+                acknowledge_test_only,
+            } => {
+                ensure!(
+                    acknowledge_test_only,
+                    "signer.acknowledgeTestOnly must be true."
+                );
+                KeySource::file(resolve(key_file)?)
             }
         };
         let endpoint = match (file.rpc_url, file.rpc_url_file) {
-            (Some(_), Some(_)) => return Err("give either rpcUrl or rpcUrlFile.".to_owned()),
-            (Some(url), None) => Some(rpc_url(&url).map_err(|cause| format!("rpcUrl: {cause}"))?),
-            (None, Some(path)) => Some(
-                rpc_url_file(&source.resolve(&path)?)
-                    .map_err(|cause| format!("rpcUrlFile: {cause}"))?,
-            ),
+            (Some(_), Some(_)) => bail!("give either rpcUrl or rpcUrlFile."),
+            (Some(url), None) => Some(rpc_url(&url).context("rpcUrl")?),
+            (None, Some(path)) => Some(rpc_url_file(&resolve(path)?).context("rpcUrlFile")?),
             (None, None) => None,
         };
 
         // The kit's limits are JSON numbers, which it rounds in this way.
         let rounded = |number: f64, places: usize| {
-            Decimal::parse(&format!("{number:.places$}"))
-                .ok_or("expected more than zero.".to_owned())
+            Decimal::parse(&format!("{number:.places$}")).context("expected more than zero.")
+        };
+        let usd = |key, dollars: Option<f64>| {
+            let cents = dollars.map(|it| cents(&rounded(it, 2)?));
+            cents.transpose().context(format!("limits.{key}"))
         };
         let limits = file.limits;
-        let usd = |key, dollars: Option<f64>| {
-            dollars
-                .map(|it| cents(&rounded(it, 2)?))
-                .transpose()
-                .map_err(|cause| format!("limits.{key}: {cause}"))
-        };
         let fee = limits.max_fee_per_gas_gwei.map(|gwei| {
-            wei(&rounded(gwei, 9)?)
-                .ok()
-                .filter(|wei| FEE.contains(wei))
-                .ok_or("expected more than 0, and up to 100.".to_owned())
+            let wei = wei(&rounded(gwei, 9)?).ok().filter(|it| FEE.contains(it));
+            wei.context("expected more than 0, and up to 100.")
         });
         Ok(Self {
             key: Some(key),
             endpoint,
             limits: Written {
-                slippage_bps: within("maxSlippageBps", limits.max_slippage_bps, SLIPPAGE_BPS)?,
+                slippage_bps: within("maxSlippageBps", limits.max_slippage_bps)?,
                 cents_per_swap: usd("maxTxUsd", limits.max_tx_usd)?,
                 cents_per_day: usd("maxDailyUsd", limits.max_daily_usd)?,
-                deadline_seconds: within(
-                    "maxDeadlineSeconds",
-                    limits.max_deadline_seconds,
-                    DEADLINE_SECONDS,
-                )?,
+                deadline_seconds: within("maxDeadlineSeconds", limits.max_deadline_seconds)?,
             },
-            max_gas: within("maxGasPerTx", limits.max_gas_per_tx, GAS)?,
-            max_fee: fee
-                .transpose()
-                .map_err(|cause| format!("limits.maxFeePerGasGwei: {cause}"))?,
+            max_gas: within("maxGasPerTx", limits.max_gas_per_tx)?,
+            max_fee: fee.transpose().context("limits.maxFeePerGasGwei")?,
         })
     }
 }
 
 /// To JavaScript, 50.0 and 5e1 are whole numbers too.
-fn within<T: FromStr + PartialOrd + Display>(
+fn within<const LEAST: u64, const MOST: u64>(
     key: &str,
     number: Option<f64>,
-    range: RangeInclusive<T>,
-) -> Result<Option<T>, String> {
+) -> Result<Option<Within<LEAST, MOST>>> {
     let whole = |number: f64| {
-        number
-            .to_string()
-            .parse()
-            .ok()
-            .filter(|whole| range.contains(whole))
+        let whole = number.to_string().parse().ok();
+        let whole = whole.filter(|it| (LEAST..=MOST).contains(it)).map(Within);
+        whole.context(format!(
+            "limits.{key}: expected a whole number from {LEAST} to {MOST}."
+        ))
     };
-    let expected = || {
-        format!(
-            "limits.{key}: expected a whole number from {} to {}.",
-            range.start(),
-            range.end()
-        )
-    };
-    number
-        .map(|number| whole(number).ok_or_else(expected))
-        .transpose()
+    number.map(whole).transpose()
 }

@@ -1,50 +1,44 @@
 //! `[pins.mineswap]`: what a person has accepted in place of the compiled owner state.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use anyhow::Result;
+use chaingate_core::Live;
 use chaingate_settings::edit::{edit, set, table_at};
-use chaingate_settings::section::Section;
+use chaingate_settings::file::is_there;
+use chaingate_settings::{Source, Table};
 
-use crate::is_renewable;
+use crate::owner::is_renewable;
 use crate::pins::OwnerState;
 
-pub fn read_renewed(root: &Section<'_>) -> Result<Option<OwnerState>, String> {
-    let pins = root
-        .section("pins")?
-        .map(|pins| pins.only(&["mineswap"]))
-        .transpose()?;
-    let Some(table) = pins
-        .map(|pins| pins.section("mineswap"))
-        .transpose()?
-        .flatten()
-    else {
-        return Ok(None);
-    };
-    let value = |name: &str| match is_renewable(name) {
-        true => Ok((
-            name.to_owned(),
-            table.required(name, |value| Ok(value.to_owned()))?,
-        )),
-        false => Err(table.fault(
-            name,
-            "only the owner's state can be renewed. Remove it, and run `chaingate pin mineswap`.",
-        )),
-    };
-    table.keys().map(value).collect::<Result<_, _>>().map(Some)
+pub fn read(table: &Table<'_>) -> Result<OwnerState> {
+    let fixed =
+        "only the owner's state can be renewed. Remove it, and run `chaingate pin mineswap`.";
+    match table.keys().find(|name| !is_renewable(name)) {
+        Some(name) => Err(table.fault(name, fixed)),
+        None => table.parse(&[]),
+    }
 }
 
-pub fn record_renewal(path: &Path, renewed: &OwnerState) -> Result<(), String> {
+/// By the first of `files` that says, as they are at each use.
+pub fn live(files: Vec<PathBuf>) -> Live<OwnerState> {
+    Live::new(move || {
+        for path in files.iter().filter(|path| is_there(path)) {
+            if let Some(table) = Source::read(path)?.root()?.under(&["pins", "mineswap"])? {
+                return read(&table);
+            }
+        }
+        Ok(OwnerState::new())
+    })
+}
+
+pub fn record(path: &Path, renewed: &OwnerState) -> Result<()> {
     edit(path, |document| {
         let table = table_at(document, &["pins", "mineswap"])?;
-        let stale: Vec<_> = table
-            .iter()
-            .map(|(name, _)| name.to_owned())
-            .filter(|name| !renewed.contains_key(name))
-            .collect();
-        stale.iter().for_each(|name| set(table, name, None));
-        renewed
-            .iter()
-            .for_each(|(name, value)| set(table, name, Some(value.into())));
+        let names = Vec::from_iter(table.iter().map(|(name, _)| name.to_owned()));
+        for name in names.iter().chain(renewed.keys()) {
+            set(table, name, renewed.get(name).map(Into::into));
+        }
         Ok(())
     })
 }

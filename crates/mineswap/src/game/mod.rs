@@ -13,10 +13,10 @@ use serde_json::json;
 use tokio::time::{Instant, sleep_until};
 use zeroize::Zeroizing;
 
-use crate::codes::{GAME_ERROR, NO_MINE};
+use crate::codes::GAME_ERROR;
 use crate::form::Form;
+use crate::pins::CHAIN_ID;
 use crate::web::{Web, perhaps_made};
-use crate::{CHAIN_ID, MineSwap};
 
 /// The only message that the venue signs. A play session is never opened, since it locks the agent out.
 pub const LOGIN: SiweDomain = SiweDomain {
@@ -29,51 +29,10 @@ pub const LOGIN: SiweDomain = SiweDomain {
 const BETWEEN_CLICKS: Duration = Duration::from_secs(5);
 
 pub struct Game {
-    web: Web,
+    pub web: Web,
     /// Kept only here, and never shown.
-    token: Mutex<Option<Zeroizing<String>>>,
+    pub token: Mutex<Option<Zeroizing<String>>>,
     last_mined: tokio::sync::Mutex<Option<Instant>>,
-}
-
-impl MineSwap {
-    pub(crate) async fn login(&self) -> Result<Json> {
-        let account = self.caller.chain.account().await?;
-        self.require_pins().await?;
-        let mine = self.mine_id(account.address).await?.ok_or_else(|| {
-            Error::new(NO_MINE, "This wallet has no Gold Mine, so nothing was signed. Call mineswap_activate_mine first.")
-        })?;
-        let permit = LOGIN.sign_in(account.address, mine)?;
-        let mut body = json!({
-            "wallet": account.address.to_string(),
-            "tokenId": mine,
-            "mineType": "goldmine",
-            "message": permit.text(),
-            "timestamp": permit.issued().0 / 1_000_000,
-        });
-        body["signature"] = json!(account.sign_in(permit).await?);
-        let reply = checked(
-            self.game
-                .web
-                .request("/api/war-auth", None, Some(&body))
-                .await?,
-        )?;
-
-        let is_token = |token: &&str| {
-            (16..=512).contains(&token.len()) && token.bytes().all(|byte| byte.is_ascii_graphic())
-        };
-        let token = reply["token"]
-            .as_str()
-            .filter(is_token)
-            .filter(|_| reply["success"] == true);
-        let no_token = || {
-            failure(&Answer {
-                status: StatusCode::BAD_GATEWAY,
-                body: json!({"code": "NO_SESSION_TOKEN"}),
-            })
-        };
-        *lock(&self.game.token) = Some(token.ok_or_else(no_token)?.to_owned().into());
-        Ok(json!({"tokenId": mine, "expiresIn": Form::Integer.pick(&reply["expiresIn"])}))
-    }
 }
 
 impl Game {
@@ -125,14 +84,14 @@ impl Game {
     }
 }
 
-fn checked(answer: Answer) -> Result<Json> {
+pub fn checked(answer: Answer) -> Result<Json> {
     match answer.status.is_success() {
         true if answer.body.is_object() && answer.body["success"] != false => Ok(answer.body),
         _ => Err(failure(&answer)),
     }
 }
 
-fn failure(Answer { status, body }: &Answer) -> Error {
+pub fn failure(Answer { status, body }: &Answer) -> Error {
     let code = Form::Code.pick(&body["code"]);
     let mut detail = json!({"status": status.as_u16(), "code": code});
     let meaning = match status.as_u16() {

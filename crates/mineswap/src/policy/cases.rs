@@ -12,8 +12,7 @@ use serde_json::json;
 
 use super::SITES;
 use crate::abi::*;
-use crate::pins::{BURN_AMOUNT, Contract};
-use crate::{CHAIN_ID, Pins};
+use crate::pins::{BURN_AMOUNT, CHAIN_ID, Contract, Pins};
 
 const STRANGER: Address = address!("1111111111111111111111111111111111111111");
 const ONE_USDC: u64 = 1_000_000;
@@ -75,11 +74,9 @@ pub fn cases(pins: &Pins, wallet: Address) -> Vec<Case> {
     ]
     .map(|it| pins.address(it));
     let now = Timestamp::now();
-    let (dollar, least, deadline) = (
-        U256::from(ONE_USDC),
-        U256::ONE,
-        U256::from(now.seconds() + 600),
-    );
+    let dollar = U256::from(ONE_USDC);
+    let least = U256::ONE;
+    let deadline = U256::from(now.seconds() + 600);
     let (little_weth, little_eth) = (U256::from(10_u64.pow(15)), U256::from(10_u64.pow(14)));
     let first = |name| {
         pins.owner_state

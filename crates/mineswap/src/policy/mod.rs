@@ -9,13 +9,13 @@ use chaingate_core::Json;
 use chaingate_guard::SiweDomain;
 use serde_json::json;
 
-use crate::Pins;
 use crate::abi::{
     activateCall, approveCall, swapExactInCall, swapExactInPathCall, swapExactOutCall,
     swapExactTokensForTokensCall,
 };
 use crate::game::LOGIN;
 use crate::pins::Contract::{self, Bg, MineBurnEntry, RouterV1, RouterV2, Usdc, Weth};
+use crate::pins::Pins;
 
 pub use cases::{Verdict, cases};
 

@@ -42,7 +42,13 @@ async fn status(venue: Arc<MineSwap>, _: IgnoredAny) -> Result<Reply> {
             venue.cents_spent().await.map(|cents| dollars(cents).into()),
         );
     }
-    warnings.extend(venue.require_pins().await.err().map(|error| error.message));
+    warnings.extend(
+        venue
+            .require_pins()
+            .await
+            .err()
+            .map(|error| error.to_string()),
+    );
     let result = json!({
         "address": wallet.map(|wallet| wallet.to_string()),
         "signer": chain.signer().map(|signer| signer.kind()),

@@ -123,7 +123,7 @@ async fn describe(venue: Arc<MineSwap>, pair: Pair) -> Result<Reply> {
     });
     let check = match request.check(pins, &swap, now()) {
         Ok(()) => json!({"ok": true}),
-        Err(error) => json!({"ok": false, "code": error.code, "reason": error.message}),
+        Err(error) => json!({"ok": false, "code": error.code, "reason": error.to_string()}),
     };
     let mut result = json!({"quote": quote.claims, "decoded": decoded, "staticCheck": check});
     if swap.is_stale_prone() && request.can_be_rebuilt() {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use anyhow::Context;
 use chaingate_core::time::Timestamp;
 use chaingate_core::{Code, Error, Json, Result, Sent, random};
 use chaingate_http::{Answer, Endpoint, HttpError, Lazy};
@@ -26,17 +27,20 @@ pub struct Api {
 }
 
 impl Api {
-    /// The error gives the cause and the cure.
-    pub fn new(credentials: Credentials) -> Result<Self, String> {
+    pub fn new(credentials: Credentials) -> anyhow::Result<Self> {
         let endpoint: Endpoint = match std::env::var(URL_VARIABLE).ok().filter(|url| !url.trim().is_empty()) {
             Some(url) => (url.trim().parse().ok().filter(Endpoint::is_loopback))
-                .ok_or(format!("{URL_VARIABLE} is only for a stand-in on this machine. Give a loopback URL, or unset it."))?,
+                .context(format!("{URL_VARIABLE} is only for a stand-in on this machine. Give a loopback URL, or unset it."))?,
             None => BASE_URL.parse()?,
         };
         Ok(Self {
             server: Lazy::new(endpoint, MAX_REPLY_BYTES),
             credentials,
         })
+    }
+
+    pub async fn post(&self, path: &str, body: Json, key: Option<&str>) -> Result<Answer> {
+        self.request(Method::POST, path, Some(body), key).await
     }
 
     /// An error means that there was no answer. Its `sent` says whether a write may have been carried out.
@@ -53,10 +57,8 @@ impl Api {
             "{}{path}",
             endpoint.url().path().trim_end_matches('/')
         ));
-        let (uris, now) = (
-            json!([format!("{method} {endpoint}{}", url.path())]),
-            Timestamp::now().seconds(),
-        );
+        let uris = json!([format!("{method} {endpoint}{}", url.path())]);
+        let now = Timestamp::now().seconds();
         let bearer = self.credentials.bearer_token(
             &hex::encode(random::<16>()?),
             json!({"iss": "cdp", "uris": uris, "iat": now, "nbf": now, "exp": now + TOKEN_SECONDS}),
@@ -87,13 +89,8 @@ impl Api {
         let response = match timeout(REQUEST_WAIT, self.server.send(request)).await {
             Ok(Ok(response)) => response,
             Ok(Err(HttpError::Unconnected(_))) => return Err(silence(Sent::No)),
-            _ => {
-                return Err(silence(if idempotency_key.is_some() {
-                    Sent::Unknown
-                } else {
-                    Sent::No
-                }));
-            }
+            _ if idempotency_key.is_some() => return Err(silence(Sent::Unknown)),
+            _ => return Err(silence(Sent::No)),
         };
         Ok(Answer::of(&response))
     }
@@ -101,16 +98,10 @@ impl Api {
 
 /// The one word of an error that is passed on. The rest is a server's free text.
 pub fn error_type(answer: &Answer) -> &str {
-    let is_word = |word: &&str| {
-        (1..=60).contains(&word.len())
-            && word
-                .bytes()
-                .all(|byte| byte.is_ascii_lowercase() || byte == b'_')
-    };
-    answer.body["errorType"]
-        .as_str()
-        .filter(is_word)
-        .unwrap_or("?")
+    let is_plain = |byte: u8| byte.is_ascii_lowercase() || byte == b'_';
+    let is_word = |word: &&str| (1..=60).contains(&word.len()) && word.bytes().all(is_plain);
+    let word = answer.body["errorType"].as_str();
+    word.filter(is_word).unwrap_or("?")
 }
 
 pub(super) fn failure(answer: &Answer, code: Code, wanted: &str) -> Error {

@@ -4,6 +4,7 @@
 use std::fmt;
 use std::path::Path;
 
+use anyhow::{Context, anyhow};
 use chaingate_core::{Json, file, merged};
 use data_encoding::{BASE64, BASE64URL_NOPAD};
 use p256::ecdsa::signature::Signer;
@@ -19,6 +20,18 @@ const FIELDS: [(&str, &str); 3] = [
     ("walletSecret", "CDP_WALLET_SECRET"),
 ];
 
+#[derive(Debug, thiserror::Error)]
+enum Unusable {
+    #[error("it is not JSON. Give apiKeyId, apiKeySecret and walletSecret.")]
+    NotJson,
+    #[error("{0} is missing. Copy it from the CDP portal.")]
+    Missing(&'static str),
+    #[error("{0} is neither an Ed25519 key in base64 nor a P-256 key in PEM. Copy it again.")]
+    ApiKey(&'static str),
+    #[error("{0} is not a P-256 key in base64. Copy it again.")]
+    WalletKey(&'static str),
+}
+
 pub struct Credentials {
     key_id: String,
     api_key: Key,
@@ -31,31 +44,34 @@ enum Key {
 }
 
 impl Credentials {
-    /// From `path`, or else from the environment. The error gives the cause and the cure.
-    pub fn load(path: Option<&Path>) -> Result<Self, String> {
+    /// From `path`, or else from the environment.
+    pub fn load(path: Option<&Path>) -> anyhow::Result<Self> {
         let Some(path) = path else {
             let names = FIELDS.map(|(_, variable)| variable);
             return Self::new(names, |name| std::env::var(name).ok())
-                .map_err(|fault| format!("Coinbase CDP has no credentials file, and {fault}"));
+                .map_err(|fault| anyhow!("Coinbase CDP has no credentials file, and {fault}"));
         };
         let text = file::read_private(path, MAX_FILE_BYTES)
-            .map_err(|error| format!("the credentials file {error}"))?;
-        let about = |fault: String| format!("the credentials file {}: {fault}", file::shown(path));
-        let json: Json = serde_json::from_str(&text).map_err(|_| {
-            about("it is not JSON. Give apiKeyId, apiKeySecret and walletSecret.".to_owned())
-        })?;
-        Self::new(FIELDS.map(|(key, _)| key), |key| {
-            json[key].as_str().map(str::to_owned)
-        })
-        .map_err(about)
+            .map_err(|error| anyhow!("the credentials file {error}"))?;
+        let read = |json: Json| {
+            Self::new(FIELDS.map(|it| it.0), |key| {
+                json[key].as_str().map(Into::into)
+            })
+        };
+        let json = serde_json::from_str(&text).map_err(|_| Unusable::NotJson);
+        json.and_then(read)
+            .with_context(|| format!("the credentials file {}", file::shown(path)))
     }
 
-    fn new(names: [&str; 3], find: impl Fn(&str) -> Option<String>) -> Result<Self, String> {
+    fn new(
+        names: [&'static str; 3],
+        find: impl Fn(&str) -> Option<String>,
+    ) -> Result<Self, Unusable> {
         let [key_id, api_key, wallet_key] = names.map(|name| {
-            let value = find(name)
-                .map(Zeroizing::new)
-                .filter(|value| !value.trim().is_empty());
-            value.ok_or(format!("{name} is missing. Copy it from the CDP portal."))
+            let value = find(name).map(Zeroizing::new);
+            value
+                .filter(|it| !it.trim().is_empty())
+                .ok_or(Unusable::Missing(name))
         });
         let wallet = |secret: &str| {
             p256::ecdsa::SigningKey::from_pkcs8_der(&from_base64(secret)?)
@@ -64,14 +80,8 @@ impl Credentials {
         };
         Ok(Self {
             key_id: key_id?.trim().to_owned(),
-            api_key: Key::of_api(&api_key?).ok_or(format!(
-                "{} is neither an Ed25519 key in base64 nor a P-256 key in PEM. Copy it again.",
-                names[1]
-            ))?,
-            wallet_key: wallet(&wallet_key?).ok_or(format!(
-                "{} is not a P-256 key in base64. Copy it again.",
-                names[2]
-            ))?,
+            api_key: Key::of_api(&api_key?).ok_or(Unusable::ApiKey(names[1]))?,
+            wallet_key: wallet(&wallet_key?).ok_or(Unusable::WalletKey(names[2]))?,
         })
     }
 

@@ -4,9 +4,11 @@ mod api;
 mod credentials;
 
 use std::fmt;
+use std::path::PathBuf;
 
 use alloy_consensus::SignableTransaction;
 use alloy_primitives::{Address, B256, Bytes, Signature};
+use anyhow::ensure;
 use async_trait::async_trait;
 use chaingate_core::{Code, Error, Result, Sent};
 use chaingate_guard::{Authorized, SignIn};
@@ -16,11 +18,22 @@ use serde_json::json;
 use tokio::sync::OnceCell;
 
 use super::account::{Relayer, Sealed, Signer, Submitted};
+use super::source::{KeySource, SignerKind};
 use crate::signer::relay::Relay;
 use crate::tx::transaction::Transaction;
 
 pub use api::{Api, error_type};
 pub use credentials::Credentials;
+
+pub const KIND: SignerKind = SignerKind {
+    table: "cdp",
+    secrets: &["CDP_API_KEY_SECRET", "CDP_WALLET_SECRET"],
+    read: |table| {
+        let keys: Keys = table.parse(&[])?;
+        let credentials = table.path("credentials_file", keys.credentials_file)?;
+        table.check("account", source(keys.account, credentials))
+    },
+};
 
 const NAME: &str = "Coinbase CDP";
 const NETWORKS: [(u64, &str); 11] = [
@@ -37,22 +50,19 @@ const NETWORKS: [(u64, &str); 11] = [
     (11_155_111, "ethereum-sepolia"),
 ];
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Keys {
+    account: String,
+    credentials_file: Option<String>,
+}
+
 #[derive(Debug)]
-pub struct Cdp {
+struct Cdp {
     api: Api,
     /// Its name at Coinbase.
     account: String,
     address: OnceCell<Address>,
-}
-
-impl Cdp {
-    pub fn new(api: Api, account: String) -> Self {
-        Self {
-            api,
-            account,
-            address: OnceCell::new(),
-        }
-    }
 }
 
 impl fmt::Display for Cdp {
@@ -72,31 +82,16 @@ impl Signer for Cdp {
     }
 
     async fn address(&self, may_create: bool) -> Result<Option<Address>> {
-        let find = async || {
-            self.api
-                .request(
-                    Method::GET,
-                    &format!("/v2/evm/accounts/by-name/{}", self.account),
-                    None,
-                    None,
-                )
-                .await
-        };
+        let path = format!("/v2/evm/accounts/by-name/{}", self.account);
+        let find = || self.api.request(Method::GET, &path, None, None);
         let look_up = async {
             let mut answer = find().await?;
             if answer.status == StatusCode::NOT_FOUND {
                 if !may_create {
                     return Err(None);
                 }
-                answer = self
-                    .api
-                    .request(
-                        Method::POST,
-                        "/v2/evm/accounts",
-                        Some(json!({"name": self.account})),
-                        None,
-                    )
-                    .await?;
+                let new = json!({"name": self.account});
+                answer = self.api.post("/v2/evm/accounts", new, None).await?;
             }
             // Another process made it first.
             if answer.status == StatusCode::CONFLICT {
@@ -115,7 +110,7 @@ impl Signer for Cdp {
     }
 
     async fn sign(&self, transaction: Authorized, nonce: u64) -> Result<Sealed> {
-        let transaction = Transaction::from_payload(&transaction.into_payload().bytes)?;
+        let transaction = Transaction::from_bytes(&transaction.into_payload().bytes)?;
         self.check_chain(transaction.chain_id)?;
         Ok(Sealed::Relayed(
             unsigned(&transaction, nonce),
@@ -125,15 +120,8 @@ impl Signer for Cdp {
 
     async fn sign_in(&self, address: Address, message: SignIn) -> Result<Signature> {
         let path = format!("/v2/evm/accounts/{address}/sign/message");
-        let answer = self
-            .api
-            .request(
-                Method::POST,
-                &path,
-                Some(json!({"message": message.text()})),
-                None,
-            )
-            .await?;
+        let body = json!({"message": message.text()});
+        let answer = self.api.post(&path, body, None).await?;
         let signature = Bytes::deserialize(&answer.body["signature"])
             .ok()
             .and_then(|bytes| Signature::from_raw(&bytes).ok());
@@ -170,25 +158,15 @@ impl Relayer for Cdp {
             Err(error) => return Submitted::Refused(error),
         };
         let path = format!("/v2/evm/accounts/{from}/send/transaction");
-        let answer = match self
-            .api
-            .request(
-                Method::POST,
-                &path,
-                Some(body),
-                Some(&relay.idempotency_key),
-            )
-            .await
-        {
+        let key = Some(relay.idempotency_key.as_str());
+        let answer = match self.api.post(&path, body, key).await {
             Ok(answer) => answer,
             Err(error) if error.sent == Sent::No => return Submitted::NotNow(error),
             Err(_) => return Submitted::NoAnswer,
         };
         let refusal = || api::failure(&answer, SEND_FAILED, "send the transaction");
-        match (
-            answer.status,
-            B256::deserialize(&answer.body["transactionHash"]),
-        ) {
+        let hash = B256::deserialize(&answer.body["transactionHash"]);
+        match (answer.status, hash) {
             (status, Ok(hash)) if status.is_success() => Submitted::As(hash),
             (StatusCode::TOO_MANY_REQUESTS, _) => Submitted::NotNow(refusal()),
             // These can be about a request that is still being carried out.
@@ -204,10 +182,8 @@ const SEND_FAILED: Code = Code::own("SEND_FAILED");
 fn unsigned(transaction: &Transaction, nonce: u64) -> Bytes {
     let mut unsigned = transaction.eip1559(nonce);
     // Coinbase takes a zero for "choose it yourself".
-    unsigned.max_priority_fee_per_gas = unsigned
-        .max_priority_fee_per_gas
-        .max(1)
-        .min(unsigned.max_fee_per_gas);
+    let tip = unsigned.max_priority_fee_per_gas.max(1);
+    unsigned.max_priority_fee_per_gas = tip.min(unsigned.max_fee_per_gas);
     unsigned.encoded_for_signing().into()
 }
 
@@ -219,12 +195,22 @@ fn network_name(chain_id: u64) -> Result<&'static str> {
     })
 }
 
-/// The error gives the cause and the cure.
-pub fn account_name(name: &str) -> Result<String, String> {
-    let is_valid = (2..=36).contains(&name.len())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
-        && name.trim_matches('-') == name;
-    is_valid.then(|| name.to_owned()).ok_or(
-        "an account's name is 2 to 36 letters and digits, with any `-` between them.".to_owned(),
-    )
+/// With no file, its credentials are in the environment.
+pub fn source(account: String, credentials: Option<PathBuf>) -> anyhow::Result<KeySource> {
+    let is_valid = (2..=36).contains(&account.len())
+        && account
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || c == '-')
+        && account.trim_matches('-') == account;
+    ensure!(
+        is_valid,
+        "an account's name is 2 to 36 letters and digits, with any `-` between them."
+    );
+    Ok(KeySource::new("a Coinbase CDP account", move || {
+        Ok(Cdp {
+            api: Api::new(Credentials::load(credentials.as_deref())?)?,
+            account: account.clone(),
+            address: OnceCell::new(),
+        })
+    }))
 }

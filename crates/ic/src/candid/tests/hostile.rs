@@ -234,7 +234,7 @@ fn a_file_may_import_even_in_a_circle() {
     assert!(
         compile()
             .unwrap_err()
-            .message
+            .to_string()
             .starts_with("import \"b.did\"")
     );
 }
@@ -323,7 +323,7 @@ fn arguments_are_bounded_in_depth_digits_and_size() {
         assert!(
             number
                 .refusal(&json!({"arg0": "9".repeat(MAX_DIGITS + 1)}))
-                .message
+                .to_string()
                 .contains("digits")
         );
 

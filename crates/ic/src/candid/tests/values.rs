@@ -255,7 +255,7 @@ fn refusals_name_the_path_and_the_form() {
     let mut table = String::new();
     for (input, error) in refusals {
         assert_eq!(error.code, Code::InvalidArgument);
-        assert!(!error.message.contains("hunter2"));
+        assert!(!error.to_string().contains("hunter2"));
         writeln!(table, "{input}\n    {error}").unwrap();
     }
     insta::assert_snapshot!(table);
@@ -267,7 +267,7 @@ fn one_argument_cannot_be_given_under_both_its_names() {
     assert!(
         subject
             .refusal(&json!({"a": 1, "arg0": 2, "b": 3}))
-            .message
+            .to_string()
             .contains("only one")
     );
 }

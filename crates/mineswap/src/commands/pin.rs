@@ -1,19 +1,16 @@
 //! `chaingate pin mineswap`: accepting what the routers' owner has changed.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
-use chaingate_core::file;
-use chaingate_mineswap::config::record_renewal;
-use chaingate_mineswap::is_renewable;
+use chaingate_core::{Failure, file};
+use chaingate_venue::console::{Console, row};
 
-use super::confirm::require_yes;
-use super::failure::Failure;
-use super::output;
-use super::pin::row;
-use crate::config::Options;
+use crate::config::renewal;
+use crate::owner::is_renewable;
+use crate::settings::Settings;
 
-pub async fn renew(options: &Options) -> Result<(), Failure> {
-    let (path, settings) = options.mineswap_to_pin().map_err(Failure::Usage)?;
+pub async fn renew(settings: &Settings, path: &Path, console: &dyn Console) -> Result<(), Failure> {
     let failed = settings.check_pins().await?.failed;
     let fixed: Vec<_> = failed
         .iter()
@@ -27,13 +24,11 @@ pub async fn renew(options: &Options) -> Result<(), Failure> {
         )));
     }
     if failed.is_empty() {
-        return output::line("mineswap: unchanged.");
+        return console.line("mineswap: unchanged.");
     }
 
-    let (before, mut now) = (
-        settings.expected_state()?,
-        settings.observe_owner_state().await?,
-    );
+    let before = settings.expected_state()?;
+    let mut now = settings.observe_owner_state().await?;
     let names: BTreeSet<_> = now
         .keys()
         .filter(|name| before.get(*name) != now.get(*name))
@@ -44,20 +39,17 @@ pub async fn renew(options: &Options) -> Result<(), Failure> {
             change(before.get(name).map_or("", String::as_str), &now[name])
         )
     });
-    output::line(format_args!(
+    console.line(&format!(
         "The owner of MineSwap's routers has changed these:{}",
         changes.collect::<String>()
     ))?;
-    let no_terminal =
-        "this is a person's decision, and there is no terminal to ask at. Run it in one.";
     let question = "The owner's pools and adapters set the prices that swaps are checked against. A new pin trusts them as they are now.";
-    require_yes(question, no_terminal, "the pins are as they were").await?;
+    console
+        .require_yes(question, "the pins are as they were")
+        .await?;
     now.retain(|name, value| settings.pins.owner_state.get(name) != Some(value));
-    record_renewal(&path, &now).map_err(Failure::Failed)?;
-    output::line(format_args!(
-        "mineswap: pinned anew, in {}.",
-        file::shown(&path)
-    ))
+    renewal::record(path, &now).map_err(Failure::failed)?;
+    console.line(&format!("mineswap: pinned anew, in {}.", file::shown(path)))
 }
 
 /// Only the words that differ, since a list of pools is long. If the rest has a new order, all of it.

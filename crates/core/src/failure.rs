@@ -1,5 +1,7 @@
 //! How a command ends badly, and the exit status that says so.
 
+use std::fmt::Display;
+
 /// Why a command did not succeed.
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
@@ -12,6 +14,14 @@ pub enum Failure {
 }
 
 impl Failure {
+    pub fn usage(cause: impl Display) -> Self {
+        Self::Usage(format!("{cause:#}"))
+    }
+
+    pub fn failed(cause: impl Display) -> Self {
+        Self::Failed(format!("{cause:#}"))
+    }
+
     #[must_use]
     pub fn reworded(self, reword: impl FnOnce(&str) -> String) -> Self {
         match self {
@@ -28,8 +38,15 @@ impl Failure {
     }
 }
 
-impl From<chaingate_core::Error> for Failure {
-    fn from(error: chaingate_core::Error) -> Self {
-        Self::Failed(error.message)
+/// What is wrong with the operator's settings, after each place that it is in.
+impl From<anyhow::Error> for Failure {
+    fn from(error: anyhow::Error) -> Self {
+        Self::Usage(format!("{error:#}"))
+    }
+}
+
+impl From<crate::Error> for Failure {
+    fn from(error: crate::Error) -> Self {
+        Self::Failed(error.to_string())
     }
 }

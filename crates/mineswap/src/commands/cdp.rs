@@ -3,21 +3,22 @@
 use std::path::PathBuf;
 
 use alloy_primitives::{Address, U256};
+use anyhow::{Context, Result, ensure};
+use chaingate_core::Failure;
 use chaingate_core::amount::{Decimal, Unit};
 use chaingate_evm::cdp::{Api, Credentials, error_type};
 use chaingate_evm::curated::word;
 use chaingate_evm::read_address;
-use chaingate_mineswap::Pins;
-use chaingate_mineswap::config::cents;
-use chaingate_mineswap::policy::{self, Ceilings, Verdict};
-use http::Method;
+use chaingate_venue::console::Console;
 
-use super::failure::Failure;
-use super::output;
+use crate::config::limits::cents;
+use crate::pins::Pins;
+use crate::policy::{self, Ceilings, Verdict};
 
 /// Writes and checks the Coinbase CDP policy of a MineSwap wallet
-#[derive(Debug, clap::Args)]
+#[derive(Debug, clap::Parser)]
 #[command(
+    name = "cdp",
     after_help = "Example:\n  chaingate cdp render --wallet 0x52908400098527886E0F7030069857D2E4169EE7 > policy.json"
 )]
 pub struct Args {
@@ -62,8 +63,8 @@ enum Action {
     },
 }
 
-pub async fn exec(args: Args) -> Result<(), Failure> {
-    let pins = Pins::built_in().map_err(Failure::Failed)?;
+pub async fn exec(args: Args, console: &dyn Console) -> Result<(), Failure> {
+    let pins = Pins::built_in()?;
     match args.action {
         Action::Render {
             wallet,
@@ -71,7 +72,7 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
             max_bg,
             max_weth,
             max_eth,
-        } => output::json(&policy::render(
+        } => console.json(&policy::render(
             &pins,
             wallet,
             Ceilings {
@@ -85,26 +86,22 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
             wallet,
             credentials,
         } => {
-            let api = Credentials::load(credentials.as_deref())
-                .and_then(Api::new)
-                .map_err(Failure::Usage)?;
-            check(&api, &pins, wallet).await
+            let api = Credentials::load(credentials.as_deref()).and_then(Api::new)?;
+            check(&api, &pins, wallet, console).await
         }
     }
 }
 
-async fn check(api: &Api, pins: &Pins, wallet: Address) -> Result<(), Failure> {
+async fn check(
+    api: &Api,
+    pins: &Pins,
+    wallet: Address,
+    console: &dyn Console,
+) -> Result<(), Failure> {
     let mut verdicts = Vec::new();
     for case in policy::cases(pins, wallet) {
-        let (verdict, answer) = match api
-            .request(
-                Method::POST,
-                "/v2/policy-engine/simulate",
-                Some(case.body.clone()),
-                None,
-            )
-            .await
-        {
+        let answer = api.post("/v2/policy-engine/simulate", case.body.clone(), None);
+        let (verdict, answer) = match answer.await {
             Ok(answer) => {
                 let action = ["accept", "reject"]
                     .into_iter()
@@ -128,7 +125,7 @@ async fn check(api: &Api, pins: &Pins, wallet: Address) -> Result<(), Failure> {
         } else {
             "reject"
         };
-        output::line(format_args!(
+        console.line(&format!(
             "{word:12}  must {must}  {:47}  {answer}",
             case.name
         ))?;
@@ -139,11 +136,7 @@ async fn check(api: &Api, pins: &Pins, wallet: Address) -> Result<(), Failure> {
             "A swap is inconclusive when Coinbase cannot simulate it, as from a wallet without funds and an allowance."
         );
     }
-    match verdicts
-        .iter()
-        .filter(|verdict| **verdict == Verdict::Fail)
-        .count()
-    {
+    match verdicts.iter().filter(|it| **it == Verdict::Fail).count() {
         0 => Ok(()),
         failed => Err(Failure::Failed(format!(
             "{failed} of {} cases failed. If Coinbase gave verdicts, attach the policy from `chaingate cdp render`. If not, check the credentials.",
@@ -152,14 +145,16 @@ async fn check(api: &Api, pins: &Pins, wallet: Address) -> Result<(), Failure> {
     }
 }
 
-fn dollars(text: &str) -> Result<u64, String> {
-    cents(&Decimal::parse(text.trim()).ok_or("expected dollars, as in 5 or 2.50.")?)
+fn dollars(text: &str) -> Result<u64> {
+    cents(&Decimal::parse(text.trim()).context("expected dollars, as in 5 or 2.50.")?)
 }
 
-fn tokens(text: &str) -> Result<U256, String> {
-    let amount = Decimal::parse(text.trim()).ok_or("expected whole tokens, as in 0.002.")?;
+fn tokens(text: &str) -> Result<U256> {
+    let amount = Decimal::parse(text.trim()).context("expected whole tokens, as in 0.002.")?;
     let units = word(&Unit::new("It", 18).base_units(&amount)?);
-    (units.bit_len() <= 128)
-        .then_some(units)
-        .ok_or("it is more than any token's supply.".to_owned())
+    ensure!(
+        units.bit_len() <= 128,
+        "it is more than any token's supply."
+    );
+    Ok(units)
 }

@@ -1,0 +1,89 @@
+//! A binding as the gateway sees it: its methods, their reads, and the plans of their updates.
+
+use async_trait::async_trait;
+use chaingate_core::shape::ShapeId;
+use chaingate_core::{Json, JsonObject, Reply, Result, Trust, file};
+use chaingate_guard::{CallId, Guard};
+use chaingate_target::{Interface, Method, Prepared};
+use serde_json::json;
+
+use crate::binding::{Binding, Origin};
+use crate::ledger::{self, Operation};
+use crate::prepare;
+
+#[async_trait]
+impl Interface for Binding {
+    fn methods(&self) -> &[Method] {
+        &self.methods
+    }
+
+    fn origin(&self) -> Json {
+        match self.source_of_interface() {
+            Origin::Metadata(hash) => {
+                json!({"source": "metadata", "module_hash": hex::encode(hash)})
+            }
+            Origin::Fallback(hash) => {
+                json!({"source": "tmp-hack", "module_hash": hex::encode(hash)})
+            }
+            Origin::File(path) => json!({"source": "file", "path": file::shown(path)}),
+        }
+    }
+
+    fn trust(&self) -> Option<Trust> {
+        match self.source_of_interface() {
+            Origin::Metadata(_) => Some(Trust::Certified),
+            Origin::Fallback(_) => Some(Trust::NodeSigned),
+            Origin::File(_) => None,
+        }
+    }
+
+    fn source(&self, method: &Method, part: Option<ShapeId>) -> (&'static str, String) {
+        ("candid", self.service().source(method, part))
+    }
+
+    async fn writable(&self) -> Result<()> {
+        self.writer()?;
+        let rules = self.deployment.rules().await?;
+        match rules.iter().any(|rules| rules.module_hash().is_some()) {
+            true => prepare::pinned_module(self, &rules).await.map(drop),
+            false => Ok(()),
+        }
+    }
+
+    async fn read(
+        &self,
+        method: &Method,
+        arguments: &JsonObject,
+        certified: bool,
+    ) -> Result<Reply> {
+        let arguments = &method.read_arguments(arguments)?;
+        let unit = async { self.ledger()?.unit_for(method).await };
+        let (reply, unit) = tokio::join!(self.fetch(method, arguments, certified), unit);
+        let mut reply = reply?;
+        reply.formatted = unit.and_then(|unit| ledger::formatted(method, &reply.result, &unit));
+        Ok(reply)
+    }
+
+    fn pays(&self, method: &Method) -> bool {
+        self.ledger().is_some() && Operation::of(method).is_some_and(|it| it != Operation::Approve)
+    }
+
+    async fn identify(&self, method: &Method, arguments: &JsonObject) -> Result<CallId> {
+        if let Some(ledger) = self.ledger().filter(|_| Operation::of(method).is_some()) {
+            ledger.unit().await?;
+        }
+        let values = method.read_arguments(arguments)?;
+        prepare::call_id(self, method, &method.params.write(&method.shapes, &values)?).await
+    }
+
+    async fn prepare(
+        &self,
+        method: &Method,
+        arguments: &JsonObject,
+        guard: &Guard,
+    ) -> Result<Prepared> {
+        prepare::plan(self, method, arguments, guard)
+            .await
+            .map(Into::into)
+    }
+}

@@ -1,0 +1,4 @@
+//! The venue's own commands.
+
+pub mod cdp;
+pub mod pin;
