@@ -136,12 +136,16 @@ impl EvmFile {
         let address = table.check("address", read_address(&keys.address))?;
         let abi =
             resolve(&table.source.path, &keys.abi).and_then(|path| abi_source(&keys.abi, path));
+        let key = name.clone();
         let rules = ContractRules {
             chain_id: *chain_id,
             address,
             limits: limits(table, read_address)?,
             allow_unlimited: keys.allow_unlimited,
-            pin: pins::live(table, ["contracts", &name], pins::of_contract),
+            pin: pins::live(table, move |root| {
+                let table = root.under(&["contracts", &key])?;
+                table.as_ref().map_or(Ok(None), pins::of_contract)
+            }),
             pin_command: pins::command(table, &name),
         };
         let needs = needs_of(&rules.limits);

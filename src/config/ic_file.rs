@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use anyhow::{Result, bail};
+use candid::Principal;
 use chaingate_ic::{AccountId, Listing, ModulePin, Network, Rules, known, parse_root_key};
 use chaingate_settings::Table;
 use chaingate_settings::file::existing_file;
@@ -65,6 +66,12 @@ impl IcFile {
         self.network.as_deref().unwrap_or("ic")
     }
 
+    /// By its id, since its name may have gone to another canister.
+    fn pin_of(self, id: Principal) -> Option<Vec<u8>> {
+        let (listing, _) = self.canisters.into_iter().find(|it| it.0.id == id)?;
+        listing.rules.pin?.at_start
+    }
+
     fn own_network(&self) -> Result<Option<Network>> {
         network(self.network_name(), self.root_key.as_deref())
     }
@@ -100,7 +107,7 @@ impl IcFile {
 
         let pin = ModulePin {
             at_start: pins::of_canister(table)?,
-            now: pins::live(table, ["canisters", name], pins::of_canister),
+            now: pins::live(table, move |root| Ok(Self::read(root)?.pin_of(id))),
             command: pins::command(table, &listed),
         };
         let limits = limits(table, AccountId::from_str)?;

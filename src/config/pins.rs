@@ -33,18 +33,13 @@ struct Keys {
     implementations: Vec<Implementation>,
 }
 
-/// The pin of `[group.name]` in the file as it is at each use, so that a running server takes a new one.
+/// A pin in the file as it is at each use, so that a running server takes a new one. `read` is given the root.
 pub fn live<T: 'static>(
     table: &Table<'_>,
-    [group, name]: [&str; 2],
-    read: fn(&Table<'_>) -> Result<Option<T>>,
+    read: impl Fn(&Table<'_>) -> Result<Option<T>> + Send + Sync + 'static,
 ) -> Live<Option<T>> {
-    let (path, group, name) = (table.source.path.clone(), group.to_owned(), name.to_owned());
-    Live::new(move || {
-        let source = Source::read(&path)?;
-        let table = source.root()?.under(&[&group, &name])?;
-        table.as_ref().map_or(Ok(None), read)
-    })
+    let path = table.source.path.clone();
+    Live::new(move || read(&Source::read(&path)?.root()?))
 }
 
 pub fn command(table: &Table<'_>, name: &str) -> String {

@@ -18,8 +18,10 @@ impl Arcnow {
     pub(crate) fn cap(&self, quote: &QuoteToken) -> Result<&Cap> {
         let cap = self.settings.caps.get(&quote.address);
         cap.filter(|cap| cap.per_call.is_some()).ok_or_else(|| {
-            let message = format!("There is no cap on the quote token {}, so it cannot be spent. Nothing was sent. {}", quote.address, how_to_cap(quote));
-            Error::new(Code::TxCapExceeded, message)
+            let address = quote.address;
+            let cause =
+                format!("There is no cap on the quote token {address}, so it cannot be spent.");
+            Error::unsent(Code::TxCapExceeded, cause, &how_to_cap(quote))
         })
     }
 
@@ -28,14 +30,11 @@ impl Arcnow {
         let Cap { per_call, per_day } = self.cap(quote)?.clone();
         let amount = natural(cost.div_ceil(quote.scale()));
         if let Some(most) = per_call.as_ref().filter(|most| amount > **most) {
-            let message = format!(
-                "This takes {}, and the operator's cap for one call is {}. Nothing was sent. No argument can raise it. {}",
-                quote.show(cost),
-                quote.unit.format(most),
-                how_to_cap(quote)
-            );
+            let (cost, cap) = (quote.show(cost), quote.unit.format(most));
+            let cause = format!("This takes {cost}, and the operator's cap for one call is {cap}.");
+            let cure = format!("No argument can raise it. {}", how_to_cap(quote));
             let detail = json!({"amount": amount.to_string(), "limit": most.to_string()});
-            return Err(Error::new(Code::TxCapExceeded, message).with_detail(detail));
+            return Err(Error::unsent(Code::TxCapExceeded, cause, &cure).with_detail(detail));
         }
         Ok(Spend {
             asset_id: self.asset_id(quote.address),

@@ -50,11 +50,10 @@ impl Component {
         };
         version.as_ref().filter(is_accepted).cloned().ok_or_else(|| {
             let says = version.as_deref().map_or("gives no version".to_owned(), |text| format!("says that it is {}", untrusted::name(text)));
-            let message = format!(
-                "The {name} at {address} {says}, and only arcnow/{name}@{major}.x is understood. Nothing was sent, and nothing priced. \
-                 Check the address and the network."
+            let cause = format!(
+                "The {name} at {address} {says}, and only arcnow/{name}@{major}.x is understood."
             );
-            Error::new(code, message)
+            Error::unsent(code, cause, "Nothing was priced. Check the address and the network.")
         })
     }
 

@@ -74,11 +74,11 @@ impl Arcnow {
             (key.currency1, key.currency0)
         };
         if pair != (token.quote.address, token.address) || keccak256(key.abi_encode()) != id {
-            let message = format!(
-                "The migrator {} names a pool that is not this token's. Nothing was sent, and nothing priced.",
+            let cause = format!(
+                "The migrator {} names a pool that is not this token's.",
                 token.migrator
             );
-            return Err(Error::new(UNREACHABLE, message));
+            return Err(Error::unsent(UNREACHABLE, cause, "Nothing was priced."));
         }
 
         let mut batch = Batch::default();
