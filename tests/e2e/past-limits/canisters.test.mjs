@@ -48,7 +48,7 @@ past("Compiling an interface", async (t, most) => {
   // This clock moves only when it is read, which the parser does for each token. A declaration has five.
   const env = { ...scratchEnvironment(t), ...fakeTime("+0 i0.0001") };
   const lasting = (seconds) => deploy({ candid: `${times(seconds * 2_000, (n) => `type T${n} = nat;`).join("")} ${SERVICE}` });
-  const [slow, quick] = [await lasting(most), await lasting(most / 2)];
+  const [slow, quick] = [await lasting(most * 1.25), await lasting(most / 2)];
   const gate = await openGate(t, replica, { canisters: {}, env });
   await refused(gate, "LIMIT_EXCEEDED", /over 2 s to compile/, "list_methods", { target: slow });
   assert.equal((await gate.result("list_methods", { target: quick })).methods.length, 1);

@@ -1,13 +1,14 @@
 // A venue and a signer that chaingate does not know, each added from its own folder of tests/toys.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { dirname, join } from "node:path";
+import { text } from "node:stream/consumers";
 import { test } from "node:test";
 
 import { CHAIN_ID, ETHER, newAddress, sharedAnvil } from "../support/anvil.mjs";
 import { NO, connect } from "../support/client.mjs";
 import { assertError } from "../support/gate.mjs";
+import { spawnWatched } from "../support/leaks.mjs";
 import { BINARY } from "../support/sandbox.mjs";
 import { scratchFile } from "../support/scratch.mjs";
 import { toml } from "../support/toml.mjs";
@@ -45,6 +46,6 @@ test("the signer serves the tools that were there already", async (t) => {
   assert.equal(await anvil.balanceOf(to), ETHER);
 });
 
-test("the help names the venue", () => {
-  assert.match(execFileSync(command, ["--help"], { encoding: "utf8" }), /tipjar: +A tip jar/);
+test("the help names the venue", async () => {
+  assert.match(await text(spawnWatched(command, ["--help"], { env: {} }).stdout), /tipjar: +A tip jar/);
 });
