@@ -12,6 +12,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { generatePrivateKey, privateKeyToAddress } from "viem/accounts";
 import { decodeFunctionResult, encodeDeployData, encodeFunctionData, getAddress, toHex } from "viem/utils";
 
+import { exchange } from "./http.mjs";
+
 /**
  * @typedef {import("viem").Address} Address
  * @typedef {import("viem").Hex} Hex
@@ -192,6 +194,5 @@ export class Anvil {
  * @returns {Promise<any>}
  */
 export async function postRpc(url, request) {
-  const headers = { "content-type": "application/json" };
-  return (await fetch(url, { method: "POST", headers, body: JSON.stringify(request) })).json();
+  return JSON.parse(String((await exchange(url, "application/json", JSON.stringify(request))).body));
 }

@@ -6,7 +6,7 @@ import { after, before } from "node:test";
 import { connect } from "./client.mjs";
 import { newKey } from "./keys.mjs";
 import { isCall, startProxy } from "./proxy.mjs";
-import { fixture, management } from "./replica.mjs";
+import { fixture, management, unverified } from "./replica.mjs";
 import { startReplica } from "./sandbox.mjs";
 
 /**
@@ -17,7 +17,7 @@ export function sharedReplica(fixtures = [], start = startReplica) {
   const replica = { ids: {} };
   before(async () => {
     Object.assign(replica, await start());
-    replica.manager = management(replica);
+    replica.manager = management(unverified(replica));
     for (const name of fixtures) replica.ids[name] = await replica.manager.deploy(fixture(name));
   });
   after(() => replica.stop());

@@ -6,7 +6,7 @@ import { HttpAgent } from "@icp-sdk/core/agent";
 import { IDL } from "@icp-sdk/core/candid";
 import { Principal } from "@icp-sdk/core/principal";
 
-import { management } from "./replica.mjs";
+import { management, unverified } from "./replica.mjs";
 import { loopback, startSandbox } from "./sandbox.mjs";
 
 export const FEE = 10_000n;
@@ -30,7 +30,7 @@ export const newPrincipal = () => Principal.selfAuthenticating(new Uint8Array(ra
 export async function startPlay() {
   const sandbox = await startSandbox();
   const id = sandbox.canisters.ledger;
-  const { module_hash: [hash] } = await management(sandbox).status(id);
+  const { module_hash: [hash] } = await management(unverified(sandbox)).status(id);
   return { ...sandbox, ledger: { ...ledgerAt(sandbox, id), moduleHash: Buffer.from(hash).toString("hex") } };
 }
 

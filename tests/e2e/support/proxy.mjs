@@ -5,6 +5,7 @@ import { buffer } from "node:stream/consumers";
 import { Cbor, requestIdOf } from "@icp-sdk/core/agent";
 import { Principal } from "@icp-sdk/core/principal";
 
+import { exchange } from "./http.mjs";
 import { interception, listen } from "./interception.mjs";
 import { loopback } from "./sandbox.mjs";
 
@@ -85,8 +86,4 @@ function describe({ method, url }, body) {
   };
 }
 
-async function send(replica, { url, body }) {
-  const post = body && { method: "POST", headers: { "content-type": "application/cbor" }, body };
-  const response = await fetch(loopback(replica.url) + url, post);
-  return { status: response.status, body: Buffer.from(await response.arrayBuffer()) };
-}
+const send = (replica, { url, body }) => exchange(loopback(replica.url) + url, "application/cbor", body);

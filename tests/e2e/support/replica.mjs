@@ -24,9 +24,12 @@ export function agentFor(replica, identity) {
   return HttpAgent.createSync({ host: loopback(replica.url), rootKey, identity, retryTimes: 0 });
 }
 
+/** The same replica, for setting a test up. Its BLS signatures are slow to check here, and tests/e2e/sandbox does that. */
+export const unverified = (replica) => ({ ...replica, blsVerify: async () => true });
+
 /** `methods` maps each name to its `IDL.Func`. */
 export function actorFor(replica, canisterId, methods, identity) {
-  return Actor.createActor(() => IDL.Service(methods), { agent: agentFor(replica, identity), canisterId });
+  return Actor.createActor(() => IDL.Service(methods), { agent: agentFor(replica, identity), canisterId, blsVerify: replica.blsVerify });
 }
 
 /** The management canister, called as `identity`. Canister ids are text. */

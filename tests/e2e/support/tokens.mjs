@@ -7,7 +7,7 @@ import { IDL } from "@icp-sdk/core/candid";
 import { account } from "./accounts.mjs";
 import { NO } from "./client.mjs";
 import { assertError, openGate } from "./gate.mjs";
-import { actorFor } from "./replica.mjs";
+import { actorFor, unverified } from "./replica.mjs";
 import { stub, text } from "./stub.mjs";
 
 /** Both ledger fixtures have 8 decimals, this fee, and a faucet that gives `FUNDS`. */
@@ -29,7 +29,7 @@ const ARGUMENTS = {
 
 /** The ledger as an independent, anonymous agent sees it. Only fixtures/icp has `set_fee`. */
 export function ledgerAt(replica, id) {
-  return actorFor(replica, id, {
+  return actorFor(unverified(replica), id, {
     faucet: IDL.Func([Account], [Nat]),
     set_fee: IDL.Func([Nat64], []),
     icrc1_balance_of: IDL.Func([Account], [Nat], ["query"]),
