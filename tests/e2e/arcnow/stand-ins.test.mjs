@@ -433,7 +433,7 @@ test("one command prints the network file of a funded chain, and takes the chain
 
   child.kill("SIGINT");
   await closed;
-  await assert.rejects(node.blockNumber(), /fetch failed/);
+  await assert.rejects(node.blockNumber(), /ECONNREFUSED|ECONNRESET/);
   assert.equal(existsSync(keyFile), false);
 });
 

@@ -199,6 +199,6 @@ test("one command prints the config of a funded key, and takes everything down w
 
   child.kill("SIGINT");
   await closed;
-  await assert.rejects(node.blockNumber(), /fetch failed/);
+  await assert.rejects(node.blockNumber(), /ECONNREFUSED|ECONNRESET/);
   assert.equal(existsSync(setting("key_file")), false);
 });
