@@ -156,6 +156,7 @@ impl EvmFile {
             abi: table.check("abi", abi)?,
             methods: MethodFilter::new(keys.methods),
             within_limits: is_within_limits(table, keys.approval.as_deref(), &needs)?,
+            is_of_project: false,
         };
         let pin = pins::of_contract(table)?;
         self.contracts.push(Contract {

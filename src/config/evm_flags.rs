@@ -193,6 +193,7 @@ impl EvmOptions {
                 abi: abi.clone(),
                 methods: Default::default(),
                 within_limits: false,
+                is_of_project: false,
             });
         }
         for (name, abi) in abis {

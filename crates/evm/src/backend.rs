@@ -109,6 +109,15 @@ impl Backend for Evm {
         self.settings.writer().map(drop)
     }
 
+    fn skips_approval(&self) -> bool {
+        // A node that alone says which chain it is may say a development chain's id.
+        let may_waive = |it: &Arc<Chain>| match it.settings.chain_id {
+            Some(id) => it.waives_approval(id),
+            None => self.settings.skips_approval && it.settings.endpoint.is_loopback(),
+        };
+        self.chains.iter().any(may_waive)
+    }
+
     async fn signers(&self) -> Vec<Json> {
         let signers = join_all(self.chains.iter().map(|it| it.describe_signer()));
         signers.await.into_iter().flatten().collect()

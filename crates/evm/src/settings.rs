@@ -16,12 +16,15 @@ use crate::{AbiSource, Pin};
 pub const MAX_GAS: u64 = 1 << 24;
 /// What unattended writes may pay in fees in a day, unless the operator says: 0.01 of a coin.
 pub const FEES_PER_DAY_WEI: u64 = 10_000_000_000_000_000;
+const DEVELOPMENT_IDS: [u64; 2] = [31_337, 1_337];
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub signer: Option<Arc<dyn Signer>>,
     pub allow_writes: bool,
     pub read_only: bool,
+    /// Whether nobody is asked about a write on a development chain.
+    pub skips_approval: bool,
     pub chains: Vec<ChainSettings>,
     pub contracts: Vec<ContractSettings>,
     /// From every config file that binds. They follow a chain's id and a contract's address,
@@ -135,6 +138,8 @@ impl Settings {
 pub struct ChainSettings {
     pub name: String,
     pub endpoint: Endpoint,
+    /// Further nodes, tried in turn when one does not answer.
+    pub fallbacks: Vec<Endpoint>,
     /// `None` takes the node's word.
     pub chain_id: Option<u64>,
     /// Of the native coin.
@@ -150,11 +155,21 @@ impl ChainSettings {
         Self {
             name,
             endpoint,
+            fallbacks: Vec::new(),
             chain_id: None,
             symbol: "ETH".to_owned(),
             tolerance_bps: 50,
             within_limits: false,
         }
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = &Endpoint> {
+        std::iter::once(&self.endpoint).chain(&self.fallbacks)
+    }
+
+    /// Loopback alone is not enough: what is signed for a fork under its real id is valid on the real chain.
+    pub fn is_development(&self, chain_id: u64) -> bool {
+        DEVELOPMENT_IDS.contains(&chain_id) && self.nodes().all(Endpoint::is_loopback)
     }
 }
 
@@ -167,6 +182,8 @@ pub struct ContractSettings {
     pub abi: AbiSource,
     pub methods: MethodFilter,
     pub within_limits: bool,
+    /// Whether a project's files list it. On a development chain it then needs no pin.
+    pub is_of_project: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -45,8 +45,14 @@ impl Listing {
                 format!("it is not pinned, so it takes no writes. The operator can {cure}."),
             )
         };
-        let mut verdict = Err(unpinned("list it in a config file and run `chaingate pin`"));
-        for rules in self.rules(now.chain_id) {
+        let (chain, id) = (&self.chain, now.chain_id);
+        let needs_none = chain.waives_approval(id)
+            || (self.settings.is_of_project && chain.settings.is_development(id));
+        let mut verdict = match needs_none {
+            true => Ok(()),
+            false => Err(unpinned("list it in a config file and run `chaingate pin`")),
+        };
+        for rules in self.rules(id) {
             let own = match rules.current_pin()? {
                 None => Err(unpinned(&format!("run `{}`", rules.pin_command))),
                 Some(pin) => {

@@ -91,6 +91,8 @@ pub async fn plan(chain: &Arc<Chain>, call: Call) -> Result<Proposal> {
     let plan = &mut proposal.plan;
     (plan.routine, plan.terms.spends, plan.terms.code) = (routine, spends, code);
     plan.doubt = doubt.or_else(|| block.misdated(&chain.settings.endpoint).filter(|_| routine));
+    plan.waived = chain.waives_approval(chain_id);
+    plan.doubt.take_if(|_| plan.waived);
     Ok(proposal)
 }
 

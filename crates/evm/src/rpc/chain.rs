@@ -148,6 +148,11 @@ impl Chain {
         self.all.writer()
     }
 
+    /// Whether `--skip-local-approval` holds here.
+    pub fn waives_approval(&self, id: u64) -> bool {
+        self.all.skips_approval && self.settings.is_development(id)
+    }
+
     pub fn is_read_only(&self) -> bool {
         self.all.read_only
     }
