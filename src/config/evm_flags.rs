@@ -14,9 +14,10 @@ use zeroize::Zeroizing;
 
 use super::chains::Known;
 use super::evm_file::{EvmFile, abi_source};
-use super::names::check_name;
+use super::names::{Namer, check_name};
+use super::project::Project;
 
-/// The name of a chain that only `--rpc-url` gives.
+/// The name of a chain that only `--rpc-url` or a project gives.
 pub const FLAG_CHAIN: &str = "evm";
 
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -59,6 +60,10 @@ impl EvmOptions {
         !self.contracts.is_empty() || self.chain.is_some()
     }
 
+    pub fn names_a_chain(&self) -> bool {
+        self.chain.is_some() || self.rpc_url.is_some()
+    }
+
     pub fn flagged(&self, file: &EvmFile) -> Flagged<'_> {
         let is_for_a_venue = file.chains.is_empty() && !self.names_targets();
         Flagged {
@@ -68,14 +73,22 @@ impl EvmOptions {
         }
     }
 
-    pub fn merge(&self, file: EvmFile, read_only: bool, venues: Beside) -> Result<evm::Settings> {
+    /// `project` is one that has contracts.
+    pub fn merge(
+        &self,
+        file: EvmFile,
+        project: Option<&Project<'_>>,
+        read_only: bool,
+        venues: Beside,
+    ) -> Result<evm::Settings> {
         let mut settings = evm::Settings {
             allow_writes: self.allow_writes || file.allow_writes,
             read_only,
             ..evm::Settings::default()
         };
         let key = self.key_source(&file)?;
-        let only_venues = venues.any && file.chains.is_empty() && !self.names_targets();
+        let only_venues =
+            venues.any && file.chains.is_empty() && !self.names_targets() && project.is_none();
         match (&key, settings.allow_writes) {
             (None, true) if !venues.has_key => {
                 bail!(
@@ -92,7 +105,13 @@ impl EvmOptions {
         (settings.contracts, settings.contract_rules) = contracts.unzip();
 
         let chain = (!only_venues).then(|| self.merge_node(&mut settings));
-        self.merge_contracts(&mut settings, chain.transpose()?.flatten())?;
+        let mut chain = chain.transpose()?.flatten();
+        if let Some(project) = project {
+            self.merge_project(&mut settings, project, chain)?;
+            chain = chain.or((settings.chains.len() == 1).then_some(0));
+        }
+        self.merge_contracts(&mut settings, chain)?;
+        drop_repeats(&mut settings);
         settings.signer = key.map(|key| key.load()).transpose()?;
         Ok(settings)
     }
@@ -137,6 +156,47 @@ impl EvmOptions {
         Ok(Some(at))
     }
 
+    /// Lists the project's contracts on the chain that a flag names, which is at `flagged`, or else on
+    /// every listed chain and the project's development chain.
+    pub fn merge_project(
+        &self,
+        settings: &mut evm::Settings,
+        project: &Project<'_>,
+        flagged: Option<usize>,
+    ) -> Result<()> {
+        let (Some(contracts), files) = (&project.contracts, project.files) else {
+            return Ok(());
+        };
+        let (chains, flagged) = (
+            &mut settings.chains,
+            flagged.filter(|_| self.names_a_chain()),
+        );
+        for chain in chains.iter_mut().filter(|it| it.chain_id.is_none()) {
+            chain.chain_id = contracts.id_of(files, chain)?;
+        }
+        if flagged.is_none() {
+            let mut namer = Namer::default();
+            chains.iter().for_each(|it| namer.reserve(&it.name));
+            settings
+                .contracts
+                .iter()
+                .for_each(|it| namer.reserve(&it.name));
+            let own = contracts.development_chain(files, namer.name(FLAG_CHAIN));
+            let own = own.filter(|own| chains.iter().all(|it| it.chain_id != own.chain_id));
+            chains.extend(own);
+        }
+        let used = chains
+            .iter()
+            .enumerate()
+            .filter(|(at, _)| flagged.is_none_or(|it| it == *at));
+        let found = contracts.on(files, &Vec::from_iter(used.map(|it| it.1)));
+        if found.is_empty() {
+            project.warn_of_no_contracts();
+        }
+        settings.contracts.extend(found);
+        Ok(())
+    }
+
     /// `--evm-key-file` stands in for the file's `key_file`. Any other two sources are an error.
     fn key_source(&self, file: &EvmFile) -> Result<Option<KeySource>> {
         let digits = Zeroizing::new(std::env::var(KEY_VARIABLE).unwrap_or_default());
@@ -175,6 +235,7 @@ impl EvmOptions {
             if let Some(listed) = contracts.iter_mut().find(|it| it.name == name) {
                 // Leave to send unasked was given for one contract, not for a name.
                 listed.within_limits &= listed.address == address;
+                listed.is_of_project &= listed.address == address;
                 listed.address = address;
                 continue;
             }
@@ -205,6 +266,17 @@ impl EvmOptions {
         }
         Ok(())
     }
+}
+
+/// A contract that the operator lists keeps their `methods`, which a second listing would get around.
+fn drop_repeats(settings: &mut evm::Settings) {
+    let id = |chain: &str| settings.chains.iter().find(|it| it.name == chain)?.chain_id;
+    let place = |it: &ContractSettings| (id(&it.chain), it.address);
+    let own = settings.contracts.iter().filter(|it| !it.is_of_project);
+    let own = HashSet::<_>::from_iter(own.map(place));
+    settings
+        .contracts
+        .retain(|it| !it.is_of_project || !own.contains(&place(it)));
 }
 
 pub fn name_and_address(text: &str) -> Result<(&str, Address)> {

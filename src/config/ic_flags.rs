@@ -2,16 +2,16 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use candid::Principal;
-use chaingate_core::extend_with_new;
+use chaingate_core::{Live, extend_with_new};
 use chaingate_ic as ic;
 use chaingate_ic::{Listing, Network, Standing};
 
 use super::canisters;
 use super::ic_file::{IcFile, SANDBOX, network};
 use super::identity::Identity;
-use super::project::Project;
+use super::project::{Chosen, Files, Project, Wanted};
 use crate::config::canisters::Entry;
 
 /// The id of the sandbox's play ledger, which is listed as `ledger` unless the operator lists it.
@@ -28,16 +28,20 @@ pub struct IcOptions {
     #[arg(long = "did", value_name = "NAME_OR_ID=PATH")]
     pub(super) dids: Vec<String>,
 
-    /// Lists the canisters of an icp or dfx project, on its local network unless --network names another
+    /// Lists what an icp, dfx, Foundry or Hardhat project has deployed, on this machine unless a network is named
     #[arg(long, value_name = "DIR")]
     pub(super) project: Option<PathBuf>,
+
+    /// Lists only this icp environment or dfx network of the project
+    #[arg(long, value_name = "NAME")]
+    pub(super) environment: Option<String>,
 
     /// Signs with this key, which turns updates on: a PEM file that only you can read, or a plaintext icp or dfx identity
     // A pasted key starts with dashes, and the usual complaint about those would print it.
     #[arg(long, value_name = "PEM_OR_NAME", allow_hyphen_values = true)]
     pub(super) identity: Option<PathBuf>,
 
-    /// The network: ic (the default), local (127.0.0.1:8000), sandbox (embedded, with play money) or a URL
+    /// The network: ic (the default), local (127.0.0.1:8000), sandbox (embedded, with play money), a URL or one of the project's
     #[arg(long, value_name = "NETWORK")]
     pub(super) network: Option<String>,
 
@@ -45,9 +49,20 @@ pub struct IcOptions {
     #[arg(long, value_name = "HEX")]
     pub(super) root_key: Option<String>,
 
-    /// Sends updates without asking. Only for a replica on this machine that is not mainnet
+    /// Sends writes without asking, but only to this machine: a replica that is not mainnet, or chain 31337 or 1337
     #[arg(long)]
     pub(super) skip_local_approval: bool,
+}
+
+/// The network in use, and what a project has there.
+#[derive(Default)]
+pub struct IcTargets {
+    /// `None` for the embedded sandbox.
+    pub network: Option<Network>,
+    pub canisters: Vec<Listing>,
+    is_of_project: bool,
+    /// Where the project's files say that the network is now.
+    moving: Option<Live<Network>>,
 }
 
 impl IcOptions {
@@ -57,31 +72,78 @@ impl IcOptions {
             || self.network.as_deref().map(str::trim) == Some(SANDBOX)
     }
 
+    pub fn project<'a>(&self, file: &IcFile, files: &'a Files) -> Result<Option<Project<'a>>> {
+        let folder = self.project.as_ref().or(file.project.as_ref());
+        folder.map(|it| Project::open(it, files)).transpose()
+    }
+
     /// `None` for the embedded sandbox.
     pub fn network(&self, file: &IcFile) -> Result<Option<Network>> {
-        if let Some(project) = self.project(file)?.filter(|_| self.follows_project(file)) {
-            return project.local_network().map(Some);
-        }
+        let files = Files::default();
+        let targets = self.targets(file, self.project(file, &files)?.as_ref())?;
+        Ok(targets.network)
+    }
+
+    pub fn targets(&self, file: &IcFile, project: Option<&Project<'_>>) -> Result<IcTargets> {
         let name = self.network.as_deref().unwrap_or(file.network_name());
         // The file's root key is its own network's.
         let is_files = self.network.is_none() || !matches!(name.trim(), "ic" | SANDBOX);
         let files_key = file.root_key.as_deref().filter(|_| is_files);
-        network(name, self.root_key.as_deref().or(files_key))
+        let root_key = self.root_key.as_deref().or(files_key);
+        let Some(project) = project.filter(|it| it.has_canisters()) else {
+            ensure!(
+                self.environment.is_none(),
+                "--environment is for an icp or dfx project. Give one with --project. For contracts, give --chain."
+            );
+            return Ok(IcTargets {
+                network: network(name, root_key)?,
+                ..IcTargets::default()
+            });
+        };
+
+        let in_file = file.network.as_deref().filter(|_| self.project.is_none());
+        let trimmed = |text: Option<&str>| text.map(|it| it.trim().to_owned());
+        let mut wanted = Wanted {
+            environment: trimmed(self.environment.as_deref()),
+            network: trimmed(self.network.as_deref().or(in_file)),
+            root_key: self.root_key.clone(),
+        };
+        if wanted.is_outside_project() {
+            wanted.root_key = root_key.map(str::to_owned);
+        }
+        let chosen = project.choose(&wanted)?;
+        let canisters = chosen.canisters(project.files);
+        if canisters.is_empty() {
+            project.warn_of_no_canisters();
+        }
+        let Chosen {
+            network,
+            follows_project,
+            ..
+        } = chosen;
+        Ok(IcTargets {
+            network,
+            canisters,
+            is_of_project: true,
+            moving: follows_project.then(|| project.live_network(wanted)),
+        })
     }
 
     pub fn merge(
         &self,
         file: &mut IcFile,
-        network: Option<&Network>,
+        targets: &IcTargets,
         read_only: bool,
     ) -> Result<ic::Settings> {
-        let overridden =
-            (self.network.is_some() && file.network.is_some()) || self.project.is_some();
+        let network = targets.network.as_ref();
+        let names_project =
+            self.project.is_some() || self.network.is_some() || self.environment.is_some();
+        let overridden = (self.network.is_some() && file.network.is_some())
+            || (targets.is_of_project && names_project);
         let unattended_only_on = overridden.then(|| Self::default().network(file));
         let unattended_only_on = unattended_only_on.transpose()?.flatten();
         // A flag may give one of the file's canisters another name, or its name to another.
         let standing = rules_of(file, None);
-        let project = self.project(file)?;
         let on_mainnet = network.is_some_and(Network::is_mainnet);
         if let Some(name) = file.known_on_mainnet.as_ref().filter(|_| !on_mainnet) {
             bail!(
@@ -89,12 +151,10 @@ impl IcOptions {
             );
         }
         let mut entries = std::mem::take(&mut file.canisters);
-        let of_project = project.as_ref().map(|it| it.canisters(on_mainnet));
-        extend_with_new(
-            &mut entries,
-            &of_project.transpose()?.unwrap_or_default(),
-            |one, other| one.0.name == other.0.name || one.0.id == other.0.id,
-        );
+        let of_project = Vec::from_iter(targets.canisters.iter().map(|it| (it.clone(), None)));
+        extend_with_new(&mut entries, &of_project, |one, other| {
+            one.0.name == other.0.name || one.0.id == other.0.id
+        });
         let mut entries = canisters::merge_canisters(entries, &self.canisters, on_mainnet)?;
         if overridden && unattended_only_on.is_none() && network.is_some() {
             entries.iter_mut().for_each(|it| it.0.within_limits = false);
@@ -104,11 +164,6 @@ impl IcOptions {
             entries.insert(0, (Listing::new("ledger".to_owned(), PLAY_LEDGER), None));
         }
         let is_remote = |it: &Network| it.is_mainnet() || !it.endpoint().is_loopback();
-        if self.skip_local_approval && network.is_some_and(is_remote) {
-            bail!(
-                "--skip-local-approval is only for a replica on this machine whose root key is not mainnet's. Leave it out, or give --project or --network local."
-            );
-        }
         let identity = self.identity.as_deref().map(Identity::of_flag);
         let identity = identity.or(file.identity.clone());
         Ok(ic::Settings {
@@ -119,23 +174,9 @@ impl IcOptions {
             standing,
             removed: Vec::new(),
             unattended_only_on,
-            project_network: project
-                .filter(|_| self.follows_project(file))
-                .map(|project| project.live_network()),
-            skips_approval: self.skip_local_approval,
+            project_network: targets.moving.clone(),
+            skips_approval: self.skip_local_approval && !network.is_some_and(is_remote),
         })
-    }
-
-    fn project(&self, file: &IcFile) -> Result<Option<Project>> {
-        let folder = self.project.as_ref().or(file.project.as_ref());
-        folder.map(|it| Project::open(it)).transpose()
-    }
-
-    /// Whether a project, if there is one, says where the network is.
-    fn follows_project(&self, file: &IcFile) -> bool {
-        let in_file = file.network.as_deref().filter(|_| self.project.is_none());
-        let named = self.network.as_deref().or(in_file);
-        named.is_none_or(|name| name.trim() == "local") && self.root_key.is_none()
     }
 }
 

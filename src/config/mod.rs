@@ -26,7 +26,7 @@ mod venues;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail, ensure};
 use chaingate_evm as evm;
 use chaingate_ic as ic;
 use chaingate_ic::Network;
@@ -37,7 +37,8 @@ use crate::approval::Approve;
 use evm_flags::{Beside, EvmOptions};
 use file::ConfigFile;
 use ic_flags::{IcOptions, own_rules};
-use names::check_names;
+use names::{Namer, check_names};
+use project::Files;
 use venues::VenueOptions;
 
 pub use addition::{Addition, Draft};
@@ -126,6 +127,14 @@ impl Options {
     }
 
     pub fn check(&self) -> Result<Config> {
+        let files = Files::default();
+        let config = self.check_with(&files)?;
+        files.log_warnings(&mut Default::default());
+        Ok(config)
+    }
+
+    /// A project is read through `files`, which keeps the warnings.
+    fn check_with(&self, files: &Files) -> Result<Config> {
         let own_path = own_file();
         let unnamed = own_path.clone().filter(|_| !self.names_targets());
         let path = self.config.clone().or(unnamed);
@@ -133,8 +142,11 @@ impl Options {
         let mut file = file.unwrap_or_default();
         file.ic.lacks_a_pin.take().map_or(Ok(()), Err)?;
 
-        let (network, read_only) = (self.ic.network(&file.ic)?, self.read_only || file.read_only);
-        let mut ic = self.ic.merge(&mut file.ic, network.as_ref(), read_only)?;
+        let read_only = self.read_only || file.read_only;
+        let project = self.ic.project(&file.ic, files)?;
+        let targets = self.ic.targets(&file.ic, project.as_ref())?;
+        let mut ic = self.ic.merge(&mut file.ic, &targets, read_only)?;
+        let network = targets.network;
         let on = self.venues.on(&file.source.root()?)?;
         let beside = Beside {
             any: !on.is_empty(),
@@ -142,8 +154,12 @@ impl Options {
                 .iter()
                 .any(|(venue, table)| venue.has_key(&self.venues.flags, table.as_ref())),
         };
-        let flagged = self.evm.flagged(&file.evm);
-        let mut evm = self.evm.merge(file.evm, read_only, beside)?;
+        let with_contracts = project.as_ref().filter(|it| it.contracts.is_some());
+        let mut flagged = self.evm.flagged(&file.evm);
+        flagged.rpc_url.take_if(|_| with_contracts.is_some());
+        let mut evm = self
+            .evm
+            .merge(file.evm, with_contracts, read_only, beside)?;
 
         let may_write = ic.signer.is_some()
             || evm.allow_writes
@@ -172,11 +188,7 @@ impl Options {
             ));
         }
         let venues = Venues::configure(given, &evm)?;
-        let names = ic.canisters.iter().map(|it| &*it.name);
-        let names = names.chain(evm.contracts.iter().map(|it| &*it.name));
-        let names = names.chain(evm.chains.iter().map(|it| &*it.name));
-        check_names(names.chain(venues.0.iter().map(|it| it.0)))?;
-        Ok(Config {
+        let mut config = Config {
             network,
             ic,
             sources: path.iter().cloned().chain(own_path).collect(),
@@ -185,7 +197,71 @@ impl Options {
             evm,
             venues,
             approve: self.approve.or(file.approve).unwrap_or_default(),
+        };
+        config.settle_names(&targets.canisters)?;
+        if project.is_some() && !config.has_targets() {
+            bail!("the project has nothing to list. {}", files.warnings());
+        }
+        // Only now, since a venue copies these settings and is never waived.
+        if self.ic.skip_local_approval {
+            config.skip_local_approval()?;
+        }
+        Ok(config)
+    }
+}
+
+impl Config {
+    /// The chains on which nobody is asked. One with no id yet is among them if its node gives a development id.
+    pub fn unasked_chains(&self) -> impl Iterator<Item = &evm::ChainSettings> {
+        self.evm.chains.iter().filter(|chain| {
+            let by_node = || chain.nodes().all(|node| node.is_loopback());
+            let id = chain.chain_id;
+            self.evm.skips_approval && id.map_or_else(by_node, |id| chain.is_development(id))
         })
+    }
+
+    fn skip_local_approval(&mut self) -> Result<()> {
+        self.evm.skips_approval = true;
+        ensure!(
+            self.ic.skips_approval || self.unasked_chains().next().is_some(),
+            "--skip-local-approval could apply to nothing here. It is only for a replica on this machine whose root key is not mainnet's, and for a node on this machine with chain id 31337 or 1337: what is signed for a fork under its real id is valid on the real chain. Leave it out, or give --project, --network local or --chain anvil."
+        );
+        Ok(())
+    }
+
+    fn has_targets(&self) -> bool {
+        !(self.ic.canisters.is_empty() && self.evm.contracts.is_empty() && self.venues.0.is_empty())
+    }
+
+    /// The operator's names must differ. A project's, whose canisters are `of_project`, make way for them.
+    fn settle_names(&mut self, of_project: &[ic::Listing]) -> Result<()> {
+        let is_projects = |it: &ic::Listing| {
+            of_project
+                .iter()
+                .any(|own| own.name == it.name && own.id == it.id)
+        };
+        let canisters = self
+            .ic
+            .canisters
+            .iter_mut()
+            .map(|it| (is_projects(it), &mut it.name));
+        let contracts = self
+            .evm
+            .contracts
+            .iter_mut()
+            .map(|it| (it.is_of_project, &mut it.name));
+        let (yielding, own): (Vec<_>, Vec<_>) = canisters.chain(contracts).partition(|it| it.0);
+
+        let own = own.iter().map(|it| it.1.as_str());
+        let own = own.chain(self.evm.chains.iter().map(|it| &*it.name));
+        let own = own.chain(self.venues.0.iter().map(|it| it.0));
+        check_names(own.clone())?;
+        let mut namer = Namer::keeping(yielding.iter().map(|it| it.1.as_str()));
+        own.for_each(|name| namer.reserve(name));
+        for (_, name) in yielding {
+            *name = namer.name(name);
+        }
+        Ok(())
     }
 }
 

@@ -2,7 +2,7 @@
 //! may tighten anything, and add targets and pins, but only a restart loosens.
 
 use std::any::Any;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -13,6 +13,7 @@ use chaingate_core::{extend_with_new, file};
 use chaingate_settings::file::{MAX_CONFIG_BYTES, is_there, read_text};
 use chaingate_venue::plugin::Configured;
 
+use super::project::{Files, Watch};
 use super::{Config, Folders, Options};
 use crate::approval::Approve;
 
@@ -25,6 +26,9 @@ pub struct Reloader {
     /// Every file that could hold a limit, and its bytes when it was last read.
     paths: Vec<PathBuf>,
     seen: Vec<Option<Vec<u8>>>,
+    /// A project's files. They hold no limit and can be large, so only their sizes and times are compared.
+    project: Watch,
+    warnings: BTreeSet<String>,
     /// Those that held settings at any time in this run.
     needed: Vec<PathBuf>,
     /// The tightest of all that they have said.
@@ -41,11 +45,15 @@ impl Reloader {
             .collect();
         // Before the check, so that a change in between is not missed.
         let seen = contents(&paths);
-        let config = options.check()?;
+        let (files, mut warnings) = (Files::default(), BTreeSet::new());
+        let config = options.check_with(&files)?;
+        files.log_warnings(&mut warnings);
         Ok(Self {
             options: options.clone(),
             paths,
             seen,
+            project: files.watch(),
+            warnings,
             needed: filled(&config),
             venues: config.venues.0.iter().cloned().collect(),
             config,
@@ -57,13 +65,14 @@ impl Reloader {
     }
 
     pub fn has_changed(&self) -> bool {
-        contents(&self.paths) != self.seen
+        contents(&self.paths) != self.seen || self.project.has_changed()
     }
 
     /// An error leaves the settings as they were.
     pub fn reload(&mut self) -> Result<&Config> {
         for _ in 0..MAX_SAVING_PAUSES {
             self.seen = contents(&self.paths);
+            self.project.catch_up();
             std::thread::sleep(SAVING_PAUSE);
             if !self.has_changed() {
                 break;
@@ -78,7 +87,12 @@ impl Reloader {
                 bail!("the config file {shown} is empty. Put its settings back.");
             }
         }
-        let mut config = self.options.check()?;
+        let files = Files::default();
+        let checked = self.options.check_with(&files);
+        // After a fault too, since the next deploy may cure it.
+        self.project = files.watch();
+        let mut config = checked?;
+        files.log_warnings(&mut self.warnings);
         self.tighten(&mut config)?;
         extend_with_new(&mut self.needed, &filled(&config), PartialEq::eq);
         self.config = config;

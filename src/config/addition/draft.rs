@@ -47,7 +47,7 @@ impl Addition<'_> {
         let mut remove =
             |table: &[&str], key| table_at(document, table).map(|it| set(it, key, None));
         // What a flag replaces must not stay behind to contradict it.
-        if ic.project.is_some() && ic.network.is_none() {
+        if self.has_own_network && ic.network.is_none() {
             remove(&["ic"], "network")?;
             remove(&["ic"], "root_key")?;
         }

@@ -17,9 +17,10 @@ use super::canisters::name_and_id;
 use super::evm_file::abi_source;
 use super::evm_flags::name_and_address;
 use super::file::ConfigFile;
+use super::ic_file::SANDBOX;
 use super::ic_flags::IcOptions;
-use super::names::check_names;
-use super::project::Project;
+use super::names::{Namer, check_names};
+use super::project::{Files, Project};
 
 pub use draft::Draft;
 
@@ -31,8 +32,10 @@ pub struct Addition<'a> {
     /// What is deployed locally is redeployed all the time.
     pub pins_canisters: bool,
     canisters: Vec<NewCanister>,
-    /// The names of the project's canisters.
+    /// The names of the project's canisters and contracts.
     of_project: Vec<String>,
+    /// Whether `--project` says where the canisters are.
+    has_own_network: bool,
     is_new_chain: bool,
     options: &'a Options,
 }
@@ -78,6 +81,14 @@ impl Options {
                 "--skip-local-approval is never saved. Give it when you serve, or to `chaingate install`."
             );
         }
+        let named = self.ic.network.as_deref().map(str::trim);
+        let is_projects =
+            |name: &str| !matches!(name, "ic" | "local" | SANDBOX) && !name.contains("://");
+        if self.ic.environment.is_some() || (project.is_some() && named.is_some_and(is_projects)) {
+            bail!(
+                "a project's environment is never saved. Give it when you serve, or to `chaingate install`."
+            );
+        }
         if let Some((given, saved)) = project.zip(file.ic.project.as_ref())
             && given.canonicalize().ok() != saved.canonicalize().ok()
         {
@@ -98,8 +109,11 @@ impl Options {
             );
         }
         let on_mainnet = network.as_ref().is_some_and(Network::is_mainnet);
-        let of_project = project.map(|folder| Project::open(folder)?.canisters(on_mainnet));
-        let of_project = of_project.transpose()?.unwrap_or_default();
+        let files = Files::default();
+        let project = project.map(|it| Project::open(it, &files)).transpose()?;
+        let of_project = project
+            .as_ref()
+            .map(|it| self.names_in(it, &file, !contracts.is_empty()));
         let network_name = self.ic.network.as_deref().unwrap_or(file.ic.network_name());
         let is_local = network_name.trim() == "local"
             || ((self.ic.project.is_some() || file.ic.project.is_some()) && !on_mainnet);
@@ -118,7 +132,8 @@ impl Options {
             is_new_chain: chain.as_ref().is_some_and(is_new),
             contracts: contracts.iter().map(contract).collect::<Result<_>>()?,
             canisters: canisters.iter().map(canister).collect::<Result<_>>()?,
-            of_project: of_project.into_iter().map(|it| it.0.name).collect(),
+            of_project: of_project.transpose()?.unwrap_or_default(),
+            has_own_network: project.is_some_and(|it| it.has_canisters()),
             pins_canisters: !is_local,
             options: self,
             chain,
@@ -131,6 +146,29 @@ impl Options {
         let names = addition.contract_names();
         refuse_strays("--abi", &self.evm.abis, &names, contracts.len())?;
         Ok(addition)
+    }
+
+    /// A chain is saved only with a contract that is added beside the project.
+    fn names_in(
+        &self,
+        project: &Project<'_>,
+        file: &ConfigFile,
+        saves_chain: bool,
+    ) -> Result<Vec<String>> {
+        if project.contracts.is_some() && self.evm.names_a_chain() && !saves_chain {
+            bail!(
+                "a project's chain is not saved. Put it under [chains] in the config file, or give it to `chaingate install`."
+            );
+        }
+        let canisters = self.ic.targets(&file.ic, Some(project))?.canisters;
+        let mut evm = file.evm.only_chains();
+        if !saves_chain {
+            self.evm.merge_project(&mut evm, project, None)?;
+        }
+        let names = canisters.into_iter().map(|it| it.name);
+        let mut namer = Namer::default();
+        let names = names.chain(evm.contracts.into_iter().map(|it| it.name));
+        Ok(names.map(|name| namer.name(&name)).collect())
     }
 
     fn new_canister(
