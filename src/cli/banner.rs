@@ -33,11 +33,20 @@ pub fn show(config: &Config) {
     if !writes {
         return;
     }
-    if ic.skips_approval {
-        tracing::warn!("Updates are sent without asking (--skip-local-approval).");
+    let has_key = ic.signer.is_some() || on_sandbox;
+    if ic.skips_approval && has_key {
+        tracing::warn!("Updates to canisters are sent without asking (--skip-local-approval).");
+    }
+    for chain in config.unasked_chains().filter(|_| evm.writer().is_ok()) {
+        let (name, node) = (&chain.name, &chain.endpoint);
+        let unsure = chain
+            .chain_id
+            .map_or(", if its chain id is 31337 or 1337", |_| "");
+        tracing::warn!(
+            "Transactions on {name} at {node} are sent without asking{unsure} (--skip-local-approval)."
+        );
     }
 
-    let has_key = ic.signer.is_some() || on_sandbox;
     for listing in ic.canisters.iter().filter(|_| has_key) {
         let standing = ic.standing.iter().filter(|it| it.id == listing.id);
         let rules = standing.map(|it| &it.rules).chain([&listing.rules]);

@@ -23,10 +23,7 @@ const LIMITS_WAIT: Duration = Duration::from_secs(10);
 impl Gateway {
     pub(super) async fn whoami(&self, approval: &str) -> Answer {
         let (mode, approval) = match self.writes_enabled().and(self.is_running()) {
-            Ok(()) if self.backends.iter().any(|backend| backend.skips_approval()) => {
-                ("read-write", "Updates to canisters are sent without asking (--skip-local-approval). Any other write still needs a yes.".to_owned())
-            }
-            Ok(()) => ("read-write", approval.to_owned()),
+            Ok(()) => ("read-write", self.with_waivers(approval)),
             Err(why) => ("read-only", why.to_string()),
         };
         let backends = self.in_use();
@@ -47,6 +44,24 @@ impl Gateway {
             "targets": targets,
         }));
         Answer::new(Ok(reply), Refetch::Never)
+    }
+
+    /// `approval`, after the writes about which nobody is asked.
+    fn with_waivers(&self, approval: &str) -> String {
+        let backends = self.backends.iter();
+        let waiving = backends.filter(|it| it.skips_approval() && it.writes_enabled().is_ok());
+        let writes = waiving.map(|backend| {
+            match backend.networks().iter().any(|it| it.get("root_key").is_some()) {
+                true => "updates to canisters",
+                false => "a contract's or a coin's writes on a node on this machine with chain id 31337 or 1337",
+            }
+        });
+        match Vec::from_iter(writes).join(", and ") {
+            none if none.is_empty() => approval.to_owned(),
+            writes => format!(
+                "Sent without asking (--skip-local-approval): {writes}. For any other write: {approval}"
+            ),
+        }
     }
 
     async fn describe_target(&self, target: Arc<dyn Target>) -> Json {
