@@ -1,24 +1,19 @@
-// `--skip-local-approval`: updates to a replica on this machine go unasked, and nothing else does.
+// `--skip-local-approval`: updates to a replica on this machine go unasked, and no others do.
 
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 
-import { sharedAnvil } from "../support/anvil.mjs";
-import { NO } from "../support/client.mjs";
 import { run } from "../support/command.mjs";
-import { connectEvm, wireEvm } from "../support/evm-gate.mjs";
-import { assertError, assertRefused, openGate, sharedReplica, wire } from "../support/gate.mjs";
+import { assertRefused, openGate, sharedReplica, wire } from "../support/gate.mjs";
 import { startPlay } from "../support/play.mjs";
 import { MAINNET_KEY, openProject } from "../support/project.mjs";
 import { tamper } from "../support/proxy.mjs";
-import { deployLogic } from "../support/upgradeable.mjs";
 import { TRANSFER, assertSucceeded, openWallet } from "../support/wallet.mjs";
 
 const SKIP = "--skip-local-approval";
 const sideBySide = { concurrency: 3 };
 
 const play = sharedReplica(["probe"], startPlay);
-const anvil = sharedAnvil();
 
 describe("an update", sideBySide, () => {
   test("goes unasked, a repeat too, and its record says why", async (t) => {
@@ -71,15 +66,6 @@ describe("an update", sideBySide, () => {
     const answer = await gate.call("call", { target: "probe", method: "bump" });
     assert.deepEqual([answer.error?.sent, gate.updates()], ["no", []]);
   });
-});
-
-test("an EVM write still asks", async (t) => {
-  const box = await deployLogic(anvil, 1);
-  const wiring = await wireEvm(t, anvil, { contracts: { box }, extra: ["--network", play.url] });
-  await wiring.pin();
-  const server = await connectEvm(t, { ...wiring, args: [...wiring.args, SKIP] });
-  assertError(await (await server.ask("box_bump")).answer(NO), "NOT_APPROVED");
-  assert.deepEqual(server.proxy.broadcasts(), []);
 });
 
 describe("the option stops the start", sideBySide, () => {

@@ -6,13 +6,12 @@ import { describe, test } from "node:test";
 import { STYLES, YES, connect } from "../support/client.mjs";
 import { run } from "../support/command.mjs";
 import { assertError } from "../support/gate.mjs";
-import { LAYOUTS, MAINNET_KEY, greeter, openProject, writeUnder } from "../support/project.mjs";
+import { LAYOUTS, MAINNET_KEY, greeter, listed, openProject, writeUnder } from "../support/project.mjs";
 import { scratchFolder } from "../support/scratch.mjs";
 import { toml } from "../support/toml.mjs";
 import { assertSucceeded } from "../support/wallet.mjs";
 
 const sideBySide = { concurrency: 4 };
-const listed = async (server) => Object.fromEntries((await server.result("whoami")).targets.map(({ name, id }) => [name, id]));
 
 /** Each leaves a `backend` that greets with "second". */
 const CHANGES = {
@@ -134,9 +133,10 @@ describe("a project", sideBySide, () => {
     await server.call("backend_greet");
     await project.deploy("backend", greeter("second"));
     assert.equal(await server.result("backend_greet"), "second");
+    assertSucceeded(await server.approve("backend_reset"));
   });
 
-  test("with a damaged file stops the start, and the message names it", async (t) => {
+  test("whose only file of ids is damaged stops the start, and the message names it", async (t) => {
     const project = await openProject(t, "dfx");
     writeUnder(project.folder, ".dfx/local/canister_ids.json", '{"back');
     const { status, stderr } = await run(t, ["tools", "--project", project.folder, "--network", "local"]);

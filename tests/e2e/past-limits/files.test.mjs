@@ -86,6 +86,29 @@ past("A file of an `icp` or `dfx` project", async (t, most) => {
   assert.equal((await project(most)).status, 0);
 });
 
+past("A record of Foundry's or Hardhat's", async (t, most) => {
+  const project = (size) => {
+    const folder = scratchFolder(t);
+    writeUnder(folder, "deployments/localhost/.chainId", "31337");
+    writeUnder(folder, "deployments/localhost/Box.json", JSON.stringify({ address: `0x${"11".repeat(20)}`, abi: [] }).padEnd(size));
+    return load(t, ["--project", folder, "--rpc-url", NO_NODE]);
+  };
+  await assertStops(project(most + 1), /Box\.json is larger than 67108864 bytes/);
+  assert.equal((await project(most)).status, 0);
+});
+
+past("A project's canisters, or its contracts", async (t, most) => {
+  const project = (count) => {
+    const folder = scratchFolder(t);
+    writeUnder(folder, "deployments/localhost/.chainId", "31337");
+    for (let at = 1; at <= count; at++) writeUnder(folder, `deployments/localhost/Box${at}.json`, { address: `0x${String(at).padStart(40, "0")}`, abi: [] });
+    return load(t, ["--project", folder, "--rpc-url", NO_NODE]);
+  };
+  const [over, full] = [await project(most + 1), await project(most)];
+  assert.deepEqual([over.status, full.status, full.stderr], [0, 0, ""]);
+  assert.match(over.stderr, /Only the first 500/);
+});
+
 past("The list of `icp` identities", async (t, most) => {
   const listed = (size) => {
     const env = { ...scratchEnvironment(t), ICP_HOME: scratchFolder(t) };

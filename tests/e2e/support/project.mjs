@@ -1,4 +1,4 @@
-// A developer's project folder as `icp` or `dfx` leaves it, and the local network that it points at.
+// A developer's project folder as `icp`, `dfx`, Foundry or Hardhat leaves it, and the local network that it points at.
 
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
@@ -24,6 +24,9 @@ export function greeter(greeting, { more = [], visibility } = {}) {
   const replies = Object.fromEntries(updates.map((name) => [name, NOTHING]));
   return stub({ candid, visibility, queries: { greet: text(greeting) }, updates: replies });
 }
+
+/** A server's targets, as ids by name. */
+export const listed = async (server) => Object.fromEntries((await server.result("whoami")).targets.map(({ name, id }) => [name, id]));
 
 /** Writes a file and the folders above it. Anything but a string is written as JSON. */
 export function writeUnder(folder, name, content, mode = 0o600) {
@@ -55,6 +58,40 @@ export const LAYOUTS = {
     },
     ".dfx/local/canister_ids.json": mapValues({ __Candid_UI: "be2us-64aaa-aaaaa-qaabq-cai", ...ids }, (local) => ({ local })),
     "canister_ids.json": mapValues(mainnetIds, (ic) => ({ ic })),
+  }),
+};
+
+export function writeAll(folder, files) {
+  for (const [name, content] of Object.entries(files)) writeUnder(folder, name, content, 0o644);
+}
+
+/** Each gives a tool's files by their paths, after it deployed `{ address, abi }` as `Box` on a node. */
+export const EVM_LAYOUTS = {
+  Foundry: ({ address, abi }, { chainId, url }) => {
+    const hash = `0x${"ab".repeat(32)}`;
+    const sent = { hash, transactionType: "CREATE", contractName: "Box", contractAddress: address.toLowerCase(), arguments: null };
+    return {
+      "foundry.toml": "[profile.default]\n",
+      "out/Boxes.sol/Box.json": { abi, bytecode: { object: "0x" } },
+      [`cache/Deploy.s.sol/${chainId}/run-latest.json`]: { transactions: [{ rpc: url }] },
+      [`broadcast/Deploy.s.sol/${chainId}/run-latest.json`]: {
+        transactions: [{ ...sent, transaction: { input: "0x" }, additionalContracts: [] }],
+        receipts: [{ status: "0x1", transactionHash: hash, logs: [] }],
+        pending: [],
+        timestamp: Date.now(),
+        chain: chainId,
+      },
+    };
+  },
+  Ignition: ({ address, abi }, { chainId }) => ({
+    "hardhat.config.js": "",
+    [`ignition/deployments/chain-${chainId}/artifacts/Shop#Box.json`]: { contractName: "Box", abi },
+    [`ignition/deployments/chain-${chainId}/deployed_addresses.json`]: { "Shop#Box": address },
+  }),
+  "hardhat-deploy": ({ address, abi }, { chainId }) => ({
+    "hardhat.config.js": "",
+    "deployments/localhost/.chainId": String(chainId),
+    "deployments/localhost/Box.json": { address, abi },
   }),
 };
 
@@ -105,8 +142,7 @@ class Project {
   }
 
   save() {
-    const files = LAYOUTS[this.#tool]({ ...this, port: Number(new URL(this.proxy.url).port) });
-    for (const [name, content] of Object.entries(files)) writeUnder(this.folder, name, content, 0o644);
+    writeAll(this.folder, LAYOUTS[this.#tool]({ ...this, port: Number(new URL(this.proxy.url).port) }));
   }
 
   /** Starts a server with the project's key. `options` are those of `connect`. */
