@@ -1,5 +1,5 @@
 // @ts-check
-// The same read with no MCP server at all.
+// The same call with no MCP server at all.
 
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
@@ -9,7 +9,9 @@ import { createInterface } from "node:readline";
 import { json } from "node:stream/consumers";
 
 import { IDL } from "@icp-sdk/core/candid";
+import { Principal } from "@icp-sdk/core/principal";
 
+import { ledgerAt } from "../tests/e2e/support/tokens.mjs";
 import { cpuMsDuring, elapsedMs, median, repeat } from "./measure.mjs";
 
 /**
@@ -27,21 +29,45 @@ const Account = IDL.Record({ owner: IDL.Principal, subaccount: IDL.Opt(IDL.Vec(I
  * @param {Counts} counts
  */
 export async function bareAgentCpuMs(binary, { sandbox, account, balance }, url, { batches, batch }) {
-  const argument = Buffer.from(IDL.encode([Account], [account])).toString("hex");
-  const args = [url, sandbox.rootKey, sandbox.canisters.ledger, "icrc1_balance_of", argument];
-  const child = spawn(binary, args, { stdio: ["pipe", "pipe", "inherit"] });
+  const call = ["query", url, sandbox.rootKey, sandbox.canisters.ledger, "icrc1_balance_of"];
+  return withBareAgent(binary, call, IDL.encode([Account], [account]), async (repeated, pid) => {
+    const read = async () => assert.deepEqual(IDL.decode([IDL.Nat], await repeated(batch)), [balance]);
+    return median(await repeat(batches, () => cpuMsDuring(pid, read))) / batch;
+  });
+}
+
+/**
+ * The time of one transfer by floor.rs, as the anonymous principal.
+ * @param {string} binary
+ * @param {World} world
+ * @param {string} url
+ * @param {number} samples
+ */
+export async function bareTransferMs(binary, { sandbox }, url, samples) {
+  const to = { owner: Principal.selfAuthenticating(new Uint8Array(33)), subaccount: [] };
+  await ledgerAt(sandbox, sandbox.canisters.ledger).faucet({ owner: Principal.anonymous(), subaccount: [] });
+  const call = ["update", url, sandbox.rootKey, sandbox.canisters.ledger, "icrc1_transfer"];
+  return withBareAgent(binary, call, IDL.encode([IDL.Record({ to: Account, amount: IDL.Nat })], [{ to, amount: 1n }]), async (repeated) => {
+    const pay = async () => void IDL.decode([IDL.Variant({ Ok: IDL.Nat })], await repeated(1));
+    return median(await repeat(samples, () => elapsedMs(pay)));
+  });
+}
+
+/**
+ * @param {string} binary
+ * @param {string[]} call
+ * @param {Uint8Array} argument
+ * @param {(repeated: (count: number) => Promise<Uint8Array>, pid: number) => Promise<number>} use
+ */
+async function withBareAgent(binary, call, argument, use) {
+  const child = spawn(binary, [...call, Buffer.from(argument).toString("hex")], { stdio: ["pipe", "pipe", "inherit"] });
   await once(child, "spawn");
   const lines = createInterface({ input: child.stdout })[Symbol.asyncIterator]();
-  const read = async () => {
-    child.stdin.write(`${batch}\n`);
-    const { value = "" } = await lines.next();
-    assert.deepEqual(IDL.decode([IDL.Nat], new Uint8Array(Buffer.from(value, "hex"))), [balance]);
+  const repeated = async (/** @type {number} */ count) => {
+    child.stdin.write(`${count}\n`);
+    return new Uint8Array(Buffer.from((await lines.next()).value ?? "", "hex"));
   };
-  try {
-    return median(await repeat(batches, () => cpuMsDuring(Number(child.pid), read))) / batch;
-  } finally {
-    child.kill();
-  }
+  return use(repeated, Number(child.pid)).finally(() => child.kill());
 }
 
 /**

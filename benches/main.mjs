@@ -6,7 +6,9 @@ import { parseArgs } from "node:util";
 import { chains } from "./contenders.mjs";
 import { hardware, notMeasured, table } from "./report.mjs";
 import { manyCanisters, manyReads } from "./rows/delay.mjs";
+import { evmSetUps, evmTransfers } from "./rows/evm-writes.mjs";
 import { governance } from "./rows/governance.mjs";
+import { icForms, icTransfer } from "./rows/ic-writes.mjs";
 import { reads, requests } from "./rows/reads.mjs";
 import { largeInterface, largeReply } from "./rows/size.mjs";
 import { start } from "./rows/start.mjs";
@@ -48,6 +50,10 @@ try {
   }
   await measure("Start with many canisters", () => manyCanisters(world, counts));
   await measure("Many reads at once", () => manyReads(world, counts));
+  await measure("EVM transfers", () => evmTransfers(world, counts));
+  await measure("EVM transfers in large set-ups", () => evmSetUps(world, counts));
+  await measure("An IC transfer", () => icTransfer(world, counts));
+  await measure("IC forms and first answers", () => icForms(world, counts));
   await measure("Compiling an interface", () => largeInterface(world, counts));
   await measure("Converting a reply", () => largeReply(world, counts));
   await measure("NNS governance", () => governance(world, counts));

@@ -18,10 +18,12 @@ const ATTEMPTS = 3;
 /**
  * @param {import("./world.mjs").Scope} scope
  * @param {string} upstream
+ * @param {number} usualMs
+ * @param {number} updateMs The delay of a canister's update.
  */
-export async function startRelay(scope, upstream, delayMs = 0) {
+export async function startRelay(scope, upstream, usualMs = 0, updateMs = usualMs) {
   /** `late` counts replies that outlasted the delay, and `spoilt` the samples that were kept with one in them. */
-  const counts = { requests: 0, late: 0, spoilt: 0 };
+  const counts = { requests: 0, updates: 0, late: 0, spoilt: 0 };
   const agent = new Agent({ keepAlive: true });
   scope.after(() => agent.destroy());
 
@@ -37,7 +39,10 @@ export async function startRelay(scope, upstream, delayMs = 0) {
 
   /** @type {(incoming: Incoming, outgoing: import("node:http").ServerResponse) => Promise<void>} */
   const handle = async (incoming, outgoing) => {
+    const isUpdate = Boolean(incoming.url?.endsWith("/call"));
+    const delayMs = isUpdate ? updateMs : usualMs;
     counts.requests++;
+    counts.updates += Number(isUpdate);
     const due = performance.now() + delayMs;
     const reply = await forward(incoming, await buffer(incoming));
     if (delayMs) {

@@ -49,7 +49,7 @@ export class Server {
     this.#child.stderr.on("data", (chunk) => (this.#stderr = (this.#stderr + chunk).slice(-2_000)));
     createInterface({ input: this.#child.stdout }).on("line", (line) => {
       const message = JSON.parse(line);
-      if (message.method) this.#requests.emit(message.method);
+      if (message.method) this.#requests.emit(message.method, message.id);
       else this.#waiting.get(message.id)?.(message);
     });
     this.#closed = once(this.#child, "close").then(() => {
@@ -70,16 +70,18 @@ export class Server {
   }
 
   /**
-   * Resolves once a write's form is shown. Nobody answers it, and `isOpen` says that the write still waits.
+   * Resolves once a write's form is shown. Nobody answers it before `dismiss`, and `isOpen` says that the write still waits.
    * @param {string} name
+   * @param {object} args
    */
-  async openApproval(name) {
+  async openApproval(name, args = {}) {
     let open = true;
     const shown = once(this.#requests, "elicitation/create");
-    const ended = this.call(name, {}).catch(String).finally(() => (open = false));
+    const ended = this.call(name, args).catch(String).finally(() => (open = false));
     const outcome = await Promise.race([shown, ended]);
     assert.ok(open, `no form was shown: ${outcome}`);
-    return { isOpen: () => open };
+    const dismiss = () => this.#send({ id: outcome[0], result: { action: "cancel" } });
+    return { isOpen: () => open, dismiss };
   }
 
   async #list() {

@@ -37,7 +37,7 @@ pub fn show(config: &Config) {
     if ic.skips_approval && has_key {
         tracing::warn!("Updates to canisters are sent without asking (--skip-local-approval).");
     }
-    for chain in config.unasked_chains().filter(|_| evm.writer().is_ok()) {
+    for chain in evm.unasked_chains().filter(|_| evm.writer().is_ok()) {
         let (name, node) = (&chain.name, &chain.endpoint);
         let unsure = chain
             .chain_id

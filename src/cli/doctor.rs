@@ -4,6 +4,7 @@ use anstyle::AnsiColor;
 use chaingate_core::{Failure, file};
 use chaingate_guard::{Record, State};
 use chaingate_target::{Finding, Level};
+use futures_util::TryStreamExt;
 
 use super::wiring::{Wired, assemble};
 use super::{output, pause};
@@ -60,19 +61,20 @@ async fn journal(wired: &Wired) -> Finding {
         let needless = "not needed: no write would outlast the server";
         return found(Level::Ok, needless.to_owned());
     }
-    let writes = match guard
-        .check_journal()
-        .await
-        .and(guard.latest(usize::MAX).await)
-    {
-        Ok(writes) => writes,
-        Err(error) => return found(Level::Failure, error.to_string()),
+    let count = |(count, unknown): (usize, Option<Record>), page: Vec<Record>| async move {
+        let first = page.iter().find(|it| it.state == State::Unknown).cloned();
+        Ok((count + page.len(), unknown.or(first)))
     };
-    let Some(Record {
+    let read = async {
+        guard.check_journal().await?;
+        guard.pages().await?.try_fold((0, None), count).await
+    };
+    let Record {
         id, was_removed, ..
-    }) = writes.iter().find(|it| it.state == State::Unknown)
-    else {
-        return found(Level::Ok, format!("sound, with {} writes", writes.len()));
+    } = match read.await {
+        Ok((_, Some(unknown))) => unknown,
+        Ok((count, None)) => return found(Level::Ok, format!("sound, with {count} writes")),
+        Err(error) => return found(Level::Failure, error.to_string()),
     };
     let why = match was_removed {
         true => ": a reorganisation removed it",

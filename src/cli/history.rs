@@ -1,10 +1,13 @@
 //! `chaingate history`.
 
+use std::pin::pin;
+
 use chaingate_core::Failure;
 use chaingate_guard::{Finality, Record};
+use futures_util::TryStreamExt;
 use serde_json::json;
 
-use super::output;
+use super::output::{self, Table};
 use super::wiring::journal_guard;
 use crate::config::Options;
 
@@ -23,17 +26,31 @@ pub struct Args {
 
 pub async fn exec(args: Args) -> Result<(), Failure> {
     let (guard, _) = journal_guard(&args.options)?;
-    let writes = output::waiting("Settling unfinished writes", guard.latest(usize::MAX)).await?;
-    if args.json {
-        return output::json(&json!({"writes": writes}));
+    let mut pages = pin!(output::waiting("Settling unfinished writes", guard.pages()).await?);
+    let (mut table, mut last) = (
+        Table::new(["ID", "TIME", "STATE", "APPROVED BY", "WRITE"]),
+        None,
+    );
+    while let Some(page) = pages.try_next().await? {
+        if !args.json {
+            table.print(&Vec::from_iter(page.iter().map(row)))?;
+            continue;
+        }
+        let mut text = String::new();
+        for write in &page {
+            let before = last.replace(output::json_text(&json!(write)).replace('\n', "\n    "));
+            text += &before.map_or("{\n  \"writes\": [\n".to_owned(), |it| {
+                format!("    {it},\n")
+            });
+        }
+        output::line(text.trim_end())?;
     }
-    if writes.is_empty() {
-        return output::line("No writes yet.");
+    match last {
+        Some(last) => output::line(format_args!("    {last}\n  ]\n}}")),
+        None if args.json => output::json(&json!({"writes": []})),
+        None if table.is_empty() => output::line("No writes yet."),
+        None => Ok(()),
     }
-    output::table(
-        Some(["ID", "TIME", "STATE", "APPROVED BY", "WRITE"]),
-        &writes.iter().map(row).collect::<Vec<_>>(),
-    )
 }
 
 fn row(write: &Record) -> [String; 5] {

@@ -76,8 +76,10 @@ enum Command {
 pub fn run(registry: Registry) -> ExitCode {
     registry.install();
     let given = command().get_matches();
-    log::start();
-    match execute(given) {
+    let log = log::start();
+    let ended = execute(given);
+    log.flush();
+    match ended {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => {
             let _ = writeln!(std::io::stderr(), "error: {failure}");

@@ -32,6 +32,10 @@ pub fn json(json: &Json) -> Result<(), Failure> {
 
 /// As [`json`], and gives whether there was still a reader.
 pub fn json_to_reader(json: &Json) -> Result<bool, Failure> {
+    line_to_reader(json_text(json))
+}
+
+pub fn json_text(json: &Json) -> String {
     let mut text = String::new();
     for c in format!("{json:#}").chars() {
         if c != '\n' && untrusted::is_invisible(c) {
@@ -42,31 +46,56 @@ pub fn json_to_reader(json: &Json) -> Result<bool, Failure> {
             text.push(c);
         }
     }
-    line_to_reader(text)
+    text
 }
 
-pub fn table<const N: usize>(
-    headings: Option<[&str; N]>,
-    rows: &[[String; N]],
-) -> Result<(), Failure> {
-    let mut all = Vec::from_iter(headings.map(|row| row.map(str::to_owned)));
-    all.extend_from_slice(rows);
-    let mut lines = aligned(&all);
-    if headings.is_some() {
-        lines[0] = styled(&lines[0], Style::new().bold());
+/// Printed some rows at a time. A column never gets narrower.
+pub struct Table<const N: usize> {
+    /// Until they are printed.
+    headings: Option<[String; N]>,
+    widths: [usize; N],
+}
+
+impl<const N: usize> Table<N> {
+    pub fn new(headings: [&str; N]) -> Self {
+        Self {
+            headings: Some(headings.map(str::to_owned)),
+            widths: [0; N],
+        }
     }
-    lines.iter().try_for_each(line)
+
+    pub fn is_empty(&self) -> bool {
+        self.headings.is_some()
+    }
+
+    pub fn print(&mut self, rows: &[[String; N]]) -> Result<(), Failure> {
+        let has_headings = self.is_empty();
+        let all = Vec::from_iter(self.headings.take().into_iter().chain(rows.iter().cloned()));
+        let mut lines = widened(&all, &mut self.widths);
+        if has_headings {
+            lines[0] = styled(&lines[0], Style::new().bold());
+        }
+        line(lines.join("\n"))
+    }
 }
 
 /// A line for each row, with its cells in columns. No cell can break its line or steer the terminal.
 pub fn aligned<const N: usize>(rows: &[[String; N]]) -> Vec<String> {
+    widened(rows, &mut [0; N])
+}
+
+fn widened<const N: usize>(rows: &[[String; N]], widths: &mut [usize; N]) -> Vec<String> {
     let plain = |cell: &String| untrusted::visible(cell).replace('\n', " ");
     let rows = Vec::from_iter(rows.iter().map(|row| row.each_ref().map(plain)));
-    let widest = |at: usize| rows.iter().map(|row| row[at].width()).max().unwrap_or(0);
-    let widths: [usize; N] = std::array::from_fn(widest);
+    for (at, width) in widths.iter_mut().enumerate() {
+        *width = rows
+            .iter()
+            .map(|row| row[at].width())
+            .fold(*width, usize::max);
+    }
     let pad =
         |(cell, width): (&String, usize)| cell.clone() + &" ".repeat(width + 2 - cell.width());
-    let line = |row: &[String; N]| String::from_iter(row.iter().zip(widths).map(pad));
+    let line = |row: &[String; N]| String::from_iter(row.iter().zip(*widths).map(pad));
     rows.iter().map(|row| line(row).trim_end().into()).collect()
 }
 

@@ -38,7 +38,8 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
             let description = untrusted::clip(&tool.description, DESCRIPTION_CHARS);
             [tool.name.clone(), effect.to_owned(), description]
         };
-        output::table(None, &tools.iter().map(row).collect::<Vec<_>>())?;
+        let lines = output::aligned(&Vec::from_iter(tools.iter().map(row)));
+        lines.iter().try_for_each(output::line)?;
     }
     match gateway.missing_tools().as_slice() {
         [] => Ok(()),

@@ -135,7 +135,7 @@ impl Setup for Files {
         let config = reloaded
             .inspect_err(|cause| tracing::warn!("Writes are stopped: {cause:#}"))
             .ok()?;
-        tracing::info!("The config file changed. What it loosens takes a restart.");
+        tracing::info!("The settings changed. What they loosen takes a restart.");
         Some(self.lasting.parts(config))
     }
 }

@@ -136,7 +136,7 @@ impl EvmFile {
         let address = table.check("address", read_address(&keys.address))?;
         let abi =
             resolve(&table.source.path, &keys.abi).and_then(|path| abi_source(&keys.abi, path));
-        let key = name.clone();
+        let (key, pin) = (name.clone(), pins::of_contract(table)?);
         let rules = ContractRules {
             chain_id: *chain_id,
             address,
@@ -146,6 +146,7 @@ impl EvmFile {
                 let table = root.under(&["contracts", &key])?;
                 table.as_ref().map_or(Ok(None), pins::of_contract)
             }),
+            unit: (pin.iter().filter(|it| it.address == address)).find_map(|it| it.unit.clone()),
             pin_command: pins::command(table, &name),
         };
         let needs = needs_of(&rules.limits);
@@ -158,7 +159,6 @@ impl EvmFile {
             within_limits: is_within_limits(table, keys.approval.as_deref(), &needs)?,
             is_of_project: false,
         };
-        let pin = pins::of_contract(table)?;
         self.contracts.push(Contract {
             settings,
             rules,

@@ -17,6 +17,7 @@ use super::identity::Identity;
 use super::names::{as_listed, check_name};
 use super::pins;
 
+pub const LOCAL: &str = "local";
 pub const SANDBOX: &str = "sandbox";
 
 #[derive(Deserialize)]

@@ -9,7 +9,7 @@ use chaingate_ic as ic;
 use chaingate_ic::{Listing, Network, Standing};
 
 use super::canisters;
-use super::ic_file::{IcFile, SANDBOX, network};
+use super::ic_file::{IcFile, LOCAL, SANDBOX, network};
 use super::identity::Identity;
 use super::project::{Chosen, Files, Project, Wanted};
 use crate::config::canisters::Entry;
@@ -95,8 +95,17 @@ impl IcOptions {
                 self.environment.is_none(),
                 "--environment is for an icp or dfx project. Give one with --project. For contracts, give --chain."
             );
+            // A project that has lost its canisters, as by a checkout, must not move the others to mainnet.
+            let by_flags = self.project.is_some() && !self.canisters.is_empty();
+            let network = match (self.network.as_ref(), &self.project, &file.project) {
+                (None, Some(_), Some(_)) => Self::default().network(file)?,
+                (None, ..) if file.network.is_none() && (by_flags || file.project.is_some()) => {
+                    network(LOCAL, root_key)?
+                }
+                _ => network(name, root_key)?,
+            };
             return Ok(IcTargets {
-                network: network(name, root_key)?,
+                network,
                 ..IcTargets::default()
             });
         };

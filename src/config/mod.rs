@@ -211,19 +211,10 @@ impl Options {
 }
 
 impl Config {
-    /// The chains on which nobody is asked. One with no id yet is among them if its node gives a development id.
-    pub fn unasked_chains(&self) -> impl Iterator<Item = &evm::ChainSettings> {
-        self.evm.chains.iter().filter(|chain| {
-            let by_node = || chain.nodes().all(|node| node.is_loopback());
-            let id = chain.chain_id;
-            self.evm.skips_approval && id.map_or_else(by_node, |id| chain.is_development(id))
-        })
-    }
-
     fn skip_local_approval(&mut self) -> Result<()> {
         self.evm.skips_approval = true;
         ensure!(
-            self.ic.skips_approval || self.unasked_chains().next().is_some(),
+            self.ic.skips_approval || self.evm.unasked_chains().next().is_some(),
             "--skip-local-approval could apply to nothing here. It is only for a replica on this machine whose root key is not mainnet's, and for a node on this machine with chain id 31337 or 1337: what is signed for a fork under its real id is valid on the real chain. Leave it out, or give --project, --network local or --chain anvil."
         );
         Ok(())

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Mutex;
 
 use alloy_primitives::B256;
 use anyhow::{Context, Result};
 use chaingate_core::amount::Unit;
-use chaingate_core::{Live, file};
+use chaingate_core::{Live, file, lock};
 use chaingate_evm::{Implementation, Pin, read_address};
 use chaingate_settings::edit::{edit, set, table_at};
 use chaingate_settings::{Source, Table, Within};
@@ -34,12 +35,20 @@ struct Keys {
 }
 
 /// A pin in the file as it is at each use, so that a running server takes a new one. `read` is given the root.
-pub fn live<T: 'static>(
+pub fn live<T: Clone + Send + 'static>(
     table: &Table<'_>,
     read: impl Fn(&Table<'_>) -> Result<Option<T>> + Send + Sync + 'static,
 ) -> Live<Option<T>> {
     let path = table.source.path.clone();
-    Live::new(move || read(&Source::read(&path)?.root()?))
+    let last = Mutex::new(None::<(Source, Option<T>)>);
+    Live::new(move || {
+        let (source, mut last) = (Source::read(&path)?, lock(&last));
+        if let Some((_, pin)) = last.as_ref().filter(|(same, _)| same.text == source.text) {
+            return Ok(pin.clone());
+        }
+        let pin = read(&source.root()?)?;
+        Ok(last.insert((source, pin)).1.clone())
+    })
 }
 
 pub fn command(table: &Table<'_>, name: &str) -> String {

@@ -3,6 +3,8 @@
 use chaingate_core::fuzz::file_of;
 
 use super::file::ConfigFile;
+use super::ic_file::IcFile;
+use super::ic_flags::IcOptions;
 
 /// Files with a blank line between them. `{ledger}`, `{pin}` and `{usdc}` stand for sound lines.
 const MISTAKES: &str = include_str!("mistakes.txt");
@@ -40,5 +42,30 @@ fn no_refusal_repeats_a_value() {
             let refusal = refusal(&format!("{key} = {value}\n[canisters.x]"));
             assert!(!refusal.contains("5f5f"), "{refusal}");
         }
+    }
+}
+
+#[test]
+fn a_project_without_canisters_moves_none_to_mainnet_or_off_it() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("foundry.toml"), "").unwrap();
+    let project = |is_given: bool| is_given.then(|| folder.path().to_owned());
+    for (in_file, in_flag, canisters, is_mainnet) in [
+        (false, true, vec![], true),
+        (false, true, vec!["a=aaaaa-aa".to_owned()], false),
+        (true, false, vec![], false),
+        (true, true, vec![], false),
+    ] {
+        let file = IcFile {
+            project: project(in_file),
+            ..IcFile::default()
+        };
+        let flags = IcOptions {
+            project: project(in_flag),
+            canisters,
+            ..IcOptions::default()
+        };
+        let network = flags.network(&file).unwrap().unwrap();
+        assert_eq!(network.is_mainnet(), is_mainnet, "{in_file} {in_flag}");
     }
 }

@@ -140,7 +140,7 @@ impl Rules for Replanning {
 
 impl Replanning {
     async fn replan(&self, gateway: &Gateway) -> Result<Revision> {
-        let changed = |error: Error| error.about("The config file changed while this write waited");
+        let changed = |error: Error| error.about("The settings changed while this write waited");
         let [name, _] = &self.request.target;
         let target = gateway.find(name).map_err(changed)?;
         let due = Instant::now() + PREPARE_WAIT;

@@ -48,14 +48,11 @@ impl Gateway {
 
     /// `approval`, after the writes about which nobody is asked.
     fn with_waivers(&self, approval: &str) -> String {
-        let backends = self.backends.iter();
-        let waiving = backends.filter(|it| it.skips_approval() && it.writes_enabled().is_ok());
-        let writes = waiving.map(|backend| {
-            match backend.networks().iter().any(|it| it.get("root_key").is_some()) {
-                true => "updates to canisters",
-                false => "a contract's or a coin's writes on a node on this machine with chain id 31337 or 1337",
-            }
-        });
+        let writing = self
+            .backends
+            .iter()
+            .filter(|it| it.writes_enabled().is_ok());
+        let writes = writing.filter_map(|backend| backend.unasked_writes());
         match Vec::from_iter(writes).join(", and ") {
             none if none.is_empty() => approval.to_owned(),
             writes => format!(

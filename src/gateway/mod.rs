@@ -20,12 +20,13 @@ mod tool;
 mod writes;
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use chaingate_core::{Code, Error, JsonObject, Live, Result, Sent, untrusted};
+use chaingate_core::{Code, Error, JsonObject, Live, Result, Sent, budget, untrusted};
 use chaingate_guard::{Guard, Proposal, Submission};
 use chaingate_target::{Backend, READ_WAIT, Report, Target};
 use futures_util::future::join_all;
-use tokio::sync::watch;
+use tokio::sync::{OnceCell, watch};
 use tokio::time::timeout;
 
 use crate::approval::Approve;
@@ -37,6 +38,8 @@ pub use asked::Asked;
 pub use current::{Current, Setup};
 pub use tool::Tool;
 
+const CATCH_UP_WAIT: Duration = Duration::from_millis(500);
+
 /// The tools under one version of the operator's settings.
 pub struct Gateway {
     backends: Vec<Arc<dyn Backend>>,
@@ -47,6 +50,7 @@ pub struct Gateway {
     running: Live<(), Error>,
     /// Whether earlier settings took writes, which can then still be asked about.
     had_writes: bool,
+    caught_up: OnceCell<()>,
 }
 
 /// What the operator's settings come to.
@@ -77,6 +81,7 @@ impl Gateway {
             guard,
             running,
             had_writes: false,
+            caught_up: OnceCell::new(),
         }
     }
 
@@ -92,6 +97,7 @@ impl Gateway {
             guard: self.guard.clone(),
             running: self.running.clone(),
             had_writes: self.had_writes || self.writes_enabled().is_ok(),
+            caught_up: OnceCell::new(),
         }
     }
 
@@ -134,6 +140,8 @@ impl Gateway {
         let attempt = || self.dispatch(tool, arguments, approval, report);
         // Nothing is signed before a dispatch ends, so one can be made again.
         let attempts = async {
+            self.caught_up.get_or_init(|| self.catch_up()).await;
+
             let first = attempt().await;
             let failure = match &first {
                 Ok(Dispatch::Answered(answer)) => answer.refusal(),
@@ -147,7 +155,7 @@ impl Gateway {
             }
             first
         };
-        let dispatch = timeout(READ_WAIT, attempts).await;
+        let dispatch = timeout(READ_WAIT, budget::as_one_call(attempts)).await;
         let dispatch = dispatch.unwrap_or_else(|_| {
             let message =
                 "No answer came in 60 s. Check the network and the connection, then try again.";
@@ -203,6 +211,11 @@ impl Gateway {
             );
             Error::new(Code::UnknownTarget, message)
         })
+    }
+
+    /// Another process may have just written. A journal that cannot be read stops no read, and refuses a write later.
+    async fn catch_up(&self) {
+        let _ = timeout(CATCH_UP_WAIT, self.guard.catch_up()).await;
     }
 
     async fn dispatch(

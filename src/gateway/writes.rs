@@ -97,6 +97,7 @@ impl Gateway {
     ) -> Result<(Prepared, Method, Vec<Value>)> {
         self.takes_writes(&request.tool, target)?;
         let prepare = async {
+            self.catch_up().await;
             // Nobody is asked about a call to code that has been replaced since it was cached.
             let table = self.catalog.table(target, Duration::ZERO).await?;
             let method = find_method(target, &table, &request.method)?;
@@ -123,6 +124,6 @@ impl Gateway {
 async fn in_time<T>(due: Instant, checks: impl Future<Output = Result<T>>) -> Result<T> {
     timeout_at(due, checks).await.unwrap_or_else(|_| {
         let cause = "The network did not answer the checks before the write in 40 s.";
-        Err(Error::unsent(Code::Unreachable, cause, ""))
+        Err(Error::unsent(Code::Unreachable, cause, "").transient(true))
     })
 }

@@ -24,6 +24,7 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use zeroize::Zeroizing;
 
+use super::load::MAX_OPEN_BYTES;
 use super::screen::Refusal;
 use super::server::Server;
 use crate::gateway::Current;
@@ -31,6 +32,7 @@ use crate::listener;
 
 const MAX_CALLS: usize = 64;
 const MAX_BODY_BYTES: usize = 4 * 1024 * 1024;
+static OPEN_BYTES: Semaphore = Semaphore::const_new(MAX_OPEN_BYTES);
 const BODY_WAIT: Duration = Duration::from_secs(30);
 /// No read takes longer, so whatever is still open by then is a caller that has stalled.
 const DRAIN_WAIT: Duration = READ_WAIT.saturating_add(Duration::from_secs(5));
@@ -142,10 +144,13 @@ async fn screen(request: Request, next: Next) -> Response {
             return (StatusCode::REQUEST_TIMEOUT, words).into_response();
         }
     };
-    match Refusal::of(&body, &Measure::of(&body)) {
-        Some(refusal) => (StatusCode::BAD_REQUEST, Json(refusal.answer())).into_response(),
-        None => next.run(Request::from_parts(head, Body::from(body))).await,
+    let measure = Measure::of(&body);
+    if let Some(refusal) = Refusal::of(&body, &measure) {
+        return (StatusCode::BAD_REQUEST, Json(refusal.answer())).into_response();
     }
+    let weight = measure.weight().try_into().unwrap_or(u32::MAX);
+    let _room = OPEN_BYTES.acquire_many(weight).await;
+    next.run(Request::from_parts(head, Body::from(body))).await
 }
 
 fn digest(token: &[u8]) -> [u8; 32] {

@@ -10,7 +10,7 @@ use tokio::time::{Instant, sleep_until};
 use super::delivery::Delivery;
 
 const MAX_OPEN: usize = 1_024;
-const MAX_OPEN_BYTES: usize = 64 * 1024 * 1024;
+pub const MAX_OPEN_BYTES: usize = 64 * 1024 * 1024;
 /// A full server lets input wait while requests keep ending. After this long it reads on and refuses,
 /// since they may all be waiting for a cancellation or a form's answer that is further down.
 const PATIENCE: Duration = Duration::from_secs(2);

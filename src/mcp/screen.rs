@@ -142,11 +142,15 @@ impl<R: AsyncRead + Unpin> Screened<R> {
         let refusal = match Refusal::of(line, measure) {
             Some(refusal) => refusal,
             None => match serde_json::from_slice(line) {
-                Ok(mut message) => return self.admits(&mut message, line.len()).then_some(message),
+                Ok(mut message) => {
+                    return self
+                        .admits(&mut message, measure.weight())
+                        .then_some(message);
+                }
                 Err(_) => Refusal::of_malformed(line)?,
             },
         };
-        // Not a warning: a client could fill a log that nobody reads, and writing to it would then block.
+        // Not a warning, with which a client could fill the log.
         tracing::debug!("{}", refusal.error.message);
         match refusal.kind {
             Kind::Request => drop(self.outbox.post(&refusal.answer(), None)),

@@ -57,7 +57,7 @@ impl Arcnow {
         json!({
             "transactionHash": mined.transaction_hash,
             "block": mined.block_number.to_string(),
-            "gasCost": self.network().native().show(mined.cost()),
+            "gasCost": mined.cost().map(|it| self.network().native().show(it)),
         })
     }
 

@@ -23,6 +23,9 @@ pub struct Error {
     /// Starts as `No`. Only the guard knows better, and it stamps every outcome of a write.
     pub sent: Sent,
     pub detail: Option<Box<Json>>,
+    /// Whether the same attempt may well succeed in a while.
+    #[serde(skip)]
+    pub is_transient: bool,
 }
 
 impl Error {
@@ -34,6 +37,7 @@ impl Error {
             cure: None,
             sent: Sent::No,
             detail: None,
+            is_transient: false,
         }
     }
 
@@ -88,6 +92,12 @@ impl Error {
     #[must_use]
     pub fn with_detail(mut self, detail: Json) -> Self {
         self.detail = Some(Box::new(detail));
+        self
+    }
+
+    #[must_use]
+    pub fn transient(mut self, is_transient: bool) -> Self {
+        self.is_transient = is_transient;
         self
     }
 

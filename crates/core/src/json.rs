@@ -15,6 +15,7 @@ pub const MAX_BYTES: usize = 16 * 1024 * 1024;
 pub const MAX_VALUES: usize = 500_000;
 /// The parser's own limit.
 const MAX_DEPTH: usize = 127;
+const VALUE_BYTES: usize = 64;
 /// Room for the keys of a JSON-RPC message, its id and its method.
 const OUTLINE_BYTES: usize = 1024;
 /// serde_json takes an object with such a key for the JSON in its string, which nothing has checked.
@@ -75,6 +76,11 @@ impl Measure {
                 self.outline.push(byte);
             }
         }
+    }
+
+    /// About how much memory it takes once it is parsed.
+    pub fn weight(&self) -> usize {
+        self.bytes + self.values() * VALUE_BYTES
     }
 
     pub fn excess(&self) -> Option<Excess> {

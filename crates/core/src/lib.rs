@@ -1,6 +1,7 @@
 //! What every layer shares: errors, replies, amounts, untrusted text, files and shapes. No network.
 
 pub mod amount;
+pub mod budget;
 mod error;
 mod failure;
 pub mod file;

@@ -109,13 +109,11 @@ impl Backend for Evm {
         self.settings.writer().map(drop)
     }
 
-    fn skips_approval(&self) -> bool {
-        // A node that alone says which chain it is may say a development chain's id.
-        let may_waive = |it: &Arc<Chain>| match it.settings.chain_id {
-            Some(id) => it.waives_approval(id),
-            None => self.settings.skips_approval && it.settings.endpoint.is_loopback(),
-        };
-        self.chains.iter().any(may_waive)
+    fn unasked_writes(&self) -> Option<&'static str> {
+        self.settings.unasked_chains().next()?;
+        Some(
+            "a contract's or a coin's writes on a node on this machine with chain id 31337 or 1337",
+        )
     }
 
     async fn signers(&self) -> Vec<Json> {
@@ -140,6 +138,11 @@ impl Recover for Evm {
         // After a verdict the same call may be made again, and would pass for this one at its nonce.
         if step.has_verdict && stuck.signed.hash().is_none() {
             return None;
+        }
+        if step.unmined.is_some()
+            && let Some(unmined) = stuck.pending().standing().await.ok()?
+        {
+            return Some(Recovered::still(unmined));
         }
         let found = stuck.pending().look_up().await.ok()??;
         let (settled, evidence) =
@@ -173,6 +176,15 @@ impl Recover for Evm {
             evidence,
             time,
         })
+    }
+
+    fn note_mined(&self, step: &SignedStep) {
+        let is_it = |it: &&Arc<Chain>| it.settled_id().map(network).as_ref() == Some(&step.network);
+        if let (Some(block), Ok(hash)) = (step.block, step.request_id.parse()) {
+            for chain in self.chains.iter().chain(&self.venue_chains).filter(is_it) {
+                chain.rpc.last_write.note(block, hash, &[]);
+            }
+        }
     }
 
     async fn review(&self, step: &SignedStep) -> Option<Review> {

@@ -27,11 +27,18 @@ pub struct Node {
 
 #[derive(Deserialize)]
 struct Keys {
-    rpc_url: Option<String>,
+    rpc_url: Option<Urls>,
     rpc_url_file: Option<String>,
     max_fee_gwei: Option<Tokens>,
     max_gas: Option<Within<1, { u64::MAX }>>,
     max_fees_per_day: Option<Tokens>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a URL in quotes, or a list of them.")]
+enum Urls {
+    One(String),
+    InTurn(Vec<String>),
 }
 
 impl Node {
@@ -50,7 +57,10 @@ impl Node {
     ) -> Result<(Self, T)> {
         let own = table.parse(&[&Self::KEYS, elsewhere].concat())?;
         let keys: Keys = table.part(&Self::KEYS)?;
-        let written = table.read("rpc_url", keys.rpc_url.as_deref(), rpc_url)?;
+        let written = table.read("rpc_url", keys.rpc_url, |urls| match urls {
+            Urls::One(url) => rpc_url(&url),
+            Urls::InTurn(urls) => in_turn(urls.iter().map(String::as_str)),
+        })?;
         let from_file = table.read("rpc_url_file", keys.rpc_url_file, |path| {
             let misplaced = "this is a URL, not the path of a file that holds one. Use rpc_url.";
             ensure!(!path.contains("://"), misplaced);
@@ -78,8 +88,15 @@ impl Node {
     }
 }
 
+/// With a URL on each line.
 pub fn rpc_url_file(path: &Path) -> Result<Endpoint> {
-    rpc_url(&file::read_text(path, MAX_URL_BYTES)?)
+    let text = file::read_text(path, MAX_URL_BYTES)?;
+    in_turn(text.trim().split('\n').filter(|it| !it.trim().is_empty()))
+}
+
+fn in_turn<'a>(mut urls: impl Iterator<Item = &'a str>) -> Result<Endpoint> {
+    let first = rpc_url(urls.next().unwrap_or_default())?;
+    urls.try_fold(first, |all, url| Ok(all.or(rpc_url(url)?)))
 }
 
 pub fn wei(gwei: &Decimal) -> Result<u128> {

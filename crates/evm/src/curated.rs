@@ -12,6 +12,7 @@ pub use crate::rpc::chain::{Chain, network};
 pub use crate::rpc::overrides::Overrides;
 pub use crate::rpc::receipt::Receipt;
 pub use crate::rpc::scan::{Scan, Scanned, Stop, block_of};
+pub use crate::rpc::snapshot::Snapshot;
 pub use crate::rpc::token::{Allowance, Erc20};
 pub use crate::simulation::simulator::no_longer;
 pub use crate::tx::hooks::{Around, Final, Hooks};

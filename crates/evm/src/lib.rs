@@ -7,6 +7,7 @@ mod coin_token;
 pub mod config;
 mod contract;
 pub mod curated;
+mod diagnose;
 #[cfg(any(test, feature = "testing"))]
 pub mod fuzz;
 mod pin;

@@ -24,6 +24,15 @@ pub struct Implementation {
     pub code_hash: B256,
 }
 
+/// The code that a call to a contract runs.
+#[derive(Clone, Debug)]
+pub struct CodeIdentity {
+    pub code_hash: B256,
+    pub implementations: Vec<Implementation>,
+    /// What these do not cover, if that shows.
+    pub caveat: Option<&'static str>,
+}
+
 impl Pin {
     /// Each thing that it pins, in words.
     pub fn facts(&self) -> Vec<(&'static str, String)> {

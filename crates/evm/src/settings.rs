@@ -37,6 +37,15 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// The chains on which nobody is asked. One with no id yet is among them if its node gives a development id.
+    pub fn unasked_chains(&self) -> impl Iterator<Item = &ChainSettings> {
+        let may_be_development = |chain: &&ChainSettings| match chain.chain_id {
+            Some(id) => chain.is_development(id),
+            None => chain.endpoint.is_loopback(),
+        };
+        (self.chains.iter().filter(may_be_development)).filter(|_| self.skips_approval)
+    }
+
     /// Allows nothing that `earlier` did not, but for new chains and contracts, which always ask.
     pub fn keep_within(&mut self, earlier: &Self) {
         let signers = self.signer.as_ref().zip(earlier.signer.as_ref());
@@ -138,8 +147,6 @@ impl Settings {
 pub struct ChainSettings {
     pub name: String,
     pub endpoint: Endpoint,
-    /// Further nodes, tried in turn when one does not answer.
-    pub fallbacks: Vec<Endpoint>,
     /// `None` takes the node's word.
     pub chain_id: Option<u64>,
     /// Of the native coin.
@@ -155,7 +162,6 @@ impl ChainSettings {
         Self {
             name,
             endpoint,
-            fallbacks: Vec::new(),
             chain_id: None,
             symbol: "ETH".to_owned(),
             tolerance_bps: 50,
@@ -163,13 +169,9 @@ impl ChainSettings {
         }
     }
 
-    pub fn nodes(&self) -> impl Iterator<Item = &Endpoint> {
-        std::iter::once(&self.endpoint).chain(&self.fallbacks)
-    }
-
     /// Loopback alone is not enough: what is signed for a fork under its real id is valid on the real chain.
     pub fn is_development(&self, chain_id: u64) -> bool {
-        DEVELOPMENT_IDS.contains(&chain_id) && self.nodes().all(Endpoint::is_loopback)
+        DEVELOPMENT_IDS.contains(&chain_id) && self.endpoint.is_loopback()
     }
 }
 
@@ -206,6 +208,8 @@ pub struct ContractRules {
     pub allow_unlimited: bool,
     /// Read again for each use, so that a running server takes a new pin.
     pub pin: Live<Option<Pin>>,
+    /// As the file's pin gave it, if that is of this address.
+    pub unit: Option<Unit>,
     /// The command that records the pin.
     pub pin_command: String,
 }

@@ -8,6 +8,7 @@ use chaingate_core::{Code, Error, Result};
 use num_bigint::BigUint;
 
 use crate::journal::{Claim, Entry, JournalTx, Record};
+use crate::recover::SignedStep;
 use crate::repeats::{Past, earlier_fact};
 use crate::state::State;
 use crate::{Fact, RepeatOf, Spend, turns};
@@ -32,6 +33,8 @@ pub struct Admitted {
     pub repeat_of: Option<RepeatOf>,
     /// The ids of the same calls that the warnings account for.
     pub seen: Vec<String>,
+    /// Those of them that a node had refused. One may be mined while a person is being asked.
+    pub refused: Vec<SignedStep>,
 }
 
 /// `cannot_ask` is why no person can be asked, if so.
@@ -87,6 +90,7 @@ pub fn admit(tx: &JournalTx<'_>, entry: &Entry, cannot_ask: Option<Error>) -> Re
         evidence,
         repeat_of,
         seen: past.ids(),
+        refused: tx.refused(entry.plan.call)?,
     }))
 }
 
@@ -110,7 +114,7 @@ pub fn reserve(
         let cause = "A person declined the same call meanwhile.";
         return Err(Error::unsent(Code::NotApproved, cause, ""));
     }
-    turns::refuse_if_unsettled(tx, &entry.plan.terms)?;
+    turns::refuse_if_unsettled(tx, &entry.plan, None)?;
     check_limits(tx, entry, entry.spends(unattended))?;
     if ![LIMITS, WAIVER].contains(&approver) {
         tx.lift_hold(entry.plan.call)?;

@@ -9,10 +9,11 @@ use tokio::sync::oneshot;
 use crate::admission::{self, Admitted, LIMITS, WAIVER};
 use crate::driver::Progress;
 use crate::executor::{AnyDriver, Executor};
-use crate::journal::{Claim, Ending, Entry};
+use crate::journal::{Ending, Entry};
 use crate::settled::{StepLog, conclude};
 use crate::state::State;
 use crate::ticket::{Asking, TICKET_LIFE, Verdict, cancelled};
+use crate::turns::Turn;
 use crate::{Guard, Write, revision};
 
 pub(crate) struct Attendance {
@@ -67,12 +68,14 @@ impl Guard {
                         journal: self.journal.clone(),
                         entry: Arc::clone(&entry),
                         step_log: Mutex::default(),
+                        was_asked: ![LIMITS, WAIVER].contains(&approver),
                     },
                     recovery: Arc::clone(&self.recovery),
+                    refused: admitted.refused,
                     unattended: approver == LIMITS,
                     stale: Deadline::after(TICKET_LIFE),
                 };
-                let reserved = self.reserve(&entry, admitted.seen, approver, &mut turn);
+                let reserved = self.reserve(&executor, admitted.seen, approver, &mut turn);
                 let (step_log, mut result) = match reserved.await {
                     Ok(()) => executor.run(driver).await,
                     Err(refusal) => (StepLog::default(), Err(refusal)),
@@ -124,18 +127,27 @@ impl Guard {
         drop((admitted.claim, turn));
         self.forget(&entry.id);
         write.end(state, result);
+        // Some chains can prove for only a few minutes that a request never ran.
+        if state == State::Unknown {
+            let _ = self.recovery.start().await;
+        }
     }
 
     /// `turn` is held until the write's end is recorded, even if that is a refusal.
     async fn reserve(
         &self,
-        entry: &Arc<Entry>,
+        executor: &Executor,
         seen: Vec<String>,
         approver: &'static str,
-        turn: &mut Option<Claim>,
+        turn: &mut Option<Turn>,
     ) -> Result<()> {
-        *turn = self.take_turn(&entry.plan.terms).await?;
-        revision::confirm(&self.journal, entry, approver == LIMITS).await?;
+        let Progress { entry, write, .. } = &executor.progress;
+        *turn = self
+            .take_turn(&entry.plan.terms, write, executor.stale)
+            .await?;
+        while let Err(error) = revision::confirm(&self.journal, entry, approver == LIMITS).await {
+            executor.outlast(error).await?;
+        }
         let entry = Arc::clone(entry);
         self.journal
             .change(move |tx| {

@@ -30,13 +30,12 @@ pub trait Driver: Send + Sync + 'static {
         progress: &Progress,
     ) -> Result<Option<Vec<u8>>>;
 
-    /// Confirms the step's conditions. Where writes take turns, `previous` is the recovery data of
-    /// the signer's last step that reached the chain.
+    /// Confirms the step's conditions.
     async fn recheck(
         &self,
         step: &Step,
         payload: &Payload,
-        previous: Option<Json>,
+        earlier: EarlierSteps,
     ) -> Result<Self::Checked>;
 
     async fn sign(
@@ -63,6 +62,15 @@ pub trait Driver: Send + Sync + 'static {
     ) -> Result<Reply> {
         outcome
     }
+}
+
+/// The recovery data of the steps that decide a new one's place, where writes take turns.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct EarlierSteps {
+    /// The signer's last that reached the chain.
+    pub last: Option<Json>,
+    /// The same call's that a node refused. They could still run, so the new one must exclude them.
+    pub refused: Vec<Json>,
 }
 
 /// Proof that this payload was approved, its spend reserved and its recheck passed. A signer demands one.
@@ -103,9 +111,15 @@ pub struct Progress {
     pub(crate) journal: Journal,
     pub(crate) entry: Arc<Entry>,
     pub(crate) step_log: Mutex<StepLog>,
+    pub(crate) was_asked: bool,
 }
 
 impl Progress {
+    /// Whether a person was asked, and so time has passed since the plan was made.
+    pub fn was_asked(&self) -> bool {
+        self.was_asked
+    }
+
     /// A chain that makes blocks on demand can jump hours ahead with the very block that holds the step.
     pub fn ran_at(&self, time: Timestamp) {
         self.write.set_ran_at(time);
@@ -121,7 +135,7 @@ impl Progress {
         }
     }
 
-    /// For a request that gets its name only once it has left. Recovery can do without it.
+    /// For what is learnt of a request once it has left, such as its name. Recovery can do without it.
     pub async fn identify(&self, request_id: String, recovery: Json) {
         self.write.record(request_id.clone());
         let id = self.entry.id.clone();

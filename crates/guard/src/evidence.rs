@@ -9,6 +9,17 @@ pub struct Evidence {
     pub moved: Vec<Moved>,
     /// `None` on a chain that never takes a step back.
     pub inclusion: Option<Inclusion>,
+    pub unmined: Option<Unmined>,
+}
+
+/// A step that a node would not take. It is signed, so it may still surface, but it holds up no other write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Unmined {
+    /// Its place in the signer's order is still free.
+    Refused,
+    /// Something has taken its place, and is not final yet.
+    Displaced,
 }
 
 /// One transfer. A network's or a ledger's fee is none.

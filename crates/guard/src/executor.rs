@@ -10,10 +10,11 @@ use chaingate_core::{Code, Error, Reply, Result, lock};
 use futures_util::FutureExt;
 use tokio::time::{Instant, sleep};
 
-use crate::driver::{Authorized, Driver, Progress, Recorded};
+use crate::driver::{Authorized, Driver, EarlierSteps, Progress, Recorded};
 use crate::journal::NewStep;
 use crate::keys::Key;
 use crate::plan::Plan;
+use crate::recover::SignedStep;
 use crate::recovery::Recovery;
 use crate::rules::Rules;
 use crate::settled::{StepLog, StepStatus};
@@ -24,6 +25,7 @@ use crate::{Evidence, Order, Payload, Role, revision};
 /// Whatever stopped a write, such as a node that is down for a moment, can stop its clean-up too.
 const CLEAN_UP_WAIT: Duration = Duration::from_secs(10);
 const CLEAN_UP_PAUSE: Duration = Duration::from_millis(500);
+const OUTAGE_PAUSE: Duration = Duration::from_secs(1);
 
 /// A plan, with the driver of its chain.
 pub struct Proposal {
@@ -62,6 +64,8 @@ pub(crate) struct Executor {
     pub progress: Progress,
     pub recovery: Arc<Recovery>,
     pub unattended: bool,
+    /// The same call's steps that a node had refused when this one was admitted.
+    pub refused: Vec<SignedStep>,
     /// The machine can also fall asleep between a yes and the first signature.
     pub stale: Deadline,
 }
@@ -118,11 +122,13 @@ impl Executor {
         step: &Step,
         failure: Option<&Error>,
     ) -> Result<Option<Reply>> {
-        let Some(bytes) = driver.fill(step, failure, &self.progress).await? else {
-            return Ok(None);
+        let (payload, checked) = loop {
+            match self.fill(driver, step, failure).await {
+                Ok(Some(ready)) => break ready,
+                Ok(None) => return Ok(None),
+                Err(error) => self.outlast(error).await?,
+            }
         };
-        let payload = step.filled(bytes)?;
-        let checked = self.recheck(driver, step, &payload).await?;
         let signed = driver.sign(Authorized(payload.clone()), checked).await?;
         // A signer may take its time, and what it signed is harmless while nobody has it.
         self.require_wanted()?;
@@ -143,6 +149,31 @@ impl Executor {
         driver.read(step, output?).await.map(Some)
     }
 
+    /// Pauses, if `error` may pass and giving up would waste a person's yes or leave a plan half done.
+    pub async fn outlast(&self, error: Error) -> Result<()> {
+        let is_worth_it = self.progress.was_asked || self.signed() > 0;
+        if !error.is_transient || !is_worth_it || self.stale.has_passed() {
+            return Err(error);
+        }
+        (self.progress).report(format!("Waiting for the network. {}", error.cause));
+        sleep(OUTAGE_PAUSE).await;
+        self.require_wanted().map_err(|_| error)
+    }
+
+    async fn fill<D: Driver>(
+        &self,
+        driver: &mut D,
+        step: &Step,
+        failure: Option<&Error>,
+    ) -> Result<Option<(Payload, D::Checked)>> {
+        let Some(bytes) = driver.fill(step, failure, &self.progress).await? else {
+            return Ok(None);
+        };
+        let payload = step.filled(bytes)?;
+        let checked = self.recheck(driver, step, &payload).await?;
+        Ok(Some((payload, checked)))
+    }
+
     async fn recheck<D: Driver>(
         &self,
         driver: &D,
@@ -154,15 +185,16 @@ impl Executor {
         if (&signer, &network) != (&terms.signer, &terms.network) {
             return Err(differs());
         }
-        let previous = match terms.order {
-            Order::InTurn => {
-                journal
+        let earlier = match terms.order {
+            Order::InTurn => EarlierSteps {
+                last: journal
                     .read(move |tx| tx.last_recovery(&signer, &network))
-                    .await?
-            }
-            Order::Any | Order::Replaces => None,
+                    .await?,
+                refused: self.refused.iter().map(|it| it.recovery.clone()).collect(),
+            },
+            Order::Any | Order::Replaces => EarlierSteps::default(),
         };
-        let checked = driver.recheck(step, payload, previous).await?;
+        let checked = driver.recheck(step, payload, earlier).await?;
         if step.role != Role::CleanUp {
             revision::confirm(journal, entry, self.unattended).await?;
         }
@@ -191,6 +223,7 @@ impl Executor {
             journal,
             entry,
             step_log,
+            ..
         } = &self.progress;
         let (role, request_id) = (step.role, step.request_id.clone());
         // A chain that was reset leads to the very bytes that it has lost.

@@ -4,18 +4,21 @@ use std::time::Duration;
 
 use chaingate_core::time::Timestamp;
 use chaingate_core::{Code, Error, Result, Sent, untrusted};
+use futures_util::{Stream, stream};
 use num_bigint::BigUint;
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::journal::{Earlier, JournalTx};
+use crate::journal::{Earlier, Journal, JournalTx};
 use crate::keys::Key;
 use crate::recover::SignedStep;
+use crate::recovery::RECOVERY_WAIT;
 use crate::state::{State, WriteSummary};
 use crate::waiting::Submission;
 use crate::{Answering, CallId, Guard, Record, RepeatOf, Spend, View, Write};
 
-/// How long an answer waits for crashed writes to be settled. They go on settling afterwards.
-const RECOVERY_WAIT: Duration = Duration::from_secs(3);
+const PAGE: i64 = 200;
+/// More than a chain could be asked about in the time that an answer waits.
+const MAX_REFRESHED: usize = 2_000;
 const MIRROR_PAUSE: Duration = Duration::from_millis(250);
 /// An answer is noted just after it is written, and its caller's next call can come sooner.
 const ANSWER_WAIT: Duration = Duration::from_secs(2);
@@ -24,9 +27,13 @@ const ANSWER_PAUSE: Duration = Duration::from_millis(20);
 impl Guard {
     /// Starts settling the writes that dead processes left, and waits a little for that.
     pub async fn recover(&self) -> Result<()> {
-        let settling = self.recovery.start().await?;
-        let _ = timeout(RECOVERY_WAIT, settling).await;
+        self.recovery.start().await?.await;
         Ok(())
+    }
+
+    /// Has the chains' next reads show what any process has just written.
+    pub async fn catch_up(&self) -> Result<()> {
+        self.recovery.catch_up().await
     }
 
     /// Brings these writes up to date with their chains.
@@ -131,6 +138,18 @@ impl Guard {
         let ids = self.journal.read(move |tx| tx.latest_ids(most));
         self.refresh(ids.await?).await?;
         self.journal.read(move |tx| tx.latest(most)).await
+    }
+
+    /// Every write, newest first, a page at a time. The journal is free between pages.
+    pub async fn pages(&self) -> Result<impl Stream<Item = Result<Vec<Record>>> + use<>> {
+        let ids = self.journal.read(|tx| tx.latest_ids(MAX_REFRESHED));
+        self.refresh(ids.await?).await?;
+        let next = |(journal, before): (Journal, i64)| async move {
+            let page = journal.read(move |tx| tx.before(before, PAGE)).await?;
+            let last = page.last().map(|it| it.seq);
+            Ok(last.map(|last| (page, (journal, last))))
+        };
+        Ok(stream::try_unfold((self.journal.clone(), i64::MAX), next))
     }
 
     pub async fn find(&self, id: &str) -> Result<Record> {

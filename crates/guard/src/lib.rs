@@ -37,8 +37,8 @@ mod waiting;
 mod write;
 mod written;
 
-pub use driver::{Authorized, Driver, Progress, Recorded, Signed};
-pub use evidence::{Evidence, Finality, Inclusion, Moved};
+pub use driver::{Authorized, Driver, EarlierSteps, Progress, Recorded, Signed};
+pub use evidence::{Evidence, Finality, Inclusion, Moved, Unmined};
 pub use executor::Proposal;
 pub use journal::{Answering, Earlier, Journal, Marks, Record};
 pub use keys::Key;

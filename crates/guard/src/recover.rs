@@ -2,8 +2,9 @@
 
 use async_trait::async_trait;
 use chaingate_core::time::Timestamp;
-use chaingate_core::{Json, Reply};
+use chaingate_core::{Code, Error, Json, Reply};
 
+use crate::evidence::Unmined;
 use crate::{Evidence, Finality, Payload, StepOutcome};
 
 /// A step as the journal has it.
@@ -19,6 +20,7 @@ pub struct SignedStep {
     /// The block that it was last seen in.
     pub block: Option<u64>,
     pub block_hash: Option<[u8; 32]>,
+    pub unmined: Option<Unmined>,
     /// Whether a person has said what became of its write.
     pub has_verdict: bool,
     pub(crate) position: usize,
@@ -34,6 +36,20 @@ pub struct Recovered {
     pub time: Timestamp,
 }
 
+impl Recovered {
+    /// For a step that has no outcome yet.
+    pub fn still(unmined: Unmined) -> Self {
+        Self {
+            settled: StepOutcome::Unknown(Error::new(Code::OutcomeUnknown, "")),
+            evidence: Evidence {
+                unmined: Some(unmined),
+                ..Evidence::default()
+            },
+            time: Timestamp(0),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Review {
     Stands(Finality),
@@ -47,6 +63,9 @@ pub enum Review {
 pub trait Recover: Send + Sync {
     /// What became of a step of which the journal has no word.
     async fn settle(&self, step: &SignedStep) -> Option<Recovered>;
+
+    /// Tells of a step that was mined a moment ago, perhaps for another process. What is read next must show it.
+    fn note_mined(&self, _: &SignedStep) {}
 
     /// Whether a step is still in its block.
     async fn review(&self, _: &SignedStep) -> Option<Review> {

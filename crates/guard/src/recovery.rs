@@ -3,16 +3,20 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use chaingate_core::{Result, lock};
 use futures_util::future::{BoxFuture, Shared, join_all};
 use futures_util::{FutureExt, StreamExt, stream};
+use tokio::time::timeout;
 
 use crate::journal::Journal;
-use crate::recover::{Recover, Review, SignedStep};
+use crate::recover::{Recover, Recovered, Review, SignedStep};
 use crate::{Finality, StepOutcome};
 
 const REVIEWS_AT_ONCE: usize = 4;
+/// How long answers wait for a step to be settled. It goes on settling afterwards.
+pub const RECOVERY_WAIT: Duration = Duration::from_secs(3);
 
 type Backends = Vec<Arc<dyn Recover>>;
 type Settling = Shared<BoxFuture<'static, ()>>;
@@ -38,7 +42,7 @@ impl Recovery {
     }
 
     /// Closes every write whose process is gone, and starts settling those that had been signed.
-    /// The future that it gives ends when they are settled, and may be dropped.
+    /// The future that it gives ends when each is settled or has had its time, and may be dropped.
     pub async fn start(self: &Arc<Self>) -> Result<impl Future + use<>> {
         if self
             .journal
@@ -55,7 +59,7 @@ impl Recovery {
         for step in steps {
             let key = (step.write.clone(), step.position);
             underway.entry(key).or_insert_with(|| {
-                tokio::spawn(Arc::clone(self).settle(step))
+                timeout(RECOVERY_WAIT, tokio::spawn(Arc::clone(self).settle(step)))
                     .map(drop)
                     .boxed()
                     .shared()
@@ -86,6 +90,17 @@ impl Recovery {
             .await;
     }
 
+    pub async fn catch_up(&self) -> Result<()> {
+        let (steps, backends) = (
+            self.journal.read(|tx| tx.just_mined()).await?,
+            self.backends(),
+        );
+        for step in &steps {
+            backends.iter().for_each(|backend| backend.note_mined(step));
+        }
+        Ok(())
+    }
+
     pub async fn resend(&self, step: &SignedStep) -> bool {
         let backends = self.backends();
         join_all(backends.iter().map(|backend| backend.resend(step)))
@@ -108,10 +123,15 @@ impl Recovery {
         let backends = self.backends();
         let answers = join_all(backends.iter().map(|backend| backend.settle(&step))).await;
         let key = (step.write.clone(), step.position);
-        if let Some(recovered) = answers.into_iter().flatten().next()
-            && !matches!(recovered.settled, StepOutcome::Unknown(_))
-            && let Err(error) = self
-                .journal
+        let is_news = |it: &Recovered| match it.settled {
+            StepOutcome::Unknown(_) => it
+                .evidence
+                .unmined
+                .is_some_and(|it| Some(it) != step.unmined),
+            _ => true,
+        };
+        if let Some(recovered) = answers.into_iter().flatten().find(is_news)
+            && let Err(error) = (self.journal)
                 .change(move |tx| tx.end_recovered(&step, recovered))
                 .await
         {

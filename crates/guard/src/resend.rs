@@ -10,9 +10,10 @@ use crate::admission::{LIMITS, check_limits};
 use crate::journal::{Entry, JournalTx};
 use crate::recover::SignedStep;
 use crate::state::State;
-use crate::turns::TURN_WAIT;
 use crate::{Guard, Order, Record};
 
+/// About one block of a slow chain.
+const MINING_WAIT: Duration = Duration::from_secs(15);
 const PAUSE: Duration = Duration::from_millis(100);
 
 impl Record {
@@ -37,7 +38,7 @@ impl Guard {
         if !self.recovery.resend(&step).await {
             return Ok(None);
         }
-        let due = Instant::now() + TURN_WAIT;
+        let due = Instant::now() + MINING_WAIT;
         loop {
             let record = self.find(&step.write).await?;
             if record.state != State::Unknown || Instant::now() >= due {

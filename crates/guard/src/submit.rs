@@ -42,7 +42,7 @@ impl Guard {
             Some(first) if first.state != State::AwaitingApproval => return Ok(self.replay(first)),
             named => named,
         };
-        self.await_quiet(&entry.plan.terms, call).await?;
+        self.refuse_if_stuck(plan).await?;
         let _turn = self.submitting.lock().await;
         if let Some(mut joined) = self.join(plan, asking.as_ref().ok()) {
             joined.replayed = named.is_some();

@@ -1,6 +1,7 @@
 //! Writes from their submission to their verdict. The form, the page and the terminal only call
 //! [`Guard::submit`] and [`Guard::decide`], so none of them can differ on what a yes means.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -41,6 +42,9 @@ impl Submission {
     }
 }
 
+/// One for each signer and network, so that this process's writes go in the order of their approval.
+type Queues = Arc<Mutex<HashMap<[String; 2], Arc<tokio::sync::Mutex<()>>>>>;
+
 #[derive(Clone)]
 pub struct Guard {
     pub(crate) journal: Journal,
@@ -48,6 +52,7 @@ pub struct Guard {
     /// Open and running, oldest first.
     live: Arc<Mutex<Vec<Live>>>,
     /// Held from looking for a write to join until the new one can be found.
+    pub(crate) queues: Queues,
     pub(crate) submitting: Arc<tokio::sync::Mutex<()>>,
 }
 
@@ -77,6 +82,7 @@ impl Guard {
             recovery: Arc::new(Recovery::new(journal.clone(), backends)),
             journal,
             live: Arc::default(),
+            queues: Queues::default(),
             submitting: Arc::default(),
         }
     }

@@ -19,10 +19,11 @@ use crate::connection::Connection;
 use crate::ledger::AccountId;
 use crate::network::RootKey;
 use crate::outcome::{Called, judge};
+use crate::replica::Replica;
 use crate::settings::Listing;
 use crate::settle::{PendingUpdate, SignedUpdate, UpdateOutcome};
 use crate::update::UPDATE_WAIT;
-use crate::{Network, Settings, Signer, discover, known, management};
+use crate::{Network, Settings, Signer, certified, discover, known, management};
 
 /// How many unlisted canisters keep their interfaces cached.
 const MAX_UNLISTED: usize = 64;
@@ -102,7 +103,7 @@ impl Ic {
         let is_left = match outcome {
             UpdateOutcome::Replied(_) | UpdateOutcome::Rejected(_) => called.is_none(),
             UpdateOutcome::Forgotten => binding.as_ref().is_err_and(Error::is_silence),
-            UpdateOutcome::NeverRan(_) => false,
+            UpdateOutcome::Refused(_) | UpdateOutcome::NeverRan(_) => false,
         };
         if is_left {
             return None;
@@ -132,8 +133,8 @@ impl Backend for Ic {
         self.connection.writes_enabled()
     }
 
-    fn skips_approval(&self) -> bool {
-        self.connection.settings.skips_approval
+    fn unasked_writes(&self) -> Option<&'static str> {
+        (self.connection.settings.skips_approval).then_some("updates to canisters")
     }
 
     async fn reconnect(&self) -> bool {
@@ -168,6 +169,9 @@ impl Backend for Ic {
         );
         findings.push(Finding::of("network ic", name));
         findings.extend(time.map(|time| Finding::clock("ic", time)));
+        findings.extend(
+            OptionFuture::from(time.and(route).map(|it| try_endpoints(&replica, it))).await,
+        );
         findings
     }
 
@@ -211,5 +215,30 @@ impl Recover for Ic {
             .await
             .is_ok_and(|(network, _)| network == step.network)
             && (replica.certified_time(signed.route).await).is_ok_and(|now| now > signed.expiry)
+    }
+}
+
+/// Reading the time has tried `read_state`. No canister has this method, so a working endpoint rejects it.
+async fn try_endpoints(replica: &Replica, canister: Principal) -> Finding {
+    let (target, anonymous) = ((canister, "chaingate doctor"), Signer::anonymous());
+    let ask = |querier| certified::ask::<()>(replica, querier, target, ());
+    let (query, call) = tokio::join!(ask(Some(&anonymous)), ask(None));
+    let lacks = |tried: Result<()>, loss| {
+        Some(format!(
+            "Without {loss}. {}",
+            tried.err().filter(Error::is_silence)?
+        ))
+    };
+    let losses = [
+        lacks(query, "queries, no canister can be read"),
+        lacks(call, "calls, there are no updates and no certified reads"),
+    ];
+    match Vec::from_iter(losses.into_iter().flatten()).join(" ") {
+        none if none.is_empty() => Finding::new(
+            Level::Ok,
+            "methods ic",
+            "state reads, queries and calls are answered",
+        ),
+        losses => Finding::new(Level::Warning, "methods ic", losses),
     }
 }

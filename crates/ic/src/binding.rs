@@ -37,8 +37,9 @@ impl Binding {
     pub fn new(deployment: Arc<Deployment>, origin: Origin, compiled: Compiled) -> Self {
         let mut methods = compiled.service.methods().to_vec();
         let understood = deployment.listing.is_some() && !matches!(origin, Origin::Fallback(_));
+        let querier = deployment.signer.clone().unwrap_or_else(Signer::anonymous);
         let ledger = understood
-            .then(|| Ledger::recognise(deployment.id, &deployment.replica, &mut methods))
+            .then(|| Ledger::recognise(deployment.id, &deployment.replica, querier, &mut methods))
             .flatten();
         Self {
             deployment,

@@ -137,7 +137,7 @@ impl Canister {
         } else {
             if let Some(known) = &known
                 && let Origin::Metadata(hash) = known.source_of_interface()
-                && discover::module(replica, *id).await?.hash == *hash
+                && deployment.module(Duration::ZERO).await?.hash == *hash
             {
                 return Ok(Arc::clone(known));
             }

@@ -52,31 +52,34 @@ pub async fn read(replica: &Replica, route: Principal, call: Call) -> Result<Vec
     match pending.settle(Some(&signed), drop).await {
         UpdateOutcome::Replied(reply) => Ok(reply),
         UpdateOutcome::Rejected(rejection) => Err(reject::explain(&rejection)),
+        UpdateOutcome::Refused(refusal) => Err(refusal),
         UpdateOutcome::NeverRan(_) | UpdateOutcome::Forgotten => Err(Error::new(
             Code::Unreachable,
             "The network lost the certified read. Try again.",
-        )),
+        )
+        .transient(true)),
     }
 }
 
-/// Calls a method that a standard fixes the types of.
+/// Calls a method that a standard fixes the types of. With a `querier` it takes one node's word, and
+/// a small part of the time.
 pub async fn ask<T: CandidType + DeserializeOwned>(
     replica: &Replica,
-    canister: Principal,
-    method: &str,
+    querier: Option<&Signer>,
+    (canister, method): (Principal, &str),
     arguments: impl ArgumentEncoder,
 ) -> Result<T> {
-    let arg = candid::encode_args(arguments).map_err(Error::internal)?;
-    let reply = read(
-        replica,
+    let call = Call {
         canister,
-        Call {
-            canister,
-            method: method.to_owned(),
-            arg,
-        },
-    )
-    .await;
+        method: method.to_owned(),
+        arg: candid::encode_args(arguments).map_err(Error::internal)?,
+    };
+    let reply = match querier {
+        Some(signer) => {
+            (replica.query(signer, canister, &call).await).map_err(|it| replica.explain(&it))
+        }
+        None => read(replica, canister, call).await,
+    };
     let nonstandard = || {
         Error::new(
             Code::InterfaceUnavailable,

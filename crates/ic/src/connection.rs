@@ -94,6 +94,7 @@ impl Connection {
                 .collect(),
             unattended_only_on: settings.unattended_only_on.clone().map(Replica::new),
             skips_approval: settings.skips_approval,
+            last_module: Mutex::default(),
         }
     }
 

@@ -2,14 +2,15 @@
 
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use candid::Principal;
-use chaingate_core::{Code, Error, Result};
-use tokio::time::timeout;
+use chaingate_core::{Code, Error, Result, lock};
+use tokio::time::{Instant, timeout};
 
 use crate::Signer;
+use crate::discover::{self, Module};
 use crate::replica::Replica;
 use crate::settings::{Listing, Rules};
 
@@ -30,9 +31,26 @@ pub struct Deployment {
     /// The one network on which the listing's leave to send unasked holds, if it may be another.
     pub unattended_only_on: Option<Replica>,
     pub skips_approval: bool,
+    /// Its module as last certified, and when that was asked for.
+    pub last_module: Mutex<Option<(Module, Instant)>>,
 }
 
 impl Deployment {
+    /// As certified no longer than `most_age` ago.
+    pub async fn module(&self, most_age: Duration) -> Result<Module> {
+        let last = lock(&self.last_module).clone();
+        if let Some((module, _)) = last.filter(|(_, asked)| asked.elapsed() < most_age) {
+            return Ok(module);
+        }
+        *lock(&self.last_module) = None;
+        let (asked, module) = (
+            Instant::now(),
+            discover::module(&self.replica, self.id).await?,
+        );
+        *lock(&self.last_module) = Some((module.clone(), asked));
+        Ok(module)
+    }
+
     /// Every set of rules that binds this canister. The strictest wins.
     pub async fn rules(&self) -> Result<Vec<&Rules>> {
         let mut all: Vec<_> = self.listing.iter().map(|listing| &listing.rules).collect();

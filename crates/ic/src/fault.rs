@@ -22,10 +22,13 @@ pub fn explain(error: &AgentError, endpoint: &Endpoint) -> Error {
     match error {
         AgentError::CertifiedReject { reject, .. }
         | AgentError::UncertifiedReject { reject, .. } => reject::explain(reject),
-        AgentError::TransportError(TransportError::Generic(cause)) => unreachable(quoted(cause)),
+        AgentError::TransportError(TransportError::Generic(cause)) => {
+            unreachable(quoted(cause)).transient(true)
+        }
         AgentError::HttpError(payload) => {
             let said = quoted(&String::from_utf8_lossy(&payload.content));
-            unreachable(format!("HTTP {}: {said}", payload.status))
+            let is_transient = matches!(payload.status, 408 | 429 | 500..);
+            unreachable(format!("HTTP {}: {said}", payload.status)).transient(is_transient)
         }
         AgentError::InvalidHttpResponse(_)
         | AgentError::InvalidReplicaStatus
@@ -46,6 +49,7 @@ pub fn explain(error: &AgentError, endpoint: &Endpoint) -> Error {
         ),
         AgentError::CertificateOutdated(_) => {
             unverified("it is over three minutes old. Check this machine's clock, then try again.")
+                .transient(true)
         }
         AgentError::QuerySignatureVerificationFailed
         | AgentError::MissingSignature

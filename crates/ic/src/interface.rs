@@ -1,15 +1,22 @@
 //! A binding as the gateway sees it: its methods, their reads, and the plans of their updates.
 
+use std::time::Duration;
+
 use async_trait::async_trait;
 use chaingate_core::shape::ShapeId;
 use chaingate_core::{Json, JsonObject, Reply, Result, Trust, file};
 use chaingate_guard::{CallId, Guard};
 use chaingate_target::{Interface, Method, Prepared};
+use futures_util::FutureExt;
 use serde_json::json;
+use tokio::time::timeout;
 
 use crate::binding::{Binding, Origin};
 use crate::ledger::{self, Operation};
 use crate::prepare;
+
+const UNIT_WAIT: Duration = Duration::from_secs(20);
+const UNFORMATTED: &str = "The amount is in base units. The ledger's decimals could not be read, so there is no `formatted`.";
 
 #[async_trait]
 impl Interface for Binding {
@@ -57,10 +64,22 @@ impl Interface for Binding {
         certified: bool,
     ) -> Result<Reply> {
         let arguments = &method.read_arguments(arguments)?;
-        let unit = async { self.ledger()?.unit_for(method).await };
-        let (reply, unit) = tokio::join!(self.fetch(method, arguments, certified), unit);
-        let mut reply = reply?;
-        reply.formatted = unit.and_then(|unit| ledger::formatted(method, &reply.result, &unit));
+        let unit = async {
+            let ledger = self.ledger().filter(|_| ledger::gives_an_amount(method))?;
+            Some(match certified {
+                true => timeout(UNIT_WAIT, ledger.certified_unit()).await,
+                false => timeout(UNIT_WAIT, ledger.shown_unit().map(Result::ok)).await,
+            })
+        };
+        let fetch = self.fetch(method, arguments, certified);
+        let (mut reply, unit) = tokio::try_join!(fetch, unit.map(Ok))?;
+        match unit {
+            None => {}
+            Some(Ok(Some(unit))) => {
+                reply.formatted = ledger::formatted(method, &reply.result, &unit)
+            }
+            Some(_) => reply.warnings.push(UNFORMATTED.to_owned()),
+        }
         Ok(reply)
     }
 

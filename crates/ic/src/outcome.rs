@@ -53,7 +53,7 @@ pub async fn judge(
     let is_open = match &outcome {
         UpdateOutcome::Forgotten => true,
         UpdateOutcome::Rejected(rejection) => reject::is_trap(rejection),
-        UpdateOutcome::Replied(_) | UpdateOutcome::NeverRan(_) => false,
+        UpdateOutcome::Replied(_) | UpdateOutcome::Refused(_) | UpdateOutcome::NeverRan(_) => false,
     };
     let mut settled = conclude(outcome, called.map(|it| (it.binding, it.method)));
     let Some((called, ledger, operation, movement)) = payment else {
@@ -142,6 +142,10 @@ fn conclude(outcome: UpdateOutcome, called: Option<(&Binding, &Method)>) -> Step
             (error, true) if payment.is_some() => unless_duplicate(error, StepOutcome::Unreadable),
             (error, true) => StepOutcome::Failed(error),
         },
+        UpdateOutcome::Refused(mut refusal) => {
+            refusal.note("That is one node's word. The update expires within two minutes, and write_status then shows whether it ran.");
+            StepOutcome::Unknown(refusal.transient(false))
+        }
         UpdateOutcome::NeverRan(trouble) => {
             let silence = || {
                 Error::new(

@@ -1,24 +1,27 @@
 //! From a call to a plan: the checks that only this backend can make, and what the person reads.
 
+use std::time::Duration;
+
 use chaingate_core::{Code, Error, Json, JsonObject, Result, file, untrusted};
 use chaingate_guard::{
     CallId, Fact, Guard, Limits, Order, Plan, Proposal, Role, Step, Template, Terms, View,
     WrittenLimits,
 };
 use chaingate_target::{Method, ambiguity};
+use futures_util::TryFutureExt;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use crate::binding::{Binding, Origin};
-use crate::ledger::{Draft, Facts, Operation, Payment, consent_message, essentials};
+use crate::deployment::Deployment;
+use crate::ledger::{Draft, Facts, Ledger, Operation, Payment, consent_message, essentials};
+use crate::management;
 use crate::settings::Rules;
 use crate::update::{Conditions, UpdateDriver};
-use crate::{discover, management};
 
 /// A canister's token, and the limits on it.
 struct Token {
     facts: Facts,
-    /// The network and the ledger's id: the one name that the operator cannot change.
     asset_id: String,
     limits: Limits,
 }
@@ -38,6 +41,9 @@ pub async fn plan(
     let waived = deployment.waives_approval().await?;
     let rules = deployment.rules().await?;
     let module_hash = pinned_module(binding, &rules).await?;
+    if let Some((ledger, hash)) = binding.ledger().zip(module_hash.as_deref()) {
+        ledger.note_module(hash);
+    }
     let limited = rules.iter().any(|rules| rules.has_limits());
     let operation = Operation::of(method);
     let token = if limited || operation.is_some() {
@@ -105,9 +111,14 @@ pub async fn plan(
     ]);
     view.arguments = binding.service().show_arguments(method, &bytes)?;
     view.evidence = evidence(binding, &bytes, module_hash.as_deref());
-    // Even a routine write can come before a person: the guard asks about a repeat.
-    let (replica, methods) = (&deployment.replica, binding.service().methods());
-    view.quote = consent_message(replica, deployment.id, methods, &method.name, &bytes).await;
+    // A standard token call is worded here, and an update's time would add nothing to that.
+    if payment.is_none() && !waived {
+        let (replica, methods) = (&deployment.replica, binding.service().methods());
+        match consent_message(replica, deployment.id, methods, &method.name, &bytes).await {
+            Ok(message) => view.quote = message,
+            Err(warning) => view.warnings.push(warning.to_owned()),
+        }
+    }
 
     let module = module_hash.as_deref().unwrap_or_default();
     let code = hex::encode([module, &binding.digest()].concat());
@@ -115,6 +126,7 @@ pub async fn plan(
         route,
         module_hash,
         interface_digest: binding.digest(),
+        lowers: payment.as_ref().is_some_and(Payment::lowers_an_allowance),
     };
     let step = Step {
         target,
@@ -134,11 +146,15 @@ pub async fn plan(
     };
     let mut plan = Plan::new(call, terms, view, deployment.replica.now());
     (plan.routine, plan.waived, plan.repeats) = (routine, waived, repeats);
-    plan.doubt = doubt.filter(|_| routine && !waived);
+    let uncertified = payment.as_ref().and_then(Payment::doubt);
+    plan.doubt = uncertified
+        .or(doubt.filter(|_| routine))
+        .filter(|_| !waived);
     let driver = UpdateDriver {
         binding: binding.clone(),
         signer: signer.clone(),
         network,
+        was_asked: true,
     };
     Ok(Proposal::new(plan, driver))
 }
@@ -165,16 +181,22 @@ pub async fn call_id(binding: &Binding, method: &Method, canonical: &JsonObject)
 
 /// The limits on a canister and what is left of them, as `whoami` shows them.
 pub async fn limits_left(binding: &Binding, rules: &[&Rules], guard: &Guard) -> Result<Json> {
-    let (signer, _) = binding.writer()?;
-    let token = token(binding, rules).await?;
-    let token = token.ok_or_else(|| Error::internal("limits without a token"))?;
-    let replica = &binding.deployment.replica;
-    let now = replica.certified_time(binding.deployment.id).await;
-    let now = now.map_err(|error| replica.explain(&error))?;
-    let signer = signer.principal().to_text();
-    let spent = guard.spent(token.asset_id, signer, now).await?;
-    let is_unasked = binding.deployment.may_go_unasked().await?;
-    WrittenLimits::describe(&written(rules), &token.facts.unit, &spent, is_unasked)
+    let ((signer, _), deployment) = (binding.writer()?, &binding.deployment);
+    let ledger =
+        ledger_of(binding, rules)?.ok_or_else(|| Error::internal("limits without a token"))?;
+    let replica = &deployment.replica;
+    let now = replica
+        .certified_time(deployment.id)
+        .map_err(|it| replica.explain(&it));
+    let (unit, now) = tokio::try_join!(ledger.shown_unit(), now)?;
+    let spent = guard.spent(
+        asset_id(deployment).await?,
+        signer.principal().to_text(),
+        now,
+    );
+    let (spent, is_unasked) = (spent.await?, deployment.may_go_unasked().await?);
+    let described = WrittenLimits::describe(&written(rules), &unit, &spent, is_unasked);
+    described.map_err(|error| error.about(deployment))
 }
 
 fn written<'a>(rules: &[&'a Rules]) -> Vec<&'a WrittenLimits> {
@@ -188,11 +210,7 @@ pub async fn pinned_module(binding: &Binding, rules: &[&Rules]) -> Result<Option
         let installed = match binding.source_of_interface() {
             Origin::Metadata(hash) | Origin::Fallback(hash) => Some(hash.clone()),
             Origin::File(_) if management::is_management(deployment.id) => None,
-            Origin::File(_) => Some(
-                discover::module(&deployment.replica, deployment.id)
-                    .await?
-                    .hash,
-            ),
+            Origin::File(_) => Some(deployment.module(Duration::ZERO).await?.hash),
         };
         rules
             .iter()
@@ -205,12 +223,8 @@ pub async fn pinned_module(binding: &Binding, rules: &[&Rules]) -> Result<Option
 /// `None` for a canister that is no token and has no limits.
 async fn token(binding: &Binding, rules: &[&Rules]) -> Result<Option<Token>> {
     let deployment = &binding.deployment;
-    let no_token = |cause: &str| match rules.iter().find(|rules| rules.has_limits()) {
-        Some(rules) => Err(rules.limits.misfit(cause).about(deployment)),
-        None => Ok(None),
-    };
-    let Some(ledger) = binding.ledger() else {
-        return no_token("it is not an ICRC-1 token ledger.");
+    let Some(ledger) = ledger_of(binding, rules)? else {
+        return Ok(None);
     };
     // A failure is not passed over, or one node could take the fee and the timestamp out of a call.
     let facts = ledger
@@ -219,12 +233,31 @@ async fn token(binding: &Binding, rules: &[&Rules]) -> Result<Option<Token>> {
         .map_err(|error| error.about(format_args!("{deployment} did not certify its token")))?;
     let limits = WrittenLimits::strictest(&written(rules), &facts.unit)
         .map_err(|error| error.about(deployment))?;
-    let (network, _) = deployment.replica.identity().await?;
     Ok(Some(Token {
         facts,
-        asset_id: format!("{network}/{}", deployment.id),
+        asset_id: asset_id(deployment).await?,
         limits,
     }))
+}
+
+/// Only a ledger can have limits.
+fn ledger_of<'a>(binding: &'a Binding, rules: &[&Rules]) -> Result<Option<&'a Ledger>> {
+    match (
+        binding.ledger(),
+        rules.iter().find(|rules| rules.has_limits()),
+    ) {
+        (None, Some(rules)) => {
+            let misfit = rules.limits.misfit("it is not an ICRC-1 token ledger.");
+            Err(misfit.about(&binding.deployment))
+        }
+        (ledger, _) => Ok(ledger),
+    }
+}
+
+/// The network and the ledger's id: the one name that the operator cannot change.
+async fn asset_id(deployment: &Deployment) -> Result<String> {
+    let (network, _) = deployment.replica.identity().await?;
+    Ok(format!("{network}/{}", deployment.id))
 }
 
 fn spend_unknown(method: &Method) -> Error {

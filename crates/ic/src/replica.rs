@@ -230,7 +230,7 @@ impl Replica {
 
     async fn connect(&self) -> Result<&Connection, AgentError> {
         let connect = || async {
-            let transport = Arc::new(Transport::new(self.network.endpoint())?);
+            let transport = Arc::new(Transport::new(self.network.endpoint()));
             let agent = transport.agent()?;
             let mainnet_key = agent.read_root_key();
             match self.network.root_key() {

@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use candid::Principal;
-use chaingate_core::Error;
 use chaingate_core::time::Timestamp;
+use chaingate_core::{Code, Error};
 use ic_agent::agent::RequestStatusResponse;
 use ic_agent::{AgentError, RequestId};
 use ic_transport_types::RejectResponse;
 use serde::{Deserialize, Serialize};
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use crate::fault;
 use crate::replica::{Replica, State};
@@ -21,6 +21,8 @@ const CALL_LIFE: Duration = Duration::from_secs(120);
 const STATUS_LIFE: Duration = Duration::from_secs(300);
 /// One request that stalls is given up after this, and the status asked again.
 const REQUEST_WAIT: Duration = Duration::from_secs(15);
+/// An earlier copy of a call that a node has refused would show a status within this.
+const REFUSAL_WAIT: Duration = Duration::from_millis(2_500);
 const FIRST_PAUSE: Duration = Duration::from_millis(200);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 
@@ -28,6 +30,8 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 pub enum UpdateOutcome {
     Replied(Vec<u8>),
     Rejected(RejectResponse),
+    /// A node turned it down, and the network has not seen it. Only its expiry will prove that.
+    Refused(Error),
     /// It expired unseen. Holds the last trouble that sending met.
     NeverRan(Option<Error>),
     /// Its status has been dropped, or may have been.
@@ -44,6 +48,9 @@ pub struct SignedUpdate {
     /// The subnet that holds the canister, if that was shown. The agent takes the root subnet's
     /// certificate for any canister, and there every other subnet's calls are absent.
     pub subnet: Option<String>,
+    /// What a node said when it turned the call down.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub refusal: Option<Error>,
 }
 
 impl SignedUpdate {
@@ -53,6 +60,7 @@ impl SignedUpdate {
             time,
             expiry: time + CALL_LIFE,
             subnet,
+            refusal: None,
         }
     }
 }
@@ -74,7 +82,7 @@ impl PendingUpdate<'_> {
         report: impl Fn(String),
     ) -> UpdateOutcome {
         let route = self.signed.route;
-        let mut trouble = None;
+        let (mut trouble, mut refused) = (self.signed.refusal.clone(), None);
         let mut pause = FIRST_PAUSE;
         loop {
             if let Some(call) = unsent {
@@ -86,14 +94,18 @@ impl PendingUpdate<'_> {
                     Ok(Ok(None)) => unsent = None,
                     Ok(Err(error)) => {
                         trouble = Some(self.replica.explain(&error));
-                        unsent = unsent.filter(|_| !is_refusal(&error));
+                        if is_refusal(&error) {
+                            (unsent, refused) = (None, Some(Instant::now()));
+                        }
                     }
                     Err(_) => {}
                 }
             }
 
             let status = self.replica.status(self.sender, route, &self.request_id);
-            match timeout(REQUEST_WAIT, status).await {
+            let status = timeout(REQUEST_WAIT, status).await;
+            let is_absent = matches!(status, Ok(Ok((RequestStatusResponse::Unknown, _))));
+            match status {
                 Ok(Ok((RequestStatusResponse::Replied(reply), _))) => {
                     return UpdateOutcome::Replied(reply.arg);
                 }
@@ -105,7 +117,7 @@ impl PendingUpdate<'_> {
                     RequestStatusResponse::Received | RequestStatusResponse::Processing,
                     _,
                 ))) => {
-                    unsent = None;
+                    (unsent, refused) = (None, None);
                     report("The network has the call and is working on it".to_owned());
                 }
                 Ok(Ok((RequestStatusResponse::Unknown, state))) => match self.absence(&state) {
@@ -116,6 +128,21 @@ impl PendingUpdate<'_> {
                 Ok(Err(_)) | Err(_) => {
                     report("No word from the network yet. Asking again".to_owned())
                 }
+            }
+            if refused.is_some_and(|at| at.elapsed() >= REFUSAL_WAIT)
+                && let Some(refusal) = trouble
+            {
+                // An earlier copy, whose answer was lost, may have been accepted.
+                return UpdateOutcome::Refused(match is_absent {
+                    true => refusal,
+                    false => Error::new(
+                        Code::OutcomeUnknown,
+                        format!(
+                            "No node would give its status, so it may have run. Do not call again unasked. {}",
+                            refusal.cause
+                        ),
+                    ),
+                });
             }
             sleep(pause).await;
             pause = (pause * 2).min(LONGEST_PAUSE);
@@ -161,5 +188,5 @@ enum Absence {
 pub fn is_refusal(error: &AgentError) -> bool {
     matches!(error, AgentError::UncertifiedReject { .. })
         || fault::http_status(error)
-            .is_some_and(|status| status != 429 && (400..500).contains(&status))
+            .is_some_and(|status| ![408, 429].contains(&status) && (400..500).contains(&status))
 }

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use candid::Principal;
-use chaingate_core::{Code, Error, Json, Reply, Result, file};
+use chaingate_core::{Code, Error, Reply, Result, file};
 use chaingate_guard::{
-    Authorized, Driver, Payload, Progress, Recorded, Signed, Step, StepOutcome, Template,
+    Authorized, Driver, EarlierSteps, Payload, Progress, Recorded, Signed, Step, StepOutcome,
+    Template,
 };
 use chaingate_target::READ_WAIT;
 use serde::{Deserialize, Serialize};
@@ -17,11 +18,14 @@ use crate::binding::{Binding, Origin};
 use crate::candid::compile_file;
 use crate::discover;
 use crate::outcome::{Called, judge, unknown};
-use crate::settle::{PendingUpdate, SignedUpdate};
+use crate::settle::{PendingUpdate, SignedUpdate, UpdateOutcome};
 use crate::signer::{SignedCall, Signer};
 
 /// How long an update is followed before its outcome is given as unknown.
 pub const UPDATE_WAIT: Duration = Duration::from_secs(360);
+
+/// How old the certificate that a plan rests on may be, and still serve as the last look before the signature.
+const STILL_FRESH: Duration = Duration::from_secs(2);
 
 /// What must still hold when an update is signed.
 #[derive(Serialize, Deserialize)]
@@ -30,12 +34,15 @@ pub struct Conditions {
     /// The code that the person approved a call to. The management canister has none.
     pub module_hash: Option<Vec<u8>>,
     pub interface_digest: [u8; 32],
+    /// Whether it escapes the limits because one node said that it only lowers an allowance.
+    pub lowers: bool,
 }
 
 pub struct UpdateDriver {
     pub binding: Binding,
     pub signer: Signer,
     pub network: String,
+    pub was_asked: bool,
 }
 
 impl UpdateDriver {
@@ -63,7 +70,12 @@ impl UpdateDriver {
         let Some(approved) = &conditions.module_hash else {
             return discover::signed(&deployment.replica, conditions.route).await;
         };
-        match discover::module(&deployment.replica, deployment.id).await {
+        let most_age = if self.was_asked {
+            Duration::ZERO
+        } else {
+            STILL_FRESH
+        };
+        match deployment.module(most_age).await {
             Ok(module) if module.hash == *approved => Ok(module.signed),
             Ok(_) => Err(changed("its code was replaced".to_owned())),
             Err(error) if error.code == Code::InterfaceUnavailable => {
@@ -88,8 +100,9 @@ impl Driver for UpdateDriver {
         &mut self,
         step: &Step,
         _: Option<&Error>,
-        _: &Progress,
+        progress: &Progress,
     ) -> Result<Option<Vec<u8>>> {
+        self.was_asked = progress.was_asked();
         let (Template::Exact(bytes) | Template::Between { least: bytes, .. }) = &step.bytes;
         Ok(Some(bytes.clone()))
     }
@@ -98,14 +111,23 @@ impl Driver for UpdateDriver {
         &self,
         step: &Step,
         payload: &Payload,
-        _: Option<Json>,
+        _: EarlierSteps,
     ) -> Result<Self::Checked> {
         let late = |_| {
             let cause = "The network did not confirm the canister's code in time";
-            Error::unsent(Code::Unreachable, cause, "Call again.")
+            Error::unsent(Code::Unreachable, cause, "Call again.").transient(true)
         };
-        let confirmed = timeout(READ_WAIT, self.confirm_code(step.conditions()?));
-        Ok((confirmed.await.map_err(late)??, payload.clone()))
+        let conditions: Conditions = step.conditions()?;
+        let confirm = async {
+            if let Some(ledger) = self.binding.ledger().filter(|_| conditions.lowers) {
+                ledger
+                    .confirm_lowering(self.signer.principal(), &payload.bytes)
+                    .await?;
+            }
+            self.confirm_code(conditions).await
+        };
+        let confirmed = timeout(READ_WAIT, confirm).await;
+        Ok((confirmed.map_err(late)??, payload.clone()))
     }
 
     async fn sign(
@@ -142,6 +164,13 @@ impl Driver for UpdateDriver {
                 "Six minutes brought no certified word of the update",
             ));
         };
+        if let UpdateOutcome::Refused(refusal) = &outcome {
+            let mut refused = signed.clone();
+            refused.refusal = Some(refusal.clone());
+            progress
+                .identify(hex::encode(call.request_id.as_slice()), json!(refused))
+                .await;
+        }
         let called = Called::new(&self.binding, self.signer.principal(), &payload);
         let (settled, evidence) = judge(outcome, called, &signed).await;
         progress.observed(evidence);

@@ -2,11 +2,11 @@
 
 use std::collections::VecDeque;
 use std::sync::Mutex;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use bytes::Bytes;
 use chaingate_core::{Code, Error, Json, Result, Sent, lock};
-use chaingate_http::{Answer, Endpoint, HttpError, Lazy};
+use chaingate_http::{Answer, Endpoint, HttpError, Server, retry_after};
 use http::{Method, Response, StatusCode};
 use serde_json::json;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
@@ -27,7 +27,7 @@ const MAX_DELAY: Duration = Duration::from_secs(20);
 pub struct Web {
     /// For the start of a sentence.
     name: &'static str,
-    server: Lazy,
+    server: Server,
     /// When each recent request left, or is due to.
     recent: Mutex<VecDeque<Instant>>,
 }
@@ -36,7 +36,7 @@ impl Web {
     pub fn new(name: &'static str, origin: Endpoint) -> Self {
         Self {
             name,
-            server: Lazy::new(origin, MAX_REPLY_BYTES),
+            server: Server::new(origin, MAX_REPLY_BYTES),
             recent: Mutex::default(),
         }
     }
@@ -162,17 +162,5 @@ pub fn perhaps_made(mut error: Error) -> Error {
 }
 
 fn named_delay(response: &Response<Bytes>, body: &Json) -> Option<Duration> {
-    let in_header = response.headers().get("retry-after").and_then(|value| {
-        let text = value.to_str().ok()?.trim();
-        let until = || {
-            Some(
-                httpdate::parse_http_date(text)
-                    .ok()?
-                    .duration_since(SystemTime::now())
-                    .unwrap_or_default(),
-            )
-        };
-        text.parse().map(Duration::from_secs).ok().or_else(until)
-    });
-    in_header.or_else(|| Duration::try_from_secs_f64(body["retryAfter"].as_f64()?).ok())
+    retry_after(response).or_else(|| Duration::try_from_secs_f64(body["retryAfter"].as_f64()?).ok())
 }

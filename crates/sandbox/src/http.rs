@@ -1,4 +1,4 @@
-//! The HTTP interface of a replica, and the one endpoint that only a sandbox has.
+//! The HTTP interface of a replica, and the endpoints that only a sandbox has.
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -19,6 +19,7 @@ use serde::{Deserialize, Serialize};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
+use crate::history::Stage;
 use crate::replica::Replica;
 use crate::request::{Refusal, Request};
 use crate::subnet::cbor;
@@ -37,6 +38,7 @@ pub async fn serve(listener: TcpListener, replica: Arc<Replica>, stop: Cancellat
         .route("/api/v2/canister/{id}/read_state", post(read_state))
         .route("/api/v3/canister/{id}/read_state", post(read_state))
         .route("/sandbox/advance-time", post(advance_time))
+        .route("/sandbox/hold-calls", post(hold_calls))
         .layer(DefaultBodyLimit::max(LARGEST_REQUEST))
         .layer(middleware::from_fn(require_loopback_host))
         .with_state(replica);
@@ -122,6 +124,20 @@ async fn advance_time(
     })
     .await?;
     Ok(Json(serde_json::json!({ "time": time.to_string() })).into_response())
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Hold {
+    status: Option<Stage>,
+}
+
+async fn hold_calls(
+    State(replica): State<Arc<Replica>>,
+    Json(Hold { status }): Json<Hold>,
+) -> Result<StatusCode, Response> {
+    off_thread(move || replica.hold_calls(status)).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// An envelope that was posted to a canister's URL.

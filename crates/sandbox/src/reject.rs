@@ -15,6 +15,7 @@ pub struct Reject {
 /// Each discriminant is the number in the replica's `IC0000` error code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
+    ExpiredInQueue = 202,
     CanisterNotFound = 301,
     InvalidManagementPayload = 402,
     RejectedByCanister = 406,
@@ -50,6 +51,7 @@ impl Cause {
     /// The hundreds of an error code are its reject code.
     pub fn reject_code(self) -> RejectCode {
         match self as u16 / 100 {
+            2 => RejectCode::SysTransient,
             3 => RejectCode::DestinationInvalid,
             4 => RejectCode::CanisterReject,
             _ => RejectCode::CanisterError,

@@ -10,9 +10,9 @@ use ic_transport_types::{
 
 use crate::canister::{Canister, Canisters, Origin};
 use crate::clock::Clock;
-use crate::history::History;
+use crate::history::{History, Stage};
 use crate::management::Command;
-use crate::reject::{Outcome, Reject};
+use crate::reject::{Cause, Outcome, Reject};
 use crate::request::{Refusal, Request};
 use crate::subnet::{Subnet, Topology};
 use crate::tree::Tree;
@@ -30,6 +30,9 @@ struct State {
     clock: Clock,
     canisters: Canisters,
     history: History,
+    /// The status at which each new call stops, and those that have stopped.
+    hold: Option<Stage>,
+    held: Vec<(Stage, Principal, Request)>,
 }
 
 impl Replica {
@@ -49,6 +52,23 @@ impl Replica {
         self.lock().0.clock.advance(seconds)
     }
 
+    /// Lets each held call run to its end, and holds later ones at `stage`.
+    pub fn hold_calls(&self, stage: Option<Stage>) -> Result<(), Refusal> {
+        let (mut state, time) = self.lock();
+        state.hold = stage;
+        for (stage, effective_id, request) in std::mem::take(&mut state.held) {
+            // A call that has begun goes on past its expiry. One that is only queued does not.
+            let outcome = match stage == Stage::Received && request.content_at(time).is_err() {
+                true => Err(Cause::ExpiredInQueue.because("The call expired while it was queued")),
+                false => state
+                    .execute(effective_id, request.content(), time)?
+                    .flatten(),
+            };
+            state.history.finish(request.id(), time, Some(&outcome));
+        }
+        Ok(())
+    }
+
     /// Acts on the canisters directly, as the anonymous principal and without a request.
     pub fn administer<T>(&self, action: impl FnOnce(&mut Canisters, Origin) -> T) -> T {
         let (mut state, time) = self.lock();
@@ -56,7 +76,7 @@ impl Replica {
         action(&mut state.canisters, Origin { caller, time })
     }
 
-    /// Runs a call to its end, unless it has run before, and certifies its status.
+    /// Runs a call to its end, unless it has come before or is to be held, and certifies its status.
     pub fn call(
         &self,
         effective_id: Principal,
@@ -64,36 +84,41 @@ impl Replica {
     ) -> Result<TransportCallResponse, Refusal> {
         let subnet = self.subnet_of(effective_id)?;
         let (mut state, time) = self.lock();
-        let &EnvelopeContent::Call {
-            sender: caller,
-            canister_id,
-            ref method_name,
-            ref arg,
+        let content @ &EnvelopeContent::Call {
+            sender,
             ingress_expiry,
             ..
         } = request.content_at(time)?
         else {
             return Err(Refusal::invalid("The request_type must be call"));
         };
-        let target = Target::resolve(effective_id, canister_id, method_name, arg)?;
 
         let id = request.id();
         state.history.prune(time);
-        if !state.history.has_run(id) {
-            let origin = Origin { caller, time };
-            let outcome = match target.call(&mut state.canisters, origin) {
-                Ok(outcome) => outcome,
-                Err(screened_out) => {
-                    let reject = screened_out.into();
-                    return Ok(TransportCallResponse::NonReplicatedRejection(reject));
-                }
-            };
-            let finished = state.clock.now();
-            state
-                .history
-                .record(id, caller, ingress_expiry, finished, &outcome);
+        match state.hold {
+            _ if state.history.has_come(id) => {}
+            Some(stage @ (Stage::Received | Stage::Processing)) => {
+                Target::of_call(effective_id, content)?;
+                state.history.receive(id, sender, ingress_expiry, stage);
+                state.held.push((stage, effective_id, request.clone()));
+            }
+            hold => {
+                let outcome = match state.execute(effective_id, content, time)? {
+                    Ok(outcome) => Some(outcome).filter(|_| hold != Some(Stage::Done)),
+                    Err(screened_out) => {
+                        return Ok(TransportCallResponse::NonReplicatedRejection(
+                            screened_out.into(),
+                        ));
+                    }
+                };
+                let finished = state.clock.now();
+                state
+                    .history
+                    .receive(id, sender, ingress_expiry, Stage::Processing);
+                state.history.finish(id, finished, outcome.as_ref());
+            }
         }
-        if state.history.owner(id.as_slice()).is_none() {
+        if state.hold.is_some() || !state.history.has_finished(id) {
             return Ok(TransportCallResponse::Accepted);
         }
 
@@ -182,6 +207,20 @@ impl Replica {
 }
 
 impl State {
+    /// The middle error is a call that a real node screens out before consensus.
+    fn execute(
+        &mut self,
+        effective_id: Principal,
+        call: &EnvelopeContent,
+        time: u64,
+    ) -> Result<Result<Outcome, Reject>, Refusal> {
+        let origin = Origin {
+            caller: *call.sender(),
+            time,
+        };
+        Ok(Target::of_call(effective_id, call)?.call(&mut self.canisters, origin))
+    }
+
     /// One path that `sender` may not read refuses the whole request.
     fn authorize(
         &self,
@@ -249,6 +288,19 @@ enum Target<'a> {
 }
 
 impl<'a> Target<'a> {
+    fn of_call(effective_id: Principal, content: &'a EnvelopeContent) -> Result<Self, Refusal> {
+        let EnvelopeContent::Call {
+            canister_id,
+            method_name,
+            arg,
+            ..
+        } = content
+        else {
+            return Err(Refusal::invalid("The request_type must be call"));
+        };
+        Self::resolve(effective_id, *canister_id, method_name, arg)
+    }
+
     fn resolve(
         effective_id: Principal,
         id: Principal,

@@ -29,6 +29,7 @@ impl Refusal {
 }
 
 /// A request that is anonymous, or was signed by its sender.
+#[derive(Clone)]
 pub struct Request {
     id: RequestId,
     content: EnvelopeContent,
@@ -72,6 +73,10 @@ impl Request {
             _ => return Err(Refusal::invalid("Missing sender_pubkey or sender_sig")),
         }
         Ok(Self { id, content })
+    }
+
+    pub fn content(&self) -> &EnvelopeContent {
+        &self.content
     }
 
     pub fn id(&self) -> RequestId {

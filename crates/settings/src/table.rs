@@ -24,7 +24,7 @@ pub type Items = Vec<Spanned<String>>;
 #[derive(Debug, Default)]
 pub struct Source {
     pub path: PathBuf,
-    text: String,
+    pub text: String,
 }
 
 impl Source {

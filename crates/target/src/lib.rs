@@ -84,9 +84,9 @@ pub trait Backend: Send + Sync {
     /// As `whoami` shows them.
     fn networks(&self) -> Vec<Json>;
 
-    /// Whether the operator has it send writes without asking anyone.
-    fn skips_approval(&self) -> bool {
-        false
+    /// Which of its writes the operator has it send without asking anyone.
+    fn unasked_writes(&self) -> Option<&'static str> {
+        None
     }
 
     /// After an answer that could not be believed: whether a restarted local network was found.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use chaingate_core::shape::ShapeId;
 use chaingate_core::{Error, Json, JsonObject, Reply, Result};
-use chaingate_evm::curated::{Chain, call_id};
+use chaingate_evm::curated::{Chain, Snapshot, call_id};
 use chaingate_evm::refuse_certified;
 use chaingate_guard::{CallId, Guard};
 use chaingate_target::{Backend, Curation, Finding, Interface, Level, Method, Prepared, Target};
@@ -61,7 +61,8 @@ impl<V: Curated> Toolbox<V> {
     }
 
     async fn run(&self, method: &Method, arguments: &JsonObject) -> Result<Prepared> {
-        self.tool(method)?.run(&self.venue, arguments).await
+        let run = self.tool(method)?.run(&self.venue, arguments);
+        Snapshot::default().run(run).await
     }
 }
 

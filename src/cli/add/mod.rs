@@ -127,7 +127,7 @@ fn print_tools(listing: &Json) -> Result<(), Failure> {
     };
     let rows = Vec::from_iter(methods.filter(|it| it["tool"].is_string()).map(row));
     output::line("")?;
-    output::table(Some(["TOOL", "KIND", "SIGNATURE"]), &rows)?;
+    output::Table::new(["TOOL", "KIND", "SIGNATURE"]).print(&rows)?;
     let writes = &listing["writes"];
     let flags = match text(&listing["id"]).starts_with("0x") {
         true => "--evm-key-file FILE --allow-writes",

@@ -7,7 +7,7 @@ use chaingate_core::json::{self, Excess, Measure};
 use chaingate_core::{Code, Error, Json, Result};
 use chaingate_evm::curated::{Abi, Chain};
 use chaingate_evm::logic_behind;
-use chaingate_http::{Answer, Endpoint, HttpError, Lazy};
+use chaingate_http::{Answer, Endpoint, HttpError, Server};
 use serde::Deserialize;
 use tokio::time::timeout;
 
@@ -45,17 +45,17 @@ pub async fn verified_abi(chain: &Chain, address: Address) -> Result<Json> {
     Ok(entries)
 }
 
-fn server() -> Result<Lazy> {
+fn server() -> Result<Server> {
     let url = std::env::var(SERVER_VARIABLE).unwrap_or_default();
     let url = Some(url.trim()).filter(|url| !url.is_empty());
     let url = format!("{}/", url.unwrap_or(SERVER).trim_end_matches('/'));
     let endpoint = url.parse().ok().filter(Endpoint::is_secure);
     let unusable = format!("{SERVER_VARIABLE} must be an https URL, or one on this machine.");
     let endpoint = endpoint.ok_or_else(|| Error::new(Code::InvalidArgument, unusable))?;
-    Ok(Lazy::new(endpoint, json::MAX_BYTES))
+    Ok(Server::new(endpoint, json::MAX_BYTES))
 }
 
-async fn ask(server: &Lazy, chain_id: u64, address: Address) -> Result<Json> {
+async fn ask(server: &Server, chain_id: u64, address: Address) -> Result<Json> {
     let (host, path) = (
         server.endpoint(),
         format!("v2/contract/{chain_id}/{address}"),

@@ -67,7 +67,8 @@ impl Addition<'_> {
         let named = ic.identity.as_ref().filter(|key| !key.is_file());
         let named = named.map(|name| name.to_string_lossy().as_ref().into());
         let approve = options.approve.and_then(|place| place.to_possible_value());
-        put(&["ic"], "network", text(ic.network.as_deref()))?;
+        let mainnet = self.must_name_mainnet.then_some("ic");
+        put(&["ic"], "network", text(ic.network.as_deref().or(mainnet)))?;
         put(&["ic"], "root_key", text(ic.root_key.as_deref()))?;
         put(&["ic"], "project", path(&ic.project)?)?;
         put(&["ic"], "identity", named.or(path(&ic.identity)?))?;

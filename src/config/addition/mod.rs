@@ -36,6 +36,8 @@ pub struct Addition<'a> {
     of_project: Vec<String>,
     /// Whether `--project` says where the canisters are.
     has_own_network: bool,
+    /// A file with a project is of the local network unless it says otherwise.
+    must_name_mainnet: bool,
     is_new_chain: bool,
     options: &'a Options,
 }
@@ -133,6 +135,7 @@ impl Options {
             contracts: contracts.iter().map(contract).collect::<Result<_>>()?,
             canisters: canisters.iter().map(canister).collect::<Result<_>>()?,
             of_project: of_project.transpose()?.unwrap_or_default(),
+            must_name_mainnet: on_mainnet && project.as_ref().is_some_and(|it| !it.has_canisters()),
             has_own_network: project.is_some_and(|it| it.has_canisters()),
             pins_canisters: !is_local,
             options: self,

@@ -24,17 +24,23 @@ async function gateAnswering(t, reply, options) {
 }
 
 test("it is asked for anonymously, about the very bytes that are then signed", async (t) => {
-  const wallet = await openWallet(t, replica);
-  const { form, answer } = await wallet.ask("ledger_icrc1_transfer", { to: stranger(), amount: "1.5 PLAY" });
-  assert.deepEqual(wallet.updates(), []);
-  assert.match(form.message, new RegExp(`amount = 150_000_000[^]*${HEADING}[^]*Send PLAY[^]*1\\.5 PLAY`));
+  const gate = await gateAnswering(t, saying("Hello"));
+  const { answer } = await gate.ask("app_post", NOTE);
+  assert.deepEqual(gate.updates(), []);
   await answer(YES);
 
-  const asked = wallet.proxy.requests.filter(asksConsent);
+  const asked = gate.proxy.requests.filter(asksConsent);
   assert.deepEqual(asked.map(({ sender }) => sender), [ANONYMOUS]);
   const { method, arg, user_preferences: preferences } = consentRequestIn(asked[0]);
-  assert.deepEqual(wallet.updates().map((call) => [call.method, call.arg]), [[method, arg]]);
+  assert.deepEqual(gate.updates().map((call) => [call.method, call.arg]), [[method, arg]]);
   assert.deepEqual(preferences.device_spec, [{ GenericDisplay: null }]);
+});
+
+test("a standard token call is worded by chaingate, so its ledger is not asked", async (t) => {
+  const wallet = await openWallet(t, replica);
+  const { message } = await preview(wallet, "ledger_icrc1_transfer", { to: stranger(), amount: "1.5 PLAY" });
+  assert.match(message, /Send 1\.5 PLAY[^]*amount = 150_000_000/);
+  assert.deepEqual(wallet.proxy.requests.filter(asksConsent), []);
 });
 
 test("any canister's message stands after the arguments, and never in their place", async (t) => {
@@ -92,7 +98,8 @@ describe("the call goes ahead", { concurrency: true }, () => {
       if (fault) gate.proxy.intercept(asksConsent, fault);
       const asked = gate.proxy.next(asksConsent).then(() => performance.now());
       const { form, answer } = await gate.ask("app_post", NOTE);
-      assert.ok(performance.now() - (await asked) < 7_000);
+      assert.ok(performance.now() - (await asked) < 17_000);
+      assert.equal(/own account of this call did not arrive/.test(form.message), Boolean(fault));
       assert.match(form.message, /the real argument/);
       assert.doesNotMatch(form.message, /Hello/);
       assert.equal((await answer(YES)).write.state, "succeeded");

@@ -112,7 +112,6 @@ test("a transfer opens with what moves, shows all that a form does, and moves ju
     ...["0.0001 fee", to, warnings, call.canister, call.method, call.sender, new URL(gate.proxy.url).host],
     message.match(/^\([^]*?^\S*\)$/m)[0],
     createHash("sha256").update(call.arg).digest("hex"),
-    ...["The canister says", "Send PLAY"],
   ];
   for (const fact of facts) assert.ok(shown.includes(unspaced(fact)), `${fact} is not in ${shown}`);
 });

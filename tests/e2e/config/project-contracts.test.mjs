@@ -87,6 +87,10 @@ describe("a project's contract", () => {
     const { stdout, stderr } = await home.chaingate("add", "--project", folder);
     assert.match(stdout, /Box_bump/, stderr);
     assert.ok(home.text().includes(NO_REPLICA[1]), home.text());
+
+    const fresh = await openHome(t, "");
+    await fresh.chaingate("add", "--project", folder);
+    assert.match(fresh.text(), /^network = "ic"$/m);
   });
 });
 

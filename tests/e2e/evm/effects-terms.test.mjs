@@ -37,8 +37,8 @@ describe("with the default tolerance", sideBySide, () => {
   }
 
   const refused = {
-    "one unit more would leave": ["1.507500000000000001", "2"],
-    "one unit less would enter": ["1.5", "1.989999999999999999"],
+    "three units more would leave, which is past rounding": ["1.507500000000000003", "2"],
+    "three units less would enter": ["1.5", "1.989999999999999997"],
     "nothing would enter": ["1.5", "0"],
   };
   for (const [change, terms] of Object.entries(refused)) {
@@ -89,14 +89,14 @@ describe("the tolerance", sideBySide, () => {
 
   test("can be none", async (t) => {
     const purse = await openShop(t, { chain: { tolerance_bps: 0 } });
-    const { answer } = await buyAfter(await purse.serve(), () => purse.setTerms("1.5", "1.999999999999999999"));
+    const { answer } = await buyAfter(await purse.serve(), () => purse.setTerms("1.5", "1.999999999999999997"));
     await assertTermsChanged(purse, answer);
   });
 
   test("does not stretch an asset that has limits, and a refusal releases its spend", async (t) => {
     const purse = await openShop(t, { tok: { limits: { per_day: "5" } } });
     const server = await purse.serve();
-    const { form, answer } = await buyAfter(server, () => purse.setTerms("1.500000000000000001", "2"));
+    const { form, answer } = await buyAfter(server, () => purse.setTerms("1.500000000000000003", "2"));
     assert.doesNotMatch(form.message, /1\.5075/);
     await assertTermsChanged(purse, answer);
     assert.equal(await leftToday(server, "tok"), "5 TOK");

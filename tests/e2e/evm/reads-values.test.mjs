@@ -110,10 +110,8 @@ describe("a reply", () => {
       "a bool of 2": ["flag", true, word(2)],
       "an address with dirty padding": ["account", CHECKSUMMED, word(2n ** 160n)],
       "a bytes4 with dirty padding": ["tag", "0x01020304", leftAligned("0102030405")],
-      "trailing bytes": ["small", 1, word(1) + word(1)],
       "half a word": ["small", 1, word(1).slice(32)],
       "no bytes": ["small", 1, ""],
-      "text that is not UTF-8": ["text", "", word(32) + word(2) + leftAligned("c328")],
       "an offset past the end": ["blob", "0x", word(2n ** 64n) + word(0)],
       "a length past the end": ["blob", "0x", word(32) + word(33) + word(0)],
       "a length that would overflow": ["blobs", [], word(32) + word(2n ** 251n)],
@@ -121,6 +119,14 @@ describe("a reply", () => {
     for (const [fault, reply] of Object.entries(malformed)) {
       await t.test(fault, async () => void assertError(await answerTo(gate, ...reply), "INTERFACE_UNAVAILABLE"));
     }
+  });
+
+  test("with bytes to spare is read with a warning, and text that is not UTF-8 with a mark", async (t) => {
+    const gate = await openEcho(t);
+    const { result, warnings } = await answerTo(gate, "small", 1, word(1) + word(1));
+    assert.equal(result, 1);
+    assert.match(warnings[0], /32 more bytes than the ABI says/);
+    assert.equal((await answerTo(gate, "text", "", word(32) + word(2) + leftAligned("c328"))).result, "\ufffd(");
   });
 
   test("of 64 KB whose offsets share one tail does not become 32 MB", async (t) => {

@@ -8,7 +8,7 @@ import { parseEther } from "viem/utils";
 import { YES } from "../support/client.mjs";
 import { assertError } from "../support/gate.mjs";
 import { openPurse, sideBySide } from "../support/purse.mjs";
-import { answers, calls, fails, isBroadcast } from "../support/rpc-proxy.mjs";
+import { answers, calls, isBroadcast } from "../support/rpc-proxy.mjs";
 import { assertSucceeded, leftToday, recordOf, settledAs } from "../support/wallet.mjs";
 
 const PROMPT = /(rebroadcast|cancel|yes)[^\n]*: $/;
@@ -44,9 +44,7 @@ describe("an unsettled transaction", sideBySide, () => {
     const purse = await openPurse(t);
     const server = await purse.serve();
     const earlier = await server.ask("tok_transfer", purse.payment("1"));
-    const restore = purse.proxy.intercept(isBroadcast, fails(-32000, "txpool is full"));
-    assertError(await server.approve("tok_transfer", purse.payment("2")), "OUTCOME_UNKNOWN", "unknown");
-    restore();
+    await purse.crashSending("tok_transfer", purse.payment("2"), { delivered: false });
     assertError(await earlier.answer(YES), "SIGNER_BUSY");
     assert.deepEqual([purse.broadcasts().length, await purse.nonce()], [1, 0]);
   });

@@ -8,7 +8,7 @@ import { IDL } from "@icp-sdk/core/candid";
 import { NO, YES } from "../support/client.mjs";
 import { assertError, sharedReplica } from "../support/gate.mjs";
 import { newPrincipal, startPlay, units } from "../support/play.mjs";
-import { HANG_UP, isCall, isQuery, reads } from "../support/proxy.mjs";
+import { isCall, isQuery, reads } from "../support/proxy.mjs";
 import { scratchFile } from "../support/scratch.mjs";
 import { APPROVE, TRANSFER, assertSucceeded, leftToday, openWallet, recordOf } from "../support/wallet.mjs";
 
@@ -74,7 +74,7 @@ describe("amounts", sideBySide, () => {
     assert.deepEqual([refusal.write.state, await wallet.received()], ["refused", units("4")]);
   });
 
-  test("decimals never come from one node's word", async (t) => {
+  test("a write's decimals are certified", async (t) => {
     const wallet = await openWallet(t, play, { limits: { per_call: "5" } });
     const asksDecimals = ({ method }) => ["icrc1_decimals", "icrc1_metadata"].includes(method);
     const server = await wallet.serve();
@@ -224,7 +224,7 @@ describe("a spend", sideBySide, () => {
   test("is released when the recheck fails", async (t) => {
     const { wallet, server } = await limitedTo(t, { per_day: "5" });
     const { answer } = await server.ask(TRANSFER, wallet.payment("3"));
-    const restore = wallet.proxy.intercept(reads("module_hash"), () => HANG_UP);
+    const restore = wallet.proxy.intercept(reads("module_hash"), () => ({ status: 403, body: "no" }));
     assertError(await answer(YES), "UNREACHABLE");
     restore();
     assert.deepEqual([await leftToday(server), wallet.updates()], ["5 PLAY", []]);

@@ -147,11 +147,11 @@ describe("the same transfer again", sideBySide, () => {
   }
 });
 
-test("a repeat comes before a person with the ledger's consent message", async (t) => {
+test("a repeat comes before a person and is called one", async (t) => {
   const wallet = await openUnattended(t, play);
   const server = await wallet.serve();
   assertSucceeded(await server.call(TRANSFER, wallet.payment("1")));
   const { form, answer } = await server.ask(TRANSFER, wallet.payment("1"));
-  assert.match(form.message, /The canister says:[^]*Amount: 1 PLAY/);
+  assert.match(form.message, /Send 1 PLAY[^]*This same call succeeded/);
   assert.equal((await answer(NO)).error.sent, "no");
 });

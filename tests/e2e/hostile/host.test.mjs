@@ -48,7 +48,7 @@ for (const [peer, wire] of bothChains()) {
     async function closeMidSend(t, style, pipes, afterDelivery) {
       const chain = await wire(t);
       const server = await startRaw(t, chain, { style });
-      interceptOnce(chain.proxy, chain.is.send, (forward) => {
+      chain.proxy.intercept(chain.is.send, (forward) => {
         for (const pipe of pipes) server.child[pipe].destroy();
         return forward().then(afterDelivery);
       });

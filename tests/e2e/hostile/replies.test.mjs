@@ -3,11 +3,12 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 
-import { CROWDED, MALFORMED, OVERSIZED } from "../support/bad-replies.mjs";
+import { BROKEN, CROWDED, MALFORMED, OVERSIZED } from "../support/bad-replies.mjs";
 import { assertJournalled, bothChains, interceptOnce } from "../support/either-chain.mjs";
 import { FREES_AT_ONCE, assertNoGrowth, startRaw } from "../support/raw-client.mjs";
 
 const BAD = Object.entries({ ...OVERSIZED, ...MALFORMED });
+const BAD_OR_BROKEN = [...BAD, ...Object.entries(BROKEN)];
 const BOUNDED = { timeout: 240_000, concurrency: 2 };
 
 /** Runs `attempt` while each request that matches gets `reply`, and expects a refusal with nothing sent. */
@@ -68,7 +69,7 @@ for (const [peer, wire] of bothChains()) {
       test(`whose reply ${stage} is bad gets one write, which the journal has`, async (t) => {
         const chain = await wire(t);
         const server = await startRaw(t, chain);
-        for (const [name, reply] of BAD) {
+        for (const [name, reply] of BAD_OR_BROKEN) {
           const met = arrange(chain, (outgoing) => reply(outgoing, chain.format));
           const answer = await server.approve(...chain.write());
           assert.equal(answer.write?.state, "succeeded", `${name}: ${JSON.stringify(answer)}`);
@@ -76,7 +77,7 @@ for (const [peer, wire] of bothChains()) {
         }
         await server.assertSound();
         const records = await assertJournalled(t, chain);
-        assert.deepEqual(records.map(({ state }) => state), BAD.map(() => "succeeded"));
+        assert.deepEqual(records.map(({ state }) => state), BAD_OR_BROKEN.map(() => "succeeded"));
       });
     }
 
@@ -85,6 +86,10 @@ for (const [peer, wire] of bothChains()) {
       const server = await startRaw(t, chain, { variables: FREES_AT_ONCE });
       const round = async () => {
         for (const bad of BAD) await REFUSED["to a read"](chain, server, bad);
+        // A broken reply is asked for again.
+        for (const reply of Object.values(BROKEN)) {
+          await Promise.all([interceptOnce(chain.proxy, chain.is.read, () => reply), server.result(...chain.read)]);
+        }
       };
       await round();
       const earlier = server.usage();

@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 
 import { getAddress } from "viem/utils";
 
@@ -11,6 +12,7 @@ import { newAddress } from "../support/anvil.mjs";
 import { runOnTerminal } from "../support/command.mjs";
 import { assertMineswapRefused as refused, connectMineswap, openMineswapGate, wireMineswap } from "../support/mineswap-gate.mjs";
 import { PINS, STATE, sharedMineswap, units } from "../support/mineswap.mjs";
+import { afterNextBroadcast } from "../support/mineswap-swaps.mjs";
 import { answers, calls, fails } from "../support/rpc-proxy.mjs";
 
 const mineswap = sharedMineswap();
@@ -113,15 +115,21 @@ describe("the checks before the first signature", () => {
 
 describe("a swap is refused when the owner's state changes before", () => {
   const READS = { first: {}, second: { state: "refused" }, third: { state: "failed", sent: ["approve", "revoke"], spends: [/ ETH$/] } };
-  for (const [position, [read, expected]] of Object.entries(READS).entries()) {
+  for (const [read, expected] of Object.entries(READS)) {
     test(`its ${read} read`, async (t) => {
       const gate = await open(t);
       await gate.result("mineswap_wallet_status");
-      let reads = 0;
-      gate.proxy.intercept(readsOwnerState, async (forward) => {
-        if (reads++ === position) await mineswap.setState("v1.feeCollector", STRANGER);
-        return forward();
-      });
+      const change = () => mineswap.setState("v1.feeCollector", STRANGER);
+      if (read === "first") await change();
+      if (read === "third") afterNextBroadcast(gate, change);
+      if (read === "second") {
+        // A plan that took under two seconds is signed on its own reads, so this one is slowed.
+        let slowed, isPlanned;
+        gate.proxy.intercept(readsOwnerState, async (forward) => {
+          await (isPlanned ? change() : (slowed ??= sleep(2_100).then(() => (isPlanned = true))));
+          return forward();
+        });
+      }
       const { message, sent } = await refused(gate, "ROUTER_STATE_CHANGED", BUY, expected);
       assert.match(message, /v1\.feeCollector/);
       assert.deepEqual([sent, message.includes("Nothing was sent")], expected.sent ? ["yes", false] : ["no", true], message);

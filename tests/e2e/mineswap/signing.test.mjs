@@ -103,6 +103,8 @@ for (const [step, arrives, sent] of [["approve", true, ["approve", "revoke"]], [
     assert.deepEqual(await stepsOf(gate), sent);
     assert.deepEqual(await mineswap.allowancesOf(gate.account.address), {});
     if (!sent.includes("approve")) assert.doesNotMatch(error.message, /was granted/);
+    // What the node dropped could still surface, until the revocation that took its nonce is final.
+    if (!arrives) await mineswap.anvil.rpc("anvil_mine", toHex(70), "0x0");
     await settledAs(gate, write.id, "failed");
   });
 }

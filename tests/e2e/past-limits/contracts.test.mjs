@@ -113,7 +113,7 @@ past("Assets that one transaction touches", async (t, most) => {
   const claim = (count) =>
     gate.proxy.intercept(calls("eth_simulateV1"), async (forward) => {
       const { result } = await forward();
-      result[0].calls[0].logs = times(count, (n) => ({ address, topics: [...topics, word(n)], data: "0x" }));
+      result[0].calls[result[0].calls.length >> 1].logs = times(count, (n) => ({ address, topics: [...topics, word(n)], data: "0x" }));
       return { result };
     });
   claim(most + 1);

@@ -37,7 +37,9 @@ past("The size of all open requests", async (t, most) => {
   const server = await startRaw(t, chain);
   chain.proxy.intercept(() => true, stall);
   const large = () => server.send(callOf(server, ["mirror_total", { padding: "x".repeat(Math.ceil(most / 5)) }]));
-  times(5, large);
+  times(3, large);
+  assert.equal((await server.request("ping")).error, undefined);
+  server.send(callOf(server, ["mirror_total", { padding: Array(Math.ceil((most * 0.4) / 64)).fill(0) }]));
   assert.equal((await server.request("ping")).error?.code, BUSY);
 });
 
@@ -96,7 +98,7 @@ past("Finishing calls after input closes", async (t, most) => {
   assert.ok(performance.now() - closed >= most * 1_000);
 });
 
-past("Large replies of one server arriving at once", async (t, most) => {
+past("Large calls at once", async (t, most) => {
   const chain = await wireContract(t);
   const server = await startRaw(t, chain);
   const balance = await server.result(...chain.read);

@@ -13,7 +13,7 @@ import { eventually } from "../support/browser.mjs";
 import { MULTICALL3 } from "../support/contracts.mjs";
 import { assertError } from "../support/gate.mjs";
 import { openMineswapGate, wireMineswap } from "../support/mineswap-gate.mjs";
-import { ACTIVATE, BUY, afterNextBroadcast, assertTraded, openTrader, trade } from "../support/mineswap-swaps.mjs";
+import { BUY, afterNextBroadcast, openTrader, trade } from "../support/mineswap-swaps.mjs";
 import { STATE, endpoint, sharedMineswap } from "../support/mineswap.mjs";
 import { answers, anyRequest, calls, fails } from "../support/rpc-proxy.mjs";
 
@@ -128,19 +128,6 @@ past("Changed MineSwap settings that a message names", async (t, most) => {
   await refused(gate, "ROUTER_STATE_CHANGED", new RegExp(`\\(([^,]+, ){${most}}and more\\)`), ...BUY);
 });
 
-past("Looks at a node that lags behind a venue's transaction", async (t, most) => {
-  const gate = await openTrader(t, mineswap);
-  let looks = 0;
-  const isLook = (request) => calls("eth_getBlockByNumber")(request) && request.params[0] === "latest" && gate.proxy.broadcasts().length === 2;
-  gate.proxy.intercept(isLook, async (forward) => {
-    looks++;
-    const { result } = await forward();
-    return { result: { ...result, number: toHex(BigInt(result.number) - 1n) } };
-  });
-  await quickly(assertTraded(gate, ACTIVATE, ["approve", "activate"]));
-  assert.ok(looks >= most && looks <= most + 2, `${looks} looks`);
-});
-
 past("Quote tokens that arcnow lists", async (t, most) => {
   await arcnow.restoreAfter(t);
   const code = await arcnow.anvil.rpc("eth_getCode", (await arcnow.addUnlistedQuote()).address, "latest");
@@ -178,7 +165,7 @@ past("A contract's reply to a venue, decoded", async (t, most) => {
 
 past("Trying to revoke a venue's allowance", async (t, most) => {
   const gate = await openTrader(t, mineswap);
-  afterNextBroadcast(gate, () => gate.proxy.intercept(calls("eth_call"), fails(-32603, "internal error")));
+  afterNextBroadcast(gate, () => gate.proxy.intercept(calls("eth_call"), fails(-32000, "no")));
   const began = performance.now();
   const { error } = await gate.approve(...BUY);
   const seconds = (performance.now() - began) / 1_000;

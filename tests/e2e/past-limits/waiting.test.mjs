@@ -9,8 +9,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 import { keccak256 } from "viem/utils";
 
-import { assertAnswers, fakeTime, newClock, outwaitCall, past, quickly, refused } from "../support/limits.mjs";
+import { assertAnswers, fakeTime, newClock, outwaitCall, past, quickly, refused, times } from "../support/limits.mjs";
 import { newAddress, sharedAnvil } from "../support/anvil.mjs";
+import { TOO_MANY, lagging } from "../support/bad-networks.mjs";
 import { browserCommand, decide, eventually, openPageGate, statusOnce } from "../support/browser.mjs";
 import { YES, connect } from "../support/client.mjs";
 import { run } from "../support/command.mjs";
@@ -18,7 +19,7 @@ import { asksConsent, consenting, saying } from "../support/consent.mjs";
 import { openEvmGate } from "../support/evm-gate.mjs";
 import { assertError, openGate, sharedReplica } from "../support/gate.mjs";
 import { listen } from "../support/interception.mjs";
-import { HANG_UP, isCall, isQuery, reads, stall } from "../support/proxy.mjs";
+import { HANG_UP, UNAVAILABLE, isCall, isQuery, reads, stall } from "../support/proxy.mjs";
 import { answers, calls, isBroadcast } from "../support/rpc-proxy.mjs";
 import { scratchEnvironment, scratchFile } from "../support/scratch.mjs";
 import { NOTHING, stub } from "../support/stub.mjs";
@@ -89,18 +90,49 @@ past("The checks before a write", async (t, most) => {
   assert.deepEqual([gate.forms, gate.updates()], [[], []]);
 });
 
+past("Waiting out a throttle", async (t, most) => {
+  const gate = await openChain(t);
+  gate.proxy.intercept(calls("eth_getBalance"), () => TOO_MANY);
+  const answer = await outwaitCall(gate, gate.clock, most, calls("eth_getBalance"), () => gate.call("dev_balance"));
+  assert.match(assertError(answer, "UNREACHABLE").message, /HTTP 429/);
+});
+
+past("Sending a lost request again", async (t, most) => {
+  const gate = await openChain(t);
+  gate.proxy.intercept(calls("eth_getBalance"), () => HANG_UP);
+  assertError(await outwaitCall(gate, gate.clock, most, calls("eth_getBalance"), () => gate.call("dev_balance")), "UNREACHABLE");
+});
+
+past("Waiting for a node to have our last write", async (t, most) => {
+  const gate = await openChain(t);
+  await gate.approve(...payment());
+  lagging(gate.proxy, anvil, ({ method }) => Number(method !== "eth_getTransactionReceipt"));
+  const answer = await outwaitCall(gate, gate.clock, most, calls("eth_getBlockByNumber"), () => gate.call("dev_balance"));
+  assert.match(assertError(answer, "UNREACHABLE").message, /is behind/);
+});
+
+past("Waiting out those after a yes", async (t, most) => {
+  const gate = await openChain(t);
+  const { answer } = await gate.ask(...payment());
+  gate.proxy.intercept(everything, () => UNAVAILABLE);
+  assertError(await outwaitCall(gate, gate.clock, most, everything, () => answer(YES)), "UNREACHABLE");
+  assert.deepEqual(gate.proxy.broadcasts(), []);
+});
+
 past("The check of a canister's code after a yes", async (t, most) => {
   const gate = await openCanister(t);
-  const { answer } = await gate.ask("app_put");
-  assert.match(assertError(await gate.stalling(reads("module_hash"), most, () => answer(YES)), "UNREACHABLE").message, /in time/);
-  assert.deepEqual(gate.updates(), []);
+  const restore = new AbortController();
+  const { answer } = await gate.ask("app_put", {}, { onprogress: ({ message }) => /Waiting for the network/.test(message) && restore.abort() });
+  gate.proxy.intercept((request) => reads("module_hash")(request) && !restore.signal.aborted, stall);
+  const { write } = await outwaitCall(gate, gate.clock, most, reads("module_hash"), () => answer(YES));
+  assert.deepEqual([write.state, gate.updates().length], ["succeeded", 1]);
 });
 
 past("One request about an update", async (t, most) => {
   const gate = await openCanister(t);
-  const first = (request) => isCall(request) && gate.proxy.requests.filter(isCall).length === 1;
-  assert.equal((await gate.stalling(first, most, () => gate.approve("app_put"))).write.state, "succeeded");
-  assert.deepEqual([gate.proxy.requests.filter(isCall).length, gate.updates().length], [2, 1]);
+  const beforeAPoll = (request) => isCall(request) && !gate.proxy.requests.some(reads("request_status"));
+  assert.equal((await gate.stalling(beforeAPoll, most, () => gate.approve("app_put"))).write.state, "succeeded");
+  assert.equal(gate.updates().length, 1);
 });
 
 past("An update", async (t, most) => {
@@ -111,8 +143,8 @@ past("An update", async (t, most) => {
 });
 
 /** The node takes each transaction, and mines none. */
-async function openUnmined(t) {
-  const gate = await openChain(t);
+async function openUnmined(t, options) {
+  const gate = await openChain(t, options);
   gate.proxy.intercept(isBroadcast, (_, { params }) => answers(keccak256(params[0]))());
   return gate;
 }
@@ -123,16 +155,17 @@ past("A transaction being mined", async (t, most) => {
   assert.match(assertError(answer, "OUTCOME_UNKNOWN", "unknown").message, /three minutes/);
 });
 
-past("A signer's earlier transaction", async (t, most) => {
-  const gate = await openUnmined(t);
-  const { answer } = await gate.ask(...payment());
-  const polled = gate.proxy.next(calls("eth_getTransactionReceipt"));
-  const first = gate.approve(...payment());
-  await polled;
-  assertError(await gate.clock.outwait(most, { start: () => answer(YES), begun: sleep(1_000), wake: () => gate.tools() }), "SIGNER_BUSY");
-  assert.equal(gate.proxy.broadcasts().length, 1);
-  await anvil.rpc("eth_sendRawTransaction", gate.proxy.broadcasts()[0]);
-  assert.equal((await first).write.state, "succeeded");
+past("A signer's writes in the queue", async (t, most) => {
+  const to = newAddress();
+  const gate = await openUnmined(t, { chain: { approval: "within-limits", limits: { per_call: "1", per_day: "99", recipients: [to] } } });
+  const calling = new AbortController();
+  const pay = (at) => gate.call("dev_send", { to, value: `0.${at + 100} ETH` }, { signal: calling.signal });
+  const writes = times(most + 1, pay);
+  assert.match(assertError(await Promise.race(writes), "SIGNER_BUSY").message, /queued already/);
+  await eventually("the first write", () => gate.proxy.broadcasts().length);
+  calling.abort();
+  assert.deepEqual([(await Promise.allSettled(writes)).filter(({ value }) => value).length, gate.proxy.broadcasts().length], [1, 1]);
+  await gate.kill();
 });
 
 past("A call that is approved on the page", async (t, most) => {
@@ -200,24 +233,23 @@ past("A background check of a target", async (t, most) => {
   let restore;
   const beforeStart = (proxy) => (restore = proxy.intercept(everything, stall));
   const gate = await openGate(t, replica, { canisters: { app: await replica.manager.deploy(APP) }, env: clock.env, beforeStart });
-  const start = async () => {
-    gate.tools();
-    await gate.proxy.next(everything).then(restore);
-    return gate.toolsChanged();
-  };
-  await outwaitCall(gate, clock, most, everything, start);
+  const start = () => (gate.tools(), gate.toolsChanged());
+  // Until the limit has passed, the request's copies are stalled too.
+  let wakes = 0;
+  const wake = () => (++wakes === 3 && restore(), gate.call("whoami", { unknown: 1 }));
+  await clock.outwait(most, { start, begun: gate.proxy.next(everything), wake });
   assert.ok((await gate.toolNames()).includes("app_get"));
 });
 
 past("A consent message", async (t, most) => {
   const gate = await openCanister(t, consenting(saying("Hello")));
-  assert.doesNotMatch((await gate.stalling(asksConsent, most, () => gate.round("app_post", { note: "" }))).form.message, /Hello/);
+  assert.match((await gate.stalling(asksConsent, most, () => gate.round("app_post", { note: "" }))).form.message, /did not arrive/);
 });
 
 past("A ledger's symbol for a read", async (t, most) => {
   const gate = await openCanister(t, stubLedger());
   const answer = await gate.stalling(({ method }) => method === "icrc1_symbol", most, () => gate.call("app_icrc1_fee"));
-  assert.deepEqual([answer.result, answer.formatted], ["10000", undefined]);
+  assert.deepEqual([answer.result, answer.formatted, answer.warnings.length], ["10000", undefined, 1]);
 });
 
 past("A signer's balance in `whoami`", async (t, most) => {
@@ -229,7 +261,7 @@ past("A target's limits in `whoami`", async (t, most) => {
   const [clock, id] = [newClock(t), await replica.manager.deploy(stubLedger())];
   const config = scratchFile(t, "config.toml", `[canisters.ledger]\nid = "${id}"\nlimits = { per_day = "1" }`);
   const gate = timed(await openGate(t, replica, { canisters: {}, extra: ["--config", config], env: clock.env }), clock);
-  const { targets } = await gate.stalling(isCall, most, () => gate.result("whoami"));
+  const { targets } = await gate.stalling(isQuery, most, () => gate.result("whoami"));
   assert.match(targets[0].limits.error.message, /did not answer in time/);
 });
 

@@ -76,7 +76,7 @@ export class Anvil {
     const options = ["--host", "127.0.0.1", ...defaults.flat(), ...args];
     const child = spawn(foundryTool("anvil"), options, { stdio: ["ignore", "pipe", "inherit"] });
     const kill = () => child.kill("SIGKILL");
-    process.once("exit", kill);
+    process.setMaxListeners(0).once("exit", kill);
     const exited = once(child, "exit").finally(() => process.off("exit", kill));
     this.stop = async () => {
       kill();

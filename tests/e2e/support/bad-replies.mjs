@@ -35,11 +35,15 @@ export const OVERSIZED = {
   "an endless error page": flood("HTTP/1.1 500 Oops\r\n\r\n", FILLER),
 };
 
-export const MALFORMED = {
+/** Those that break HTTP itself, which is how a lost reply looks. */
+export const BROKEN = {
   "an endless header": flood(`${OK}x: `, FILLER),
   "no HTTP": bytes("\u0000\u001b[2J\r\n\r\n"),
   "a body cut short": bytes(`${OK}content-length: 100\r\n\r\n{`),
   "a chunk of an impossible size": bytes(`${CHUNKED}${"f".repeat(40)}\r\n`),
+};
+
+export const MALFORMED = {
   "an empty body": either(""),
   "noise": either(hex("ff00fe1b5b324ac328")),
   "a gzip bomb": either(BOMB, { "content-encoding": "gzip" }),

@@ -144,7 +144,7 @@ class Session {
       this.forms.push(form);
       const waiting = this.#awaitingForm.shift();
       if (waiting) waiting(form);
-      else fail(new Error("the test expected no form"));
+      else fail(new Error(`the test expected no form, and got: ${form.message}`));
     });
   }
 }

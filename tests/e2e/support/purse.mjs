@@ -154,13 +154,13 @@ class Purse {
     }
   }
 
-  /** Keeps the next broadcast from being answered. Resolves to its `hash`, and `deliver` to send it on late. */
-  catchBroadcast({ delivered }) {
+  /** Keeps the next broadcast, or `all` until `restore`, from being answered. Resolves to its `hash`, and `deliver` to send it on late. */
+  catchBroadcast({ delivered, all = false }) {
     return new Promise((caught) => {
       const restore = this.proxy.intercept(isBroadcast, async (forward, { params: [raw] }) => {
-        restore();
+        if (!all) restore();
         if (delivered) await forward();
-        caught({ hash: keccak256(raw), deliver: forward });
+        caught({ hash: keccak256(raw), deliver: forward, restore });
         return stall();
       });
     });
@@ -169,11 +169,12 @@ class Purse {
   /** Approves a call in a new server, and kills that server while the broadcast is out. Also gives the write's `id`. */
   async crashSending(tool, args, { delivered }) {
     const server = await this.serve();
-    const caught = this.catchBroadcast({ delivered });
+    const caught = this.catchBroadcast({ delivered, all: true });
     const answered = server.approve(tool, args).then((answer) => assert.fail(JSON.stringify(answer)));
     const broadcast = await Promise.race([caught, answered]);
     const [{ id }] = await this.history();
     await server.kill();
+    broadcast.restore();
     return { ...broadcast, id };
   }
 

@@ -8,6 +8,8 @@ import { HANG_UP } from "./proxy.mjs";
 import { loopback } from "./sandbox.mjs";
 
 export const calls = (name) => ({ method }) => method === name;
+/** What `doctor` broadcasts to learn whether a node takes transactions. It is none. */
+const DOCTORS_PROBE = "0x";
 export const isBroadcast = calls("eth_sendRawTransaction");
 export const anyRequest = () => true;
 
@@ -16,15 +18,15 @@ export const answers = (result) => () => ({ result });
 export const fails = (code, message, data) => () => ({ error: { code, message, data } });
 
 /**
- * Each request is recorded as `{ method, params, path }`, those of a batch one by one.
+ * Each request is recorded as `{ method, params, path, authorization }`, those of a batch one by one.
  * An interceptor gives `{ result }`, `{ error }`, a raw `{ status, body, headers }`, `HANG_UP`, or a function
  * that writes the response itself.
  */
 export async function startRpcProxy(t, node) {
   const { pass, controls } = interception();
 
-  async function answer({ id, method, params = [] }, path) {
-    const request = { method, params, path };
+  async function answer({ id, method, params = [] }, { url: path, headers: { authorization } }) {
+    const request = { method, params, path, authorization };
     const forward = (changes) => postRpc(loopback(node.url), { jsonrpc: "2.0", id, method, params, ...changes });
     const reply = await pass(request, forward);
     return reply === HANG_UP || typeof reply === "function" || reply.status ? reply : { jsonrpc: "2.0", id, ...reply };
@@ -32,7 +34,7 @@ export async function startRpcProxy(t, node) {
 
   const url = await listen(t, async (incoming, outgoing) => {
     const body = await json(incoming);
-    const replies = await Promise.all([body].flat().map((request) => answer(request, incoming.url)));
+    const replies = await Promise.all([body].flat().map((request) => answer(request, incoming)));
     if (replies.includes(HANG_UP)) return outgoing.destroy();
     if (typeof replies[0] === "function") return replies[0](outgoing);
 
@@ -46,6 +48,6 @@ export async function startRpcProxy(t, node) {
     ...controls,
 
     /** The distinct signed transactions, in hex. The same bytes sent again are the same transaction. */
-    broadcasts: () => [...new Set(controls.requests.filter(isBroadcast).map(({ params }) => params[0]))],
+    broadcasts: () => [...new Set(controls.requests.filter(isBroadcast).map(({ params }) => params[0]))].filter((raw) => raw !== DOCTORS_PROBE),
   };
 }

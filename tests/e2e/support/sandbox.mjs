@@ -54,6 +54,13 @@ export async function startSandbox(args = []) {
       return BigInt((await response.json()).time);
     },
 
+    /** Keeps each new call at `status`. Without one, lets them all run to their end. */
+    async holdCalls(status = null) {
+      const post = { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify({ status }) };
+      const response = await fetch(`${url}/sandbox/hold-calls`, post);
+      if (!response.ok) throw new Error(`calls are not held: ${await response.text()}`);
+    },
+
     /** Resolves to the exit status. */
     async stop(signal = "SIGTERM") {
       child.kill(signal);

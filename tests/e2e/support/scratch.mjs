@@ -11,7 +11,13 @@ export function scratchFolder(t) {
   const keepJournals = watchFolder(folder, t.name);
   t.after(() => {
     keepJournals();
-    rmSync(folder, { recursive: true, force: true });
+    const remove = () => rmSync(folder, { recursive: true, force: true });
+    // A server may still be writing there, and a hook that throws would skip the one that stops it.
+    try {
+      remove();
+    } catch {
+      process.once("exit", remove);
+    }
   });
   return folder;
 }

@@ -13,18 +13,19 @@ export const NOTHING = IDL.encode([], []);
 export const text = (value) => IDL.encode([IDL.Text], [value]);
 
 /** `queries` and `updates` map each method's name to its reply. Without `candid` there is no metadata. */
-export function stub({ candid, visibility = "public", queries = {}, updates = {} }) {
+export function stub({ candid, visibility = "public", queries = {}, updates = {}, acceptsUpdates = true }) {
   const methods = [
     ...Object.entries(queries).map(([method, reply]) => ({ exported: `canister_query ${method}`, reply })),
     ...Object.entries(updates).map(([method, reply]) => ({ exported: `canister_update ${method}`, reply })),
   ];
+  if (!acceptsUpdates) methods.push({ exported: "canister_inspect_message", reply: Buffer.alloc(0) });
   const data = Buffer.concat(methods.map(({ reply }) => reply));
 
   let offset = 0;
-  const bodies = methods.map(({ reply: { length } }) => {
+  const bodies = methods.map(({ exported, reply: { length } }) => {
     const code = [I32_CONST, signed(offset), I32_CONST, signed(length), CALL, APPEND, CALL, REPLY, END];
     offset += length;
-    return sized([list([]), code]);
+    return sized([list([]), exported === "canister_inspect_message" ? [END] : code]);
   });
 
   const sections = [

@@ -124,7 +124,7 @@ for (const [name, share] of Object.entries(VENUES)) {
     });
 
     for (const [how, failure] of [["hangs up", () => HANG_UP], ["answers with errors", fails(-32603, "internal error")]]) {
-      test(`a trade that fails because the node ${how} for a second leaves no allowance`, async (t) => {
+      test(`a trade outlasts a node that ${how} for a second, and leaves no allowance`, async (t) => {
         const { gate, call, hasAllowance } = await open(t);
         afterNextBroadcast(gate, () => {
           const begin = gate.proxy.intercept(calls("eth_call"), () => {
@@ -133,8 +133,7 @@ for (const [name, share] of Object.entries(VENUES)) {
             return failure();
           });
         });
-        const { error } = await gate.approve(...call);
-        assert.match(error.message, /allowance was granted and is now zero/);
+        assert.equal((await gate.approve(...call)).write.state, "succeeded");
         assert.deepEqual([gate.proxy.broadcasts().length, await hasAllowance()], [2, false]);
       });
     }

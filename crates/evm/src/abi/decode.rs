@@ -1,5 +1,4 @@
-//! ABI bytes to values. Padding must be clean and no byte may be read twice, so a reply is never
-//! taken for something that it is not, and never grows.
+//! ABI bytes to values. No byte may be read twice, so nothing grows, and a word must fit its type.
 
 use alloy_primitives::{Address, U256};
 use chaingate_core::json::MAX_VALUES;
@@ -10,24 +9,31 @@ use super::error::DecodeError;
 use super::types::{Param, Type};
 
 const WORD: usize = 32;
-/// Old Vyper forwarders pad every reply with zeros to this length.
+/// Old Vyper forwarders give this much of their memory as every reply.
 const FORWARDER_REPLY_BYTES: usize = 4_096;
 
 type Decoded<T> = Result<T, DecodeError>;
 
+/// Only bytes that are exactly these values.
 pub fn decode(params: &[Param], bytes: &[u8]) -> Decoded<Vec<Value>> {
-    let mut reader = Reader {
-        bytes,
-        unread: bytes.len(),
-        end: 0,
-        values: 0,
-    };
-    let values = reader.sequence(params.iter().map(|param| &param.ty), &mut 0)?;
-    match &bytes[reader.end..] {
-        [] => Ok(values),
-        rest if bytes.len() == FORWARDER_REPLY_BYTES && is_zero(rest) => Ok(values),
+    match Reader::read(params, bytes, false)? {
+        (values, []) => Ok(values),
         _ => Err(DecodeError::Long),
     }
+}
+
+/// As contracts really answer. Also gives how many bytes followed the values and may have meant something.
+pub fn decode_reply(params: &[Param], bytes: &[u8]) -> Decoded<(Vec<Value>, usize)> {
+    // The first tokens gave their name and symbol as a `bytes32`.
+    if let [only] = params
+        && (&only.ty, bytes.len()) == (&Type::String, WORD)
+    {
+        let text = String::from_utf8_lossy(bytes);
+        return Ok((vec![Value::Text(text.trim_end_matches('\0').into())], 0));
+    }
+    let (values, rest) = Reader::read(params, bytes, true)?;
+    let is_padding = is_zero(rest) || bytes.len() == FORWARDER_REPLY_BYTES;
+    Ok((values, if is_padding { 0 } else { rest.len() }))
 }
 
 struct Reader<'a> {
@@ -38,9 +44,28 @@ struct Reader<'a> {
     end: usize,
     /// Counted, because a word inside nested tuples or fixed arrays is a value for each.
     values: usize,
+    /// Old compilers left the padding of text and bytes out, or left rubbish in it.
+    is_lenient: bool,
 }
 
 impl<'a> Reader<'a> {
+    /// Also gives what follows the values.
+    fn read(
+        params: &[Param],
+        bytes: &'a [u8],
+        is_lenient: bool,
+    ) -> Decoded<(Vec<Value>, &'a [u8])> {
+        let mut reader = Self {
+            bytes,
+            unread: bytes.len(),
+            end: 0,
+            values: 0,
+            is_lenient,
+        };
+        let values = reader.sequence(params.iter().map(|param| &param.ty), &mut 0)?;
+        Ok((values, &bytes[reader.end..]))
+    }
+
     fn take(&mut self, at: &mut usize, length: usize) -> Decoded<&'a [u8]> {
         let end = at
             .checked_add(length)
@@ -94,9 +119,13 @@ impl<'a> Reader<'a> {
             Type::Function => Value::Bytes(self.padded(at, 24)?.to_vec()),
             Type::Bytes | Type::String => {
                 let length = self.size(at)?;
-                let bytes = self.padded(at, length)?.to_vec();
+                let bytes = match self.is_lenient {
+                    true => self.loosely_padded(at, length)?.to_vec(),
+                    false => self.padded(at, length)?.to_vec(),
+                };
                 match ty {
                     Type::Bytes => Value::Bytes(bytes),
+                    _ if self.is_lenient => Value::Text(String::from_utf8_lossy(&bytes).into()),
                     _ => Value::Text(bytes.try_into().map_err(|_| DecodeError::NotUtf8)?),
                 }
             }
@@ -123,6 +152,12 @@ impl<'a> Reader<'a> {
         let extension = if signed && low[0] >= 0x80 { 0xff } else { 0 };
         let is_extended = high.iter().all(|byte| *byte == extension);
         is_extended.then_some(low).ok_or(DecodeError::Range)
+    }
+
+    fn loosely_padded(&mut self, at: &mut usize, length: usize) -> Decoded<&'a [u8]> {
+        let left = self.bytes.len().saturating_sub(*at);
+        let taken = length.next_multiple_of(WORD).min(left).max(length);
+        Ok(&self.take(at, taken)?[..length])
     }
 
     fn padded(&mut self, at: &mut usize, length: usize) -> Decoded<&'a [u8]> {

@@ -18,10 +18,7 @@ pub fn parse<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<Parsed> {
         let code = line.split("//").next().unwrap_or(line).trim();
         code.trim_end_matches([',', ';']).trim_matches(['"', '\''])
     };
-    let mut parser = Parser {
-        structs: HashMap::new(),
-        params: Cell::new(0),
-    };
+    let mut parser = Parser::default();
     let mut declarations = Vec::new();
     for line in lines.map(code).filter(|line| !line.is_empty()) {
         match line
@@ -41,6 +38,12 @@ pub fn parse<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<Parsed> {
     entries.take(super::MAX_ENTRIES + 1).collect()
 }
 
+/// One type, such as `(address,uint256)[2]`.
+pub fn parse_type(text: &str) -> Result<Type, EntryError> {
+    Ok(Parser::default().param(text, 0)?.ty)
+}
+
+#[derive(Default)]
 struct Parser<'a> {
     /// Each struct's members, as written.
     structs: HashMap<&'a str, &'a str>,

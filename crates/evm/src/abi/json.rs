@@ -64,7 +64,11 @@ fn params(json: &Json) -> Result<Vec<Param>, EntryError> {
         let written = json["type"].as_str().ok_or(EntryError::NoType)?;
         let is_tuple = written.split('[').next() == Some("tuple");
         let members = is_tuple.then(|| params(&json["components"])).transpose()?;
-        let ty = Type::parse(written, members)?;
+        // Some tools write a tuple as its signature does.
+        let ty = match written.starts_with('(') || written.starts_with("tuple(") {
+            true => human::parse_type(written)?,
+            false => Type::parse(written, members)?,
+        };
         Ok(Param::new(name_of(json), ty, json["indexed"] == true))
     };
     match json {

@@ -13,9 +13,12 @@ use super::types::{Entry, Kind, Param, Type};
 #[serde(rename_all = "camelCase")]
 pub struct Log {
     pub address: Address,
+    #[serde(default)]
     pub topics: Vec<B256>,
+    #[serde(default)]
     pub data: Bytes,
     pub block_number: Option<U64>,
+    pub block_timestamp: Option<U64>,
     pub transaction_hash: Option<B256>,
     pub log_index: Option<U64>,
     #[serde(default)]

@@ -23,12 +23,12 @@ use std::path::PathBuf;
 use alloy_primitives::{B256, keccak256};
 use chaingate_core::{Code, Error, Result, file, untrusted};
 
-pub use decode::decode;
+pub use decode::{decode, decode_reply};
 pub use encode::{encode, topic};
 pub use log::Log;
 pub use methods::{ADDRESS, Arena, read_address};
 pub use text::show_arguments;
-pub use types::{Entry, Kind, Param, Type};
+pub use types::{Entry, Kind, Mutability, Param, Type};
 
 const MAX_ABI_BYTES: usize = 16 * 1024 * 1024;
 const MAX_ENTRIES: usize = 5_000;

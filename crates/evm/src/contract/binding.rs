@@ -6,7 +6,7 @@ use alloy_primitives::{Bytes, U256};
 use async_trait::async_trait;
 use chaingate_core::shape::{ShapeId, Value};
 use chaingate_core::{Code, Error, Json, JsonObject, Reply, Result, Trust, untrusted};
-use chaingate_guard::{CallId, Guard};
+use chaingate_guard::{CallId, Guard, Proposal};
 use chaingate_target::{
     AMOUNT_HELP, CONFIRM_AFTER, Effect, EventQuery, Interface, KnownUnit, Method, Prepared, Report,
 };
@@ -18,9 +18,12 @@ use super::listing::Listing;
 use super::native::{VALUE_HELP, refuse_certified, wei};
 use super::proxy::no_contract;
 use crate::Pin;
-use crate::abi::{Abi, AbiSource, Entry, decode, encode};
+use crate::abi::Mutability;
+use crate::abi::{Abi, AbiSource, Entry, Kind, decode, decode_reply, encode};
+use crate::plan::ahead::with_reads_ahead;
 use crate::plan::prepare;
 use crate::plan::quote::{Call, Pinned};
+use crate::rpc::snapshot::Snapshot;
 
 /// ERC-20's writes, whose last parameter is an amount.
 const AMOUNT_WRITES: [&str; 5] = [
@@ -112,10 +115,36 @@ impl Binding {
         })
     }
 
+    async fn plan(&self, method: &Method, arguments: &JsonObject) -> Result<Proposal> {
+        let Listing { settings, chain } = &*self.listing;
+        let (pinned, function) = (self.pinned().await?, self.function(method)?);
+        let (value, data) = self.encode_call(function, &method.read_arguments(arguments)?)?;
+        let shown = decode(&function.inputs, &data[4..]).map_err(Error::internal)?;
+        let is_last = |at, _: &str| at + 1 == function.inputs.len();
+        let spelled = method.params.given(&method.shapes, arguments, is_last);
+        let name = untrusted::literal(&function.name);
+        let call = Call {
+            to: settings.address,
+            value,
+            data,
+            method: function.signature(),
+            headline: format!("Call {name} on {}", settings.name),
+            arguments: crate::abi::show_arguments(&function.inputs, &shown),
+            spelled: spelled.zip(pinned.pin.unit.clone()),
+            within_limits: settings.within_limits,
+            contract: Some(pinned),
+        };
+        prepare::plan(chain, call).await
+    }
+
     /// The contract is looked at once a minute, which also tells a token's unit.
     async fn pin_warning(&self) -> Option<String> {
-        let mut observed = self.observed.lock().await;
-        if !matches!(*observed, Some((_, seen)) if seen.elapsed() <= CONFIRM_AFTER) {
+        let (asked, mut observed) = (Instant::now(), self.observed.lock().await);
+        let stands = |(pin, seen): &(Result<Pin>, Instant)| match pin {
+            Err(error) if error.is_transient => *seen > asked,
+            _ => seen.elapsed() <= CONFIRM_AFTER,
+        };
+        if !observed.as_ref().is_some_and(stands) {
             *observed = Some((self.observe().await.map(|(pin, _)| pin), Instant::now()));
         }
         match &observed.as_ref()?.0 {
@@ -124,7 +153,8 @@ impl Binding {
         }
     }
 
-    async fn call(&self, function: &Entry, arguments: &[Value]) -> Result<Value> {
+    /// `None` for a write that returns nothing, as some tokens' do whatever their ABI says.
+    async fn call(&self, function: &Entry, arguments: &[Value]) -> Result<Option<(Value, usize)>> {
         let Listing { settings, chain } = &*self.listing;
         let (value, data) = self.encode_call(function, arguments)?;
         let mut call = json!({"to": settings.address, "data": data, "value": value});
@@ -139,13 +169,16 @@ impl Binding {
         if reply.is_empty() && chain.code(settings.address).await?.is_empty() {
             return Err(no_contract().about(&self.listing));
         }
-        let mut values = decode(&function.outputs, &reply).map_err(|fault| {
+        if reply.is_empty() && function.kind != Kind::Function(Mutability::View) {
+            return Ok(None);
+        }
+        let (mut values, unread) = decode_reply(&function.outputs, &reply).map_err(|fault| {
             let message = format!("the reply of {} does not fit the ABI: {fault}. Check that the ABI is this contract's.", function.name);
             Error::new(Code::InterfaceUnavailable, message).about(&self.listing)
         })?;
         match values.len() {
-            0 | 1 => Ok(values.pop().unwrap_or(Value::Null)),
-            _ => Ok(Value::List(values)),
+            0 | 1 => Ok(Some((values.pop().unwrap_or(Value::Null), unread))),
+            _ => Ok(Some((Value::List(values), unread))),
         }
     }
 }
@@ -203,8 +236,15 @@ impl Interface for Binding {
             self.pin_warning().await;
         }
         let (function, arguments) = (self.function(method)?, method.read_arguments(arguments)?);
-        let (value, warning) = tokio::join!(self.call(function, &arguments), self.pin_warning());
-        let result = method.answer(&value?)?;
+        let both = async { tokio::join!(self.call(function, &arguments), self.pin_warning()) };
+        let (returned, warning) = Snapshot::default().run(both).await;
+        let (result, unread) = match returned? {
+            Some((value, unread)) => (method.answer(&value)?, unread),
+            None => (Json::Null, 0),
+        };
+        let longer = (unread > 0).then(|| {
+            format!("The reply has {unread} more bytes than the ABI says. Check that the ABI is this contract's.")
+        });
         let simulated = (method.effect == Effect::Write).then(|| {
             "This is a write function. It was only simulated, and nothing was sent.".to_owned()
         });
@@ -214,7 +254,7 @@ impl Interface for Binding {
             formatted: unit.and_then(|unit| Some(unit.format(&result.as_str()?.parse().ok()?))),
             result,
             trust: Some(Trust::Rpc),
-            warnings: simulated.into_iter().chain(warning).collect(),
+            warnings: [simulated, longer, warning].into_iter().flatten().collect(),
         })
     }
 
@@ -253,23 +293,15 @@ impl Interface for Binding {
         if !settings.methods.admits(&method.name) {
             return Err(settings.methods.refusal(&method.name).about(&self.listing));
         }
-        let (pinned, function) = (self.pinned().await?, self.function(method)?);
-        let (value, data) = self.encode_call(function, &method.read_arguments(arguments)?)?;
-        let shown = decode(&function.inputs, &data[4..]).map_err(Error::internal)?;
-        let is_last = |at, _: &str| at + 1 == function.inputs.len();
-        let spelled = method.params.given(&method.shapes, arguments, is_last);
-        let name = untrusted::literal(&function.name);
-        let call = Call {
-            to: settings.address,
-            value,
-            data,
-            method: function.signature(),
-            headline: format!("Call {name} on {}", settings.name),
-            arguments: crate::abi::show_arguments(&function.inputs, &shown),
-            spelled: spelled.zip(pinned.pin.unit.clone()),
-            within_limits: settings.within_limits,
-            contract: Some(pinned),
+        let guess = || {
+            let values = method.read_arguments(arguments).ok()?;
+            let (value, data) = self
+                .encode_call(self.function(method).ok()?, &values)
+                .ok()?;
+            Some((settings.address, value, data))
         };
-        prepare::plan(chain, call).await.map(Into::into)
+        let plan = self.plan(method, arguments);
+        let planned = with_reads_ahead(chain, guess(), settings.within_limits, plan);
+        planned.await.map(Into::into)
     }
 }

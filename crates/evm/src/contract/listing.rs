@@ -48,14 +48,13 @@ impl Listing {
         let (chain, id) = (&self.chain, now.chain_id);
         let needs_none = chain.waives_approval(id)
             || (self.settings.is_of_project && chain.settings.is_development(id));
-        let mut verdict = match needs_none {
-            true => Ok(()),
-            false => Err(unpinned("list it in a config file and run `chaingate pin`")),
-        };
+        let mut verdict = Err(unpinned("list it in a config file and run `chaingate pin`"));
+        let mut has_a_pin = false;
         for rules in self.rules(id) {
             let own = match rules.current_pin()? {
                 None => Err(unpinned(&format!("run `{}`", rules.pin_command))),
                 Some(pin) => {
+                    has_a_pin = true;
                     let same_abi = Pin {
                         abi_hash: pin.abi_hash,
                         ..now.clone()
@@ -67,7 +66,10 @@ impl Listing {
             };
             verdict = verdict.or(own);
         }
-        verdict.map_err(|error| error.about(self))
+        match needs_none && !has_a_pin {
+            true => Ok(()),
+            false => verdict.map_err(|error| error.about(self)),
+        }
     }
 }
 

@@ -12,6 +12,7 @@ use chaingate_target::{Effect, Interface, KnownUnit, Method, Prepared, Target};
 
 use crate::abi::{ADDRESS, Arena, Type};
 use crate::asset::Asset;
+use crate::plan::ahead::with_reads_ahead;
 use crate::plan::quote::Call;
 use crate::plan::{prepare, spends};
 use crate::rpc::chain::{Chain, network};
@@ -161,7 +162,10 @@ impl Interface for Coin {
             within_limits: self.chain.settings.within_limits,
             contract: None,
         };
-        prepare::plan(&self.chain, call).await.map(Into::into)
+        let (guess, unasked) = (Some((to, value, Bytes::new())), call.within_limits);
+        let plan = prepare::plan(&self.chain, call);
+        let planned = with_reads_ahead(&self.chain, guess, unasked, plan);
+        planned.await.map(Into::into)
     }
 }
 

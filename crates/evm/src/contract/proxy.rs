@@ -1,12 +1,16 @@
 //! Finding the code behind a proxy, whose own code an upgrade leaves as it was.
 
-use alloy_primitives::{Address, B256, U256, b256, hex, keccak256};
-use chaingate_core::{Code, Error, Result};
+use std::sync::Arc;
+
+use alloy_primitives::{Address, B256, Bytes, U256, b256, hex, keccak256};
+use chaingate_core::{Code, Error, Result, lock};
 use futures_util::future::try_join_all;
 use serde_json::json;
 
 use crate::Implementation;
+use crate::pin::CodeIdentity;
 use crate::rpc::chain::Chain;
+use crate::rpc::known::Pointer;
 use crate::words::address_in;
 
 const MAX_IMPLEMENTATIONS: usize = 16;
@@ -48,14 +52,6 @@ const MASTER_COPY: [u8; 4] = hex!("a619486e");
 const PROXIABLE_UUID: [u8; 4] = hex!("52d1902d");
 const FACET_ADDRESS: [u8; 4] = hex!("cdffacc6");
 
-#[derive(Debug)]
-pub struct CodeIdentity {
-    pub code_hash: B256,
-    pub implementations: Vec<Implementation>,
-    /// What these do not cover, if that shows.
-    pub caveat: Option<&'static str>,
-}
-
 /// Whose code runs when `address` is called: the last behind any proxies, or else its own.
 pub async fn logic_behind(chain: &Chain, address: Address) -> Result<Address> {
     let identity = identify(chain, address).await?.ok_or_else(no_contract)?;
@@ -66,111 +62,147 @@ pub async fn logic_behind(chain: &Chain, address: Address) -> Result<Address> {
         .map_or(address, |it| it.address))
 }
 
-/// `None` if there is no code at `root`.
+/// `None` if there is no code at `root`. After the first time it takes one round trip, and reads only what can change.
 pub async fn identify(chain: &Chain, root: Address) -> Result<Option<CodeIdentity>> {
-    let code = chain.code(root).await?;
-    if code.is_empty() {
-        return Ok(None);
+    let known = lock(&chain.known.code).get(&root).cloned();
+    if let Some((identity, pointers)) = known.as_deref() {
+        let now = try_join_all(pointers.iter().map(|it| read(chain, it.0))).await?;
+        if now.iter().eq(pointers.iter().map(|it| &it.1)) {
+            return Ok(Some(identity.clone()));
+        }
     }
-    let mut pending = links(chain, root, &code).await?;
-    let mut delegates = delegates_calls(&code);
-    let mut unexplained = delegates && pending.is_empty();
-    let mut implementations: Vec<Implementation> = Vec::new();
-    while let Some((kind, address)) = pending.pop() {
-        if implementations
-            .iter()
-            .any(|known| known.address == address && known.kind == kind)
-        {
-            continue;
+    let pointers = Vec::new();
+    let mut walk = Walk { chain, pointers };
+    let identity = walk.from(root).await?;
+    if let Some(identity) = identity.clone() {
+        lock(&chain.known.code).insert(root, Arc::new((identity, walk.pointers)));
+    }
+    Ok(identity)
+}
+
+async fn read(chain: &Chain, pointer: Pointer) -> Result<B256> {
+    Ok(match pointer {
+        Pointer::CodeHash(address) => keccak256(chain.code(address).await?),
+        Pointer::Slot(address, slot) => {
+            let params = json!([address, slot, "latest"]);
+            chain.ask::<U256>("eth_getStorageAt", params).await?.into()
         }
-        if implementations.len() == MAX_IMPLEMENTATIONS {
-            let message = format!(
-                "it passes through over {MAX_IMPLEMENTATIONS} proxies, so it cannot be pinned."
-            );
-            return Err(Error::new(Code::LimitExceeded, message));
+        Pointer::Getter(address, selector) => word(chain, address, selector.into()).await?,
+    })
+}
+
+/// Zero unless the call returns exactly one.
+async fn word(chain: &Chain, contract: Address, data: Vec<u8>) -> Result<B256> {
+    let reply = chain.probe(contract, data).await?.unwrap_or_default();
+    Ok(B256::try_from(&reply[..]).unwrap_or_default())
+}
+
+fn pointee(word: B256) -> Option<Address> {
+    address_in(word).filter(|address| !address.is_zero())
+}
+
+struct Walk<'a> {
+    chain: &'a Chain,
+    /// What was read that could change which code runs.
+    pointers: Vec<(Pointer, B256)>,
+}
+
+impl Walk<'_> {
+    async fn from(&mut self, root: Address) -> Result<Option<CodeIdentity>> {
+        let chain = self.chain;
+        let (code, mut pending) = self.visit(root, true).await?;
+        if code.is_empty() {
+            return Ok(None);
         }
-        let code = chain.code(address).await?;
-        delegates |= delegates_calls(&code);
-        let onward = links(chain, address, &code).await?;
-        if onward.is_empty() && code.len() < MAX_PROXY_BYTES && delegates_calls(&code) {
-            // Logic that upgrades itself (UUPS) delegates too, and says so.
-            unexplained |= chain
-                .probe(address, PROXIABLE_UUID.into())
-                .await?
-                .is_none_or(|reply| reply.is_empty());
+        let mut delegates = delegates_calls(&code);
+        let mut unexplained = delegates && pending.is_empty();
+        let mut implementations: Vec<Implementation> = Vec::new();
+        while let Some((kind, address)) = pending.pop() {
+            if (implementations.iter()).any(|known| known.address == address && known.kind == kind)
+            {
+                continue;
+            }
+            if implementations.len() == MAX_IMPLEMENTATIONS {
+                let message = format!(
+                    "it passes through over {MAX_IMPLEMENTATIONS} proxies, so it cannot be pinned."
+                );
+                return Err(Error::new(Code::LimitExceeded, message));
+            }
+            let (code, onward) = self.visit(address, kind == BEACON).await?;
+            delegates |= delegates_calls(&code);
+            if onward.is_empty() && code.len() < MAX_PROXY_BYTES && delegates_calls(&code) {
+                // Logic that upgrades itself (UUPS) delegates too, and says so.
+                let uuid = chain.probe(address, PROXIABLE_UUID.into()).await?;
+                unexplained |= uuid.is_none_or(|reply| reply.is_empty());
+            }
+            pending.extend(onward);
+            if kind == BEACON {
+                let logic = self.follow(Pointer::Getter(address, IMPLEMENTATION), true);
+                pending.extend(logic.await?.map(|logic| ("beacon-implementation", logic)));
+            }
+            implementations.push(Implementation {
+                kind: kind.to_owned(),
+                address,
+                code_hash: keccak256(&code),
+            });
         }
-        pending.extend(onward);
-        if kind == BEACON {
-            pending.extend(
-                ask_address(chain, address, IMPLEMENTATION.into())
-                    .await?
-                    .map(|logic| ("beacon-implementation", logic)),
-            );
-        }
-        implementations.push(Implementation {
-            kind: kind.to_owned(),
-            address,
+
+        let own_facet = [
+            &FACET_ADDRESS[..],
+            &B256::right_padding_from(&FACET_ADDRESS).0,
+        ]
+        .concat();
+        let caveat = if delegates && pointee(word(chain, root, own_facet).await?).is_some() {
+            Some(
+                "It is a diamond (EIP-2535), so it cannot be fully pinned: its facets can change unseen.",
+            )
+        } else {
+            unexplained.then_some("It delegates calls in no standard way, so it may not be fully pinned: that code can change unseen.")
+        };
+        Ok(Some(CodeIdentity {
             code_hash: keccak256(&code),
-        });
+            implementations,
+            caveat,
+        }))
     }
 
-    let own_facet = [
-        &FACET_ADDRESS[..],
-        B256::right_padding_from(&FACET_ADDRESS).as_slice(),
-    ]
-    .concat();
-    let caveat = if delegates && ask_address(chain, root, own_facet).await?.is_some() {
-        Some(
-            "It is a diamond (EIP-2535), so it cannot be fully pinned: its facets can change unseen.",
-        )
-    } else {
-        unexplained.then_some("It delegates calls in no standard way, so it may not be fully pinned: that code can change unseen.")
-    };
-    Ok(Some(CodeIdentity {
-        code_hash: keccak256(&code),
-        implementations,
-        caveat,
-    }))
-}
-
-/// Every standard pointer that `address` has. A filled slot may be unused, and is followed all the same.
-async fn links(
-    chain: &Chain,
-    address: Address,
-    code: &[u8],
-) -> Result<Vec<(&'static str, Address)>> {
-    let slot = |slot: B256| async move {
-        let word: U256 = chain
-            .ask("eth_getStorageAt", json!([address, slot, "latest"]))
-            .await?;
-        Ok::<_, Error>(address_in(word.into()).filter(|address| !address.is_zero()))
-    };
-    let filled = try_join_all(SLOTS.map(|(_, place)| slot(place))).await?;
-    let mut links: Vec<_> = SLOTS
-        .iter()
-        .zip(filled)
-        .filter_map(|((kind, _), address)| Some((*kind, address?)))
-        .collect();
-    links.extend(WRAPPERS.iter().filter_map(|(kind, start, end)| {
-        Some((
-            *kind,
-            Address::try_from(code.strip_prefix(*start)?.strip_suffix(*end)?).ok()?,
-        ))
-    }));
-    if delegates_calls(code)
-        && let Some(singleton) = ask_address(chain, address, MASTER_COPY.into()).await?
-        && slot(B256::ZERO).await? == Some(singleton)
-    {
-        links.push(("safe", singleton));
+    /// Its code, and every standard pointer that it has. A filled slot may be unused, and is followed all
+    /// the same. An empty one matters only to code that `is_called`, and so runs on its own storage.
+    async fn visit(
+        &mut self,
+        address: Address,
+        is_called: bool,
+    ) -> Result<(Bytes, Vec<(&'static str, Address)>)> {
+        let slots = SLOTS.map(|(_, slot)| read(self.chain, Pointer::Slot(address, slot)));
+        let (code, words) = tokio::try_join!(self.chain.code(address), try_join_all(slots))?;
+        (self.pointers).push((Pointer::CodeHash(address), keccak256(&code)));
+        let (delegates, mut links) = (delegates_calls(&code), Vec::new());
+        for ((kind, slot), word) in SLOTS.into_iter().zip(words) {
+            let may_read_it = delegates || code.windows(32).any(|it| slot == *it);
+            if !word.is_zero() || (is_called && may_read_it) {
+                self.pointers.push((Pointer::Slot(address, slot), word));
+            }
+            links.extend(pointee(word).map(|to| (kind, to)));
+        }
+        links.extend(WRAPPERS.iter().filter_map(|(kind, start, end)| {
+            let to = code.strip_prefix(*start)?.strip_suffix(*end)?;
+            Some((*kind, Address::try_from(to).ok()?))
+        }));
+        let (master_copy, first) = (Pointer::Getter(address, MASTER_COPY), B256::ZERO);
+        if delegates
+            && let Some(singleton) = self.follow(master_copy, false).await?
+            && self.follow(Pointer::Slot(address, first), true).await? == Some(singleton)
+        {
+            links.push(("safe", singleton));
+        }
+        Ok((code, links))
     }
-    Ok(links)
-}
 
-async fn ask_address(chain: &Chain, contract: Address, data: Vec<u8>) -> Result<Option<Address>> {
-    let reply = chain.probe(contract, data).await?;
-    Ok(reply
-        .and_then(|reply| address_in(B256::try_from(&reply[..]).ok()?))
-        .filter(|address| !address.is_zero()))
+    async fn follow(&mut self, pointer: Pointer, may_fill: bool) -> Result<Option<Address>> {
+        let word = read(self.chain, pointer).await?;
+        (self.pointers).extend((may_fill || !word.is_zero()).then_some((pointer, word)));
+        Ok(pointee(word))
+    }
 }
 
 /// Whether the code has a `DELEGATECALL` before the compiler's closing data.

@@ -68,6 +68,7 @@ pub fn abi(input: &[u8]) -> bool {
     }
     assert_refusal(&Abi::explain_revert(Some(&abi), Code::Rejected, bytes));
     let log = Log {
+        block_timestamp: None,
         address: Address::ZERO,
         topics: vec![B256::ZERO; bytes.len() / 32 % 4],
         data: bytes.to_vec().into(),

@@ -16,6 +16,7 @@ use super::view;
 use crate::Pin;
 use crate::asset::Asset;
 use crate::coin_token::CoinToken;
+use crate::plan::surcharge;
 use crate::rpc::caller::{CallRequest, Caller};
 use crate::rpc::chain::Chain;
 use crate::rpc::token::Allowance;
@@ -190,7 +191,7 @@ impl TxPlan {
         let step = async |role, most: Transaction| {
             let outflows = outflows.clone().filter(|_| role == Role::Main);
             let conditions = Conditions {
-                most_surcharge: fees::most_surcharge(&caller.chain, &most).await?,
+                most_surcharge: surcharge::most(&caller.chain, &most).await?,
                 most,
                 replaces: None,
                 kind: Kind::Bounded {

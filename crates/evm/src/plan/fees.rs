@@ -1,29 +1,20 @@
 //! What a transaction may cost, within the operator's caps.
 
-use alloy_primitives::{Address, U128, U256, address, keccak256};
-use alloy_sol_types::{SolCall, sol};
+use alloy_primitives::{Address, U128};
 use chaingate_core::amount::Unit;
-use chaingate_core::{Code, Error, Result};
+use chaingate_core::{Code, Error, Result, lock};
 use num_bigint::BigUint;
 use serde_json::json;
 
 use crate::abi::Abi;
 use crate::rpc::caller::doomed;
 use crate::rpc::chain::{Block, Chain};
-use crate::rpc::client::RpcError;
-use crate::rpc::token::ask_number;
+use crate::rpc::refusal::RpcError;
 use crate::settings::MAX_GAS;
 use crate::simulation::simulator::Simulator;
 use crate::tx::transaction::Transaction;
 
-const TRANSFER_GAS: u64 = 21_000;
-
-const FEE_ORACLE: Address = address!("420000000000000000000000000000000000000F");
-
-sol! {
-    function getL1Fee(bytes) returns (uint256);
-    function getOperatorFee(uint256) returns (uint256);
-}
+pub const TRANSFER_GAS: u64 = 21_000;
 
 /// What a unit of gas costs now.
 #[derive(Clone, Copy, Debug)]
@@ -43,7 +34,9 @@ impl Rate {
         let tip = match base {
             None => ask("eth_gasPrice").await?,
             Some(base) => match ask("eth_maxPriorityFeePerGas").await {
-                Err(RpcError::Refused(_)) => ask("eth_gasPrice").await?.saturating_sub(base),
+                Err(RpcError::Refused(it)) if !it.is_transient() => {
+                    ask("eth_gasPrice").await?.saturating_sub(base)
+                }
                 tip => tip?,
             },
         };
@@ -122,11 +115,24 @@ pub async fn fill_in(
 /// Sets the gas limit, with room over `estimate`.
 fn set_gas(chain: &Chain, transaction: &mut Transaction, estimate: u64) -> Result<()> {
     let cap = check_gas(chain, transaction.chain_id, estimate)?;
+    // The last limit serves again if it is near enough, since the call has been simulated with that already.
+    let fits = |gas: &u64| {
+        (estimate.saturating_add(estimate / 8)..=estimate.saturating_mul(2).min(cap)).contains(gas)
+    };
     transaction.gas = match estimate {
         TRANSFER_GAS => estimate,
-        _ => with_room(estimate).min(cap),
+        _ => (last_gas(chain, transaction).filter(fits)).unwrap_or(with_room(estimate).min(cap)),
     };
+    if let Some(selector) = transaction.data.first_chunk() {
+        lock(&chain.known.gas).insert((transaction.to, selector.into()), transaction.gas);
+    }
     Ok(())
+}
+
+/// The limit that the same function was last given.
+pub fn last_gas(chain: &Chain, transaction: &Transaction) -> Option<u64> {
+    let function = (transaction.to, transaction.data.first_chunk()?.into());
+    lock(&chain.known.gas).get(&function).copied()
 }
 
 /// Sets the price, with room for the base fee to double. It is at least what `transaction` has already.
@@ -142,31 +148,6 @@ async fn set_price(chain: &Chain, transaction: &mut Transaction, block: &Block) 
     transaction.max_fee = needed.saturating_add(rate.base.unwrap_or(0)).min(cap);
     transaction.tip = rate.tip();
     Ok(())
-}
-
-/// What an OP-stack chain charges on top of gas now, which nothing in a transaction bounds. Zero elsewhere.
-pub async fn surcharge(chain: &Chain, transaction: &Transaction) -> Result<BigUint> {
-    if chain.code(FEE_ORACLE).await?.is_empty() {
-        return Ok(BigUint::ZERO);
-    }
-    // The oracle prices a transaction by its bytes. These stand in for its other fields, at their largest.
-    let (to, data) = (transaction.to.as_slice(), &transaction.data[..]);
-    let unsigned = [to, &keccak256(data)[..], &[0xff; 16], data]
-        .concat()
-        .into();
-    let gas = U256::from(transaction.gas);
-    let (l1, operator) = tokio::try_join!(
-        ask_number(chain, FEE_ORACLE, getL1FeeCall(unsigned).abi_encode()),
-        ask_number(chain, FEE_ORACLE, getOperatorFeeCall(gas).abi_encode())
-    )?;
-    let unknown = "The chain's fee oracle gave no L1 fee, so the cost is unknown.";
-    let no_price = || Error::unsent(Code::SimulationFailed, unknown, "");
-    Ok(l1.ok_or_else(no_price)? + operator.unwrap_or_default())
-}
-
-/// The surcharge that a yes accepts: twice today's.
-pub async fn most_surcharge(chain: &Chain, transaction: &Transaction) -> Result<BigUint> {
-    Ok(surcharge(chain, transaction).await? * 2_u8)
 }
 
 pub fn most_for_gas(transaction: &Transaction) -> BigUint {

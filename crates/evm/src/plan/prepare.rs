@@ -75,6 +75,11 @@ pub async fn plan(chain: &Arc<Chain>, call: Call) -> Result<Proposal> {
         None => None,
     };
 
+    if routine {
+        // It was asked ahead, and the signature may need it at once.
+        let _ = chain.nonce(wallet, "pending").await;
+    }
+
     let facts = call.contract.as_ref().map(|pinned| pinned.pin.facts());
     let code = facts.map(|it| format!("{it:?}")).unwrap_or_default();
     let quoted = ExactPlan {

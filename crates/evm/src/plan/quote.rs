@@ -18,6 +18,7 @@ use crate::abi::Abi;
 use crate::asset::Asset;
 use crate::coin_token::CoinToken;
 use crate::contract::listing::Listing;
+use crate::plan::surcharge;
 use crate::rpc::caller::doomed;
 use crate::rpc::chain::Chain;
 use crate::rpc::token;
@@ -134,7 +135,7 @@ pub async fn quote(
     };
     let (simulation, most_surcharge) = try_join!(
         simulate(&simulator, &intent, &watched),
-        fees::most_surcharge(chain, &transaction)
+        surcharge::most(chain, &transaction)
     )?;
 
     let says_nothing = matches!(intent, Intent::Other | Intent::Operator { .. });
@@ -230,7 +231,12 @@ pub async fn simulate(
     intent: &Intent,
     watched: &BTreeSet<Address>,
 ) -> Result<Simulation> {
-    let simulation = simulator.run(watched, intent).await?;
+    let mut simulation = simulator.run(watched, intent).await?;
+    if let (Intent::Transfer { asset, amount, .. }, Some(effects)) =
+        (intent, &mut simulation.effects)
+    {
+        effects.round_to(*asset, amount);
+    }
     let is_erc20_write = !simulator.transaction.data.is_empty()
         && matches!(intent, Intent::Allow { .. } | Intent::Transfer { .. });
     if is_erc20_write && simulation.returned[..] == [0; 32] {

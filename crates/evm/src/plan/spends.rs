@@ -27,8 +27,7 @@ pub struct Assets<'a> {
 impl<'a> Assets<'a> {
     /// The contracts that have limits, or are pinned as tokens.
     pub fn known_tokens(self) -> BTreeSet<Address> {
-        let is_token =
-            |rules: &&ContractRules| rules.limits.is_set() || pinned_unit(rules).is_some();
+        let is_token = |rules: &&ContractRules| rules.limits.is_set() || rules.unit.is_some();
         let rules = self.chain.contract_rules(self.chain_id).filter(is_token);
         rules.map(|rules| rules.address).collect()
     }
@@ -58,10 +57,7 @@ impl<'a> Assets<'a> {
         if let Some(coin) = CoinToken::at(self.chain_id, token) {
             return Some(Unit::new(&self.chain.settings.symbol, coin.decimals));
         }
-        let mut rules = self.chain.rules_at(self.chain_id, token);
-        rules
-            .find_map(|it| pinned_unit(it).filter(|(address, _)| *address == token))
-            .map(|it| it.1)
+        (self.chain.rules_at(self.chain_id, token)).find_map(|it| it.unit.clone())
     }
 
     /// A limited token's is the pinned one. Any other is the node's word, and only for showing.
@@ -181,12 +177,6 @@ impl<'a> Assets<'a> {
         let mut contracts = self.chain.contract_rules(self.chain_id);
         contracts.any(|rules| rules.limits.is_set()) || !self.written(Asset::Coin).is_empty()
     }
-}
-
-/// With the address that its pin is of.
-fn pinned_unit(rules: &ContractRules) -> Option<(Address, Unit)> {
-    let pin = rules.pin.current().ok()??;
-    Some((pin.address, pin.unit?))
 }
 
 pub fn spend_unknown() -> Error {

@@ -9,6 +9,7 @@ use super::fees::{gwei, most_for_gas};
 use super::quote::{Call, Quote};
 use super::spends::Assets;
 use crate::asset::Asset;
+use crate::plan::surcharge;
 use crate::rpc::chain::Chain;
 use crate::settings::{ChainSettings, ContractSettings};
 use crate::simulation::intent::Intent;
@@ -62,6 +63,9 @@ pub fn close(
         let most = coin.number(most_surcharge);
         fee +=
             &format!(", with an L1 fee of up to {most} (twice today's; the chain does not cap it)");
+    }
+    if surcharge::may_be_more(chain, *chain_id) {
+        fee += "; if this chain is a rollup, its data fee may not be included";
     }
     let price = gwei(transaction.max_fee);
     view.evidence.extend([

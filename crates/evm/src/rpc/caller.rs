@@ -1,7 +1,6 @@
 //! Typed calls to a chain, whose reverts a venue explains in its own way.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use alloy_primitives::{Address, Bytes, U64, U256};
 use alloy_sol_types::SolCall;
@@ -11,15 +10,13 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use super::chain::Chain;
-use super::client::RpcError;
 use super::overrides::Overrides;
+use super::refusal::RpcError;
 use crate::abi::Abi;
 use crate::tx::transaction::Transaction;
 
 /// Offsets may overlap, so a small reply can claim to hold a great deal.
 const MAX_DECODED_BYTES: usize = 32 * 1024 * 1024;
-
-const LAG_PAUSES: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(2)];
 
 pub const FAILED: &str = "The transaction fails in simulation";
 
@@ -107,12 +104,10 @@ impl Caller {
         decode::<C>(to, &self.read(&request).await?)
     }
 
-    /// At one block, which a node behind a load balancer may need a moment to have.
     pub async fn ask_at<C: SolCall>(&self, block: U64, to: Address, call: C) -> Result<C::Return> {
         let request = CallRequest::call(Address::ZERO, to, &call);
         let block = format!("{block:#x}");
-        let ask = || self.read_at(&request, &block);
-        decode::<C>(to, &despite_lag(ask).await?)
+        decode::<C>(to, &self.read_at(&request, &block).await?)
     }
 
     /// What `request` returns, where that is the answer to a question.
@@ -159,17 +154,6 @@ pub fn failed(error: RpcError, reverted: impl FnOnce(Code, &[u8]) -> Error) -> E
 /// A refusal by a simulation.
 pub fn doomed(why: &str) -> Error {
     Error::new(Code::SimulationFailed, why).unsent_as(FAILED)
-}
-
-/// For a read at a block that a node behind a load balancer may need a moment to have.
-pub async fn despite_lag<T, F: Future<Output = Result<T>>>(read: impl Fn() -> F) -> Result<T> {
-    for pause in LAG_PAUSES {
-        if let Ok(answer) = read().await {
-            return Ok(answer);
-        }
-        tokio::time::sleep(pause).await;
-    }
-    read().await
 }
 
 /// What `contract` returned from `C`. Text that is not UTF-8 is kept, with its faults replaced.

@@ -9,21 +9,23 @@ use chaingate_core::time::{Timestamp, roughly};
 use chaingate_core::{Code, Error, Json, Result};
 use chaingate_guard::CallId;
 use chaingate_http::Endpoint;
-use chaingate_target::{Finding, Level};
 use num_bigint::BigUint;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tokio::sync::OnceCell;
 use tokio::time::timeout;
 
-use super::client::{Rpc, RpcError};
+use super::client::Rpc;
+use super::known::Known;
+use super::refusal::Kind;
 use crate::settings::ContractSettings;
 use crate::signer::{Account, Signer};
 use crate::words::natural;
 use crate::{AbiSource, ChainRules, ChainSettings, ContractRules, Settings};
 
 const BALANCE_WAIT: Duration = Duration::from_secs(5);
+/// Taken as final where a node does not know the tag. It is two of Ethereum's epochs.
+const FINAL_DEPTH: u64 = 64;
 const MAX_AHEAD: Duration = Duration::from_secs(60 * 60);
 
 #[derive(Debug)]
@@ -31,7 +33,7 @@ pub struct Chain {
     pub settings: ChainSettings,
     pub rpc: Rpc,
     all: Arc<Settings>,
-    id: OnceCell<u64>,
+    pub(crate) known: Known,
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
@@ -63,10 +65,10 @@ impl Block {
 impl Chain {
     pub fn new(settings: ChainSettings, all: Arc<Settings>) -> Self {
         Self {
-            rpc: Rpc::new(settings.endpoint.clone()),
+            rpc: Rpc::new(&settings),
             settings,
             all,
-            id: OnceCell::new(),
+            known: Known::default(),
         }
     }
 
@@ -80,6 +82,15 @@ impl Chain {
         let mut all = Settings::clone(&self.all);
         all.keep_within(earlier);
         Self::alone(self.settings.clone(), all)
+    }
+
+    /// The same chain through each of its nodes alone.
+    pub(crate) fn by_node(&self) -> impl Iterator<Item = Self> {
+        self.settings.endpoint.each().map(|endpoint| {
+            let mut settings = self.settings.clone();
+            settings.endpoint = endpoint;
+            Self::new(settings, Arc::clone(&self.all))
+        })
     }
 
     pub fn all_settings(&self) -> &Settings {
@@ -144,6 +155,11 @@ impl Chain {
         }
     }
 
+    /// Its id, if that takes no request.
+    pub fn settled_id(&self) -> Option<u64> {
+        self.settings.chain_id.or(self.known.id.get().copied())
+    }
+
     pub fn writer(&self) -> Result<&Arc<dyn Signer>> {
         self.all.writer()
     }
@@ -182,54 +198,17 @@ impl Chain {
         Some(json)
     }
 
-    /// Its key, its node and its clock.
-    pub async fn diagnose(&self) -> Vec<Finding> {
-        let (name, endpoint) = (&self.settings.name, &self.settings.endpoint);
-        let network = format!("network {name}");
-        let (id, block) = match tokio::try_join!(self.id(), self.latest_block()) {
-            Ok(reached) => reached,
-            Err(error) => return vec![Finding::new(Level::Failure, network, error)],
-        };
-        let key = self.diagnose_key().await;
-        let (level, held) = key.unwrap_or_else(|error| (Level::Failure, error.to_string()));
-        let reached = format!("chain {id} through {endpoint}, at block {}", block.number);
-        vec![
-            Finding::new(level, format!("key {name}"), held),
-            Finding::new(Level::Ok, network, reached),
-            Finding::clock(name, block.time()),
-        ]
-    }
-
-    async fn diagnose_key(&self) -> Result<(Level, String)> {
-        let Some(wallet) = self.wallet().await? else {
-            return Ok((Level::Ok, "none, so it only reads".to_owned()));
-        };
-        let (balance, symbol) = (self.balance(wallet).await?, &self.settings.symbol);
-        if balance == BigUint::ZERO && self.writer().is_ok() {
-            let unfunded = format!("{wallet} has no {symbol} for gas. Send it some.");
-            return Ok((Level::Warning, unfunded));
-        }
-        let balance = self.coin().format(&balance);
-        Ok((Level::Ok, format!("{wallet}, with {balance}")))
-    }
-
     /// The chain's id, as the node confirmed it once.
     pub async fn id(&self) -> Result<u64> {
-        self.id.get_or_try_init(|| self.confirm_id()).await.copied()
+        (self.known.id.get_or_try_init(|| self.confirm_id()).await).copied()
     }
 
     /// Asks the node again, as every write does.
     pub async fn confirm_id(&self) -> Result<u64> {
-        let ChainSettings { name, endpoint, .. } = &self.settings;
         let said = self.ask::<U64>("eth_chainId", json!([])).await?.to();
-        let known = self.settings.chain_id.or(self.id.get().copied());
-        let Some(expected) = known.filter(|id| *id != said) else {
-            return Ok(said);
-        };
-        let message = format!(
-            "{endpoint} is a node of chain {said}, and {name} is chain {expected}. Correct its rpc_url or its chain_id."
-        );
-        Err(Error::new(Code::Unverified, message))
+        let (nodes, known) = (&self.rpc.nodes, self.known.id.get().copied());
+        nodes.require_id(nodes.endpoint(), said, known)?;
+        Ok(said)
     }
 
     pub fn rules(&self, id: u64) -> impl Iterator<Item = &ChainRules> {
@@ -275,6 +254,14 @@ impl Chain {
             .await
     }
 
+    pub async fn last_final_block(&self) -> Result<u64> {
+        match self.block("finalized").await {
+            Ok(Some(block)) => Ok(block.number.to()),
+            Err(error) if error.is_transient => Err(error),
+            _ => Ok((self.latest_block().await?.number.to::<u64>()).saturating_sub(FINAL_DEPTH)),
+        }
+    }
+
     /// The chain's own clock, by which limits are counted.
     pub async fn time(&self) -> Result<Timestamp> {
         Ok(self.latest_block().await?.time())
@@ -312,7 +299,7 @@ impl Chain {
     ) -> Result<Option<Bytes>> {
         let call = json!([{"to": to, "data": Bytes::from(data)}, block]);
         match self.rpc.request("eth_call", call).await {
-            Err(RpcError::Refused(refusal)) if refusal.is_execution_failure() => Ok(None),
+            Err(error) if error.is(Kind::Execution) => Ok(None),
             answer => Ok(Some(answer?)),
         }
     }

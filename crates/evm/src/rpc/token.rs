@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use tokio::try_join;
 
 use super::chain::Chain;
-use crate::abi::{Param, Type, decode};
+use crate::abi::{Param, Type, decode_reply};
 use crate::words::{number, word};
 
 sol! {
@@ -75,10 +75,9 @@ pub async fn unit(chain: &Chain, token: Address) -> Result<Option<Unit>> {
         chain.probe(token, Erc20::symbolCall {}.abi_encode())
     )?;
     let symbol = symbol.unwrap_or_default();
-    let symbol = match decode(&[Param::new("", Type::String, false)], &symbol).as_deref() {
-        Ok([Value::Text(text)]) => text.clone(),
-        // Some old tokens answer with a `bytes32`.
-        _ => String::from_utf8_lossy(&symbol)
+    let symbol = match decode_reply(&[Param::new("", Type::String, false)], &symbol) {
+        Ok((text, _)) => String::from_iter(text.iter().filter_map(Value::as_text)),
+        Err(_) => String::from_utf8_lossy(&symbol)
             .trim_end_matches('\0')
             .into(),
     };

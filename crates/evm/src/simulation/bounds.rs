@@ -38,9 +38,16 @@ impl Bounds {
     pub fn breach(&self, now: &Effects) -> Option<&'static str> {
         let expected = &self.expected;
         let is_higher = |(pair, allowance)| Some(allowance) > expected.allowances.get(pair);
+        let rounded = |(asset, floor): (&Asset, &BigInt)| {
+            (
+                *asset,
+                floor - BigInt::from(asset.rounding(floor.magnitude())),
+            )
+        };
+        let floors = self.floors.iter().map(rounded).collect();
         if (now.is_partial && !expected.is_partial) || !now.unread.is_subset(&expected.unread) {
             Some("the node no longer shows the effects")
-        } else if is_below(&now.changes, &self.floors) {
+        } else if is_below(&now.changes, &floors) {
             Some("more would leave the wallet, or less would enter it")
         } else if is_below(&now.collectibles, &expected.collectibles) {
             Some("other NFTs would move")

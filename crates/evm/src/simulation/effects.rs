@@ -70,6 +70,16 @@ impl Effects {
         change.and_then(|it| (-it).to_biguint()).unwrap_or_default()
     }
 
+    /// Takes an outflow that is `amount` but for rounding to be `amount`.
+    pub fn round_to(&mut self, asset: Asset, amount: &BigUint) {
+        let stated = -BigInt::from(amount.clone());
+        if let Some(change) = self.changes.get_mut(&asset)
+            && *(&*change - &stated).magnitude() <= asset.rounding(amount)
+        {
+            *change = stated;
+        }
+    }
+
     fn note(&mut self, log: &Log, wallet: B256) -> Option<()> {
         let contract = log.address;
         let signed = |from: B256, to: B256, amount: BigUint| {

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::watch::reader_override;
 use crate::rpc::chain::Chain;
-use crate::rpc::client::RpcError;
+use crate::rpc::refusal::RpcError;
 use crate::tx::transaction::Transaction;
 
 /// It takes `to`, `value`, `gas` and a length, each a word, and then that much calldata, for each

@@ -19,7 +19,7 @@ use crate::abi::{Abi, Log};
 use crate::asset::Asset;
 use crate::rpc::caller::{CallRequest, FAILED, doomed, failed};
 use crate::rpc::chain::Chain;
-use crate::rpc::client::{Refusal, RpcError};
+use crate::rpc::refusal::{Kind, Refusal, RpcError};
 use crate::tx::safe::has_inner_failure;
 use crate::tx::transaction::Transaction;
 use crate::words::{natural, number};
@@ -52,6 +52,7 @@ struct SimulatedBlock {
 #[serde(rename_all = "camelCase")]
 struct SimulatedCall {
     status: U64,
+    #[serde(default)]
     return_data: Bytes,
     #[serde(default)]
     logs: Vec<Log>,
@@ -67,33 +68,31 @@ impl Simulator<'_> {
 
     /// The balances of `watched` are read even if no log names them.
     pub async fn run(&self, watched: &BTreeSet<Address>, intent: &Intent) -> Result<Simulation> {
-        let first = match self.simulate(&[]).await {
-            Ok(mut calls) => self.succeeded(calls.remove(0))?,
-            Err(RpcError::Refused(refusal)) if refusal.is_unsupported() => {
+        let mut watch = Watch::new(watched, intent);
+        let (mut before, mut main, mut after) = match self.simulate(&watch).await {
+            Ok(calls) => calls,
+            Err(error) if error.is(Kind::Unsupported) => {
                 return self.run_without_logs(watched, intent).await;
             }
             // A node may refuse a whole simulation for the call's own fault, which it then names here.
-            Err(RpcError::Refused(refusal)) if !refusal.is_rate_limit() => {
+            Err(RpcError::Refused(refusal)) if !refusal.is_silence() => {
                 self.call().await?;
                 return Err(untried(&refusal));
             }
             Err(error) => return Err(error.into()),
         };
-        let claimed = Effects::claimed(&first.logs, self.wallet);
+        self.require_success(&main)?;
+        let claimed = Effects::claimed(&main.logs, self.wallet);
         if claimed.count() > MAX_EFFECTS {
             let message = format!(
                 "The call touches over {MAX_EFFECTS} assets, which nobody could check. Do less at a time."
             );
             return Err(Error::new(Code::LimitExceeded, message));
         }
-
-        let mut watch = Watch::new(watched, intent);
-        watch.assets.extend(claimed.changes.into_keys());
-        watch.allowances.extend(claimed.allowances.into_keys());
-        let probes = watch.probes(self.wallet);
-        let mut before = self.simulate(&probes).await?;
-        let after = before.split_off(probes.len() + 1);
-        let main = self.succeeded(before.remove(probes.len()))?;
+        if watch.widen(claimed) {
+            (before, main, after) = self.simulate(&watch).await?;
+            self.require_success(&main)?;
+        }
         if has_inner_failure(&main.logs, self.transaction.to) {
             let cause = "the Safe would log that its inner call failed. Check that call, and the Safe's balance.";
             return Err(doomed(cause));
@@ -143,11 +142,7 @@ impl Simulator<'_> {
             .chain(probes.iter().map(probe))
             .collect();
         let results = match prober::run(self.chain, self.wallet, &calls, json!("latest")).await {
-            Err(RpcError::Refused(refusal))
-                if refusal.is_unsupported() || refusal.is_execution_failure() =>
-            {
-                None
-            }
+            Err(error) if error.is(Kind::Unsupported) || error.is(Kind::Execution) => None,
             Err(RpcError::Refused(refusal)) => return Err(untried(&refusal)),
             results => results?,
         };
@@ -185,8 +180,9 @@ impl Simulator<'_> {
     /// The probes, the transaction, and the probes again.
     async fn simulate(
         &self,
-        probes: &[(Address, Vec<u8>)],
-    ) -> Result<Vec<SimulatedCall>, RpcError> {
+        watch: &Watch,
+    ) -> Result<(Vec<SimulatedCall>, SimulatedCall, Vec<SimulatedCall>), RpcError> {
+        let probes = watch.probes(self.wallet);
         let probe = |(to, data): &(Address, Vec<u8>)| json!({"to": to, "data": Bytes::copy_from_slice(data), "gas": U64::from(PROBE_GAS)});
         let calls: Vec<_> = probes
             .iter()
@@ -203,15 +199,18 @@ impl Simulator<'_> {
         let malformed = "The node's simulation is malformed. Use another node.";
         let malformed = || RpcError::Failed(Error::new(Code::Unreachable, malformed));
         let block = blocks.pop().filter(|it| it.calls.len() == calls.len());
-        Ok(block.ok_or_else(malformed)?.calls)
+        let mut before = block.ok_or_else(malformed)?.calls;
+        let after = before.split_off(probes.len() + 1);
+        let main = before.remove(probes.len());
+        Ok((before, main, after))
     }
 
-    fn succeeded(&self, call: SimulatedCall) -> Result<SimulatedCall> {
+    fn require_success(&self, call: &SimulatedCall) -> Result<()> {
         if call.status == U64::from(1) {
-            return Ok(call);
+            return Ok(());
         }
         let in_error = Bytes::deserialize(&call.error["data"]).unwrap_or_default();
-        let data = Some(call.return_data).filter(|data| !data.is_empty());
+        let data = Some(call.return_data.clone()).filter(|data| !data.is_empty());
         let data = data.unwrap_or(in_error);
         Err(Abi::explain_revert(self.abi, Code::SimulationFailed, &data).unsent_as(FAILED))
     }
@@ -235,6 +234,7 @@ fn untried(refusal: &Refusal) -> Error {
         refusal.explain(Code::Unreachable)
     );
     Error::unsent(Code::Unreachable, cause, "Try again, or use another node.")
+        .transient(refusal.is_transient())
 }
 
 /// What passed its simulation before the approval and fails it now is a change of terms.

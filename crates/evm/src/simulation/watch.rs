@@ -45,6 +45,14 @@ impl Watch {
         }
     }
 
+    /// Adds what the logs name, and gives whether any of that is new.
+    pub fn widen(&mut self, claimed: Effects) -> bool {
+        let before = (self.assets.len(), self.allowances.len());
+        self.assets.extend(claimed.changes.into_keys());
+        self.allowances.extend(claimed.allowances.into_keys());
+        before != (self.assets.len(), self.allowances.len())
+    }
+
     /// With no logs to name a new spender, it is the contract called or an address in the calldata.
     pub fn guess_allowances(&mut self, tokens: &BTreeSet<Address>, transaction: &Transaction) {
         // At every offset, since a nested call shifts its words. An amount has more zeros than an address.

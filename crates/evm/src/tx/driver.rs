@@ -7,11 +7,10 @@ use async_trait::async_trait;
 use chaingate_core::time::Timestamp;
 use chaingate_core::{Code, Error, Json, Reply, Result, merged};
 use chaingate_guard::{
-    Authorized, CallId, Driver, Order, Payload, Plan, Progress, Proposal, Recorded, Role, Signed,
-    Step, StepOutcome, Terms, View,
+    Authorized, CallId, Driver, EarlierSteps, Order, Payload, Plan, Progress, Proposal, Recorded,
+    Role, Signed, Step, StepOutcome, Terms, View,
 };
 use serde_json::json;
-use tokio::time::sleep;
 
 use super::recheck::{COSTS_MORE, Recheck, changed};
 use super::signed::Curated;
@@ -22,6 +21,7 @@ use crate::plan::fees::{self, Rate};
 use crate::rpc::caller::{CallRequest, Caller};
 use crate::rpc::chain::{Block, network};
 use crate::rpc::receipt::Receipt;
+use crate::rpc::snapshot::Snapshot;
 use crate::rpc::token::{Allowance, Erc20};
 use crate::signer::{Account, Sealed};
 use crate::simulation::simulator::no_longer;
@@ -30,14 +30,16 @@ use crate::tx::settle::PendingTx;
 use crate::tx::signed::SignedTx;
 use crate::tx::step::{Conditions, Grant, Payment};
 
-const LAG_PAUSE: Duration = Duration::from_millis(250);
-const MAX_LAG_PAUSES: usize = 20;
+/// How old a plan's own reading of the chain may be, and still serve as its last look before the signature.
+const STILL_FRESH: Duration = Duration::from_secs(2);
 
 pub struct TxDriver {
     caller: Caller,
     account: Account,
     chain_id: u64,
     hooks: Box<dyn Hooks>,
+    /// What was read for the plan, until the first step has begun.
+    planned_in: Option<Snapshot>,
     run: Run,
 }
 
@@ -47,7 +49,8 @@ struct Run {
     is_confirmed: bool,
     is_past_grant: bool,
     sending: Option<Role>,
-    /// The latest block as the current step was filled in.
+    /// What has been read for the current step, and the latest block in that.
+    snapshot: Snapshot,
     block: Block,
     facts: Json,
     /// Each step that succeeded, with its hash and its block.
@@ -61,6 +64,7 @@ impl TxDriver {
             account,
             chain_id,
             hooks: Box::new(hooks),
+            planned_in: Some(Snapshot::current()),
             run: Run::default(),
         }
     }
@@ -114,6 +118,41 @@ impl TxDriver {
             _ => None,
         };
         left != Some(U256::ZERO)
+    }
+
+    async fn fill_in(
+        &mut self,
+        step: &Step,
+        failure: Option<&Error>,
+        progress: &Progress,
+    ) -> Result<Option<Vec<u8>>> {
+        if !self.run.is_confirmed && failure.is_none() {
+            self.hooks.confirm().await?;
+            self.run.is_confirmed = true;
+        }
+        let conditions = step.conditions()?;
+        let Some((data, gas)) = self
+            .choose(step.role, &conditions, failure, progress)
+            .await?
+        else {
+            return Ok(None);
+        };
+        let (chain, most) = (&*self.caller.chain, conditions.most);
+        self.run.block = chain.latest_block().await?;
+        let mut transaction = Transaction { data, gas, ..most };
+        if let Kind::Bounded { .. } = conditions.kind {
+            let rate = Rate::ask(chain, &self.run.block).await?;
+            if step.role != Role::CleanUp {
+                fees::check_gas(chain, self.chain_id, gas)?;
+                fees::check_price(chain, self.chain_id, rate.offer())?;
+            }
+            (transaction.max_fee, transaction.tip) = (rate.offer(), rate.tip());
+        }
+        // The guard would refuse it too, but could not say why.
+        if gas > most.gas || transaction.max_fee > most.max_fee {
+            return Err(changed(COSTS_MORE));
+        }
+        Ok(Some(transaction.to_bytes()))
     }
 
     /// The calldata and the gas limit, or `None` for a step that is needless.
@@ -176,40 +215,22 @@ impl Driver for TxDriver {
         failure: Option<&Error>,
         progress: &Progress,
     ) -> Result<Option<Vec<u8>>> {
-        if !self.run.is_confirmed && failure.is_none() {
-            self.hooks.confirm().await?;
-            self.run.is_confirmed = true;
-        }
-        let conditions = step.conditions()?;
-        let Some((data, gas)) = self
-            .choose(step.role, &conditions, failure, progress)
-            .await?
-        else {
-            return Ok(None);
+        let last_write = self.caller.chain.rpc.last_write.get();
+        let is_fresh = |it: &Snapshot| {
+            !progress.was_asked()
+                && it.began.elapsed() < STILL_FRESH
+                && last_write.is_none_or(|ours| ours.noted < it.began)
         };
-        let (chain, most) = (&*self.caller.chain, conditions.most);
-        self.run.block = chain.latest_block().await?;
-        let mut transaction = Transaction { data, gas, ..most };
-        if let Kind::Bounded { .. } = conditions.kind {
-            let rate = Rate::ask(chain, &self.run.block).await?;
-            if step.role != Role::CleanUp {
-                fees::check_gas(chain, self.chain_id, gas)?;
-                fees::check_price(chain, self.chain_id, rate.offer())?;
-            }
-            (transaction.max_fee, transaction.tip) = (rate.offer(), rate.tip());
-        }
-        // The guard would refuse it too, but could not say why.
-        if gas > most.gas || transaction.max_fee > most.max_fee {
-            return Err(changed(COSTS_MORE));
-        }
-        Ok(Some(transaction.to_bytes()))
+        let snapshot = self.planned_in.take().filter(is_fresh).unwrap_or_default();
+        self.run.snapshot = snapshot.clone();
+        snapshot.run(self.fill_in(step, failure, progress)).await
     }
 
     async fn recheck(
         &self,
         step: &Step,
         payload: &Payload,
-        previous: Option<Json>,
+        earlier: EarlierSteps,
     ) -> Result<Self::Checked> {
         let (conditions, transaction) =
             (step.conditions()?, Transaction::from_bytes(&payload.bytes)?);
@@ -221,12 +242,15 @@ impl Driver for TxDriver {
             conditions: &conditions,
             transaction: &transaction,
         };
-        recheck.confirm(self.run.block).await?;
-        let previous = previous.and_then(|json| serde_json::from_value(json).ok());
-        let nonce = match conditions.replaces {
-            Some(nonce) => nonce,
-            None => nonce::next(&caller.chain, wallet, role, previous).await?,
+        let nonce = async {
+            match conditions.replaces {
+                Some(nonce) => Ok(nonce),
+                None => nonce::next(&caller.chain, wallet, role, earlier).await,
+            }
         };
+        let both = async { tokio::join!(recheck.confirm(self.run.block), nonce) };
+        let (confirmed, nonce) = self.run.snapshot.run(both).await;
+        let nonce = confirmed.and(nonce)?;
         let curated = matches!(conditions.kind, Kind::Bounded { .. }).then(|| Curated {
             allowance: conditions.granted().map(|(allowance, _)| *allowance),
         });
@@ -269,16 +293,24 @@ impl Driver for TxDriver {
     ) -> StepOutcome<Receipt> {
         let (chain, (transaction, signed)) = (&*self.caller.chain, &recorded.into_request());
         let pending = PendingTx { chain, signed };
-        let settled = match self.account.signer.relayer().zip(signed.relay.as_ref()) {
+        let (settled, unmined) = match self.account.signer.relayer().zip(signed.relay.as_ref()) {
             Some((relayer, relay)) => {
-                relay::send(relayer, self.chain_id, pending, relay, progress).await
+                let sent = relay::send(relayer, self.chain_id, pending, relay, progress);
+                (sent.await, None)
             }
             None => pending.send(|activity| progress.report(activity)).await,
         };
-        if let Ok(time) = chain.time().await {
-            progress.ran_at(time);
+        let told = match &settled {
+            StepOutcome::Succeeded(mined) => mined.time(),
+            _ => None,
+        };
+        let (settled, mut evidence) =
+            outcome::judge(chain, signed.from, transaction, settled).await;
+        evidence.unmined = unmined;
+        match told {
+            Some(time) => progress.ran_at(time),
+            None => chain.time().await.map_or((), |time| progress.ran_at(time)),
         }
-        let (settled, evidence) = outcome::judge(chain, signed.from, transaction, settled).await;
         progress.observed(evidence);
         settled
     }
@@ -288,13 +320,6 @@ impl Driver for TxDriver {
         self.run
             .mined
             .push((step.role, mined.transaction_hash, block));
-        // Behind a load balancer, the next read can reach a node that lacks this block.
-        for _ in 0..MAX_LAG_PAUSES {
-            if !chain.latest_block().await.is_ok_and(|it| it.number < block) {
-                break;
-            }
-            sleep(LAG_PAUSE).await;
-        }
         if step.role != Role::Main {
             return Ok(Reply::rpc(mined.summary(chain)));
         }

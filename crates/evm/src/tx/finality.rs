@@ -10,6 +10,8 @@ use tokio::time::sleep;
 use super::settle::PendingTx;
 
 const CATCHING_UP: Duration = Duration::from_secs(1);
+/// Each may reach another backend of a balancer.
+const LOOKS: u32 = 8;
 
 /// `None` where the node is only behind.
 pub async fn review(
@@ -21,9 +23,14 @@ pub async fn review(
     let finality = finality(pending, block).await;
     let mut is_there = pending.is_in(block, hash).await?;
     // A public chain never stays shorter than it was. One on this machine is reset all the time.
-    if is_there.is_none() && pending.chain.settings.endpoint.is_loopback() {
-        sleep(CATCHING_UP).await;
-        is_there = pending.is_in(block, hash).await?.or(Some(false));
+    if pending.chain.settings.endpoint.is_loopback() {
+        for _ in 0..LOOKS {
+            if is_there.is_none() {
+                sleep(CATCHING_UP / LOOKS).await;
+                is_there = pending.is_in(block, hash).await?;
+            }
+        }
+        is_there.get_or_insert(false);
     }
     Ok(is_there.map(|is_there| match is_there {
         true => Review::Stands(finality),

@@ -5,6 +5,7 @@ pub mod finality;
 pub mod hooks;
 pub mod moved;
 pub mod nonce;
+pub mod occupant;
 pub mod outcome;
 pub mod recheck;
 pub mod relay;

@@ -14,7 +14,6 @@ use super::transaction::Transaction;
 use crate::abi::Log;
 use crate::asset::Asset;
 use crate::plan::spends::Assets;
-use crate::rpc::caller::despite_lag;
 use crate::rpc::chain::Chain;
 use crate::rpc::receipt::Receipt;
 use crate::rpc::token;
@@ -42,6 +41,12 @@ pub async fn judge(
     let StepOutcome::Succeeded(mined) = found else {
         return (found, Evidence::default());
     };
+    let last_write = &chain.rpc.last_write;
+    last_write.note(
+        mined.block_number.to(),
+        mined.transaction_hash,
+        mined.logs(),
+    );
     let assets = Assets {
         chain,
         chain_id: transaction.chain_id,
@@ -58,9 +63,10 @@ pub async fn judge(
         moved: moved::describe(assets, wallet, judging.transfers).await,
         inclusion: Some(Inclusion {
             block: mined.block_number.to(),
-            block_hash: mined.block_hash.map(Into::into),
+            block_hash: mined.block_hash().map(Into::into),
             finality: Finality::Included,
         }),
+        unmined: None,
     };
     (failure.unwrap_or(StepOutcome::Succeeded(mined)), evidence)
 }
@@ -73,9 +79,9 @@ impl Judging<'_> {
             let reverted = "and reverted. It paid its fee and did nothing else.";
             return Some(StepOutcome::Void(self.error(Code::TxReverted, reverted)));
         }
-        self.transfers = moved::logged(&self.mined.logs);
+        self.transfers = moved::logged(self.mined.logs());
         let read = |it: &Transaction| Intent::read(it, self.assets.known_unit(it.to).is_some());
-        let inner = safe::executed(self.transaction, &self.mined.logs);
+        let inner = safe::executed(self.transaction, self.mined.logs());
         let (intent, inner_intent) = (read(self.transaction), inner.as_ref().map(read));
         let failure = match (&intent, &inner_intent) {
             (Intent::Transfer { asset: Asset::Token(token), from, to, amount }, _) => {
@@ -90,7 +96,7 @@ impl Judging<'_> {
                 })
             }
             (Intent::Allow { spender, amount, adds, .. }, _) => self.check_allowance(*spender, amount, *adds).await,
-            _ if safe::has_inner_failure(&self.mined.logs, to) => Ok(Some(StepOutcome::Failed(self.error(
+            _ if safe::has_inner_failure(self.mined.logs(), to) => Ok(Some(StepOutcome::Failed(self.error(
                 Code::NoEffect,
                 "but the Safe's inner call failed, so nothing moved by it. The Safe's nonce is used up.",
             )))),
@@ -164,7 +170,7 @@ impl Judging<'_> {
     ) -> Result<Option<StepOutcome<Receipt>>> {
         let is_approval =
             |log: &Log| log.address == self.transaction.to && log.topics.first() == Some(&APPROVAL);
-        if self.mined.logs.iter().any(is_approval) {
+        if self.mined.logs().iter().any(is_approval) {
             return Ok(None);
         }
         let (before, after) = self
@@ -184,7 +190,7 @@ impl Judging<'_> {
             let no_number = || Error::new(Code::Rejected, "It does not answer as an ERC-20 token.");
             reply.and_then(|reply| number(&reply)).ok_or_else(no_number)
         };
-        despite_lag(|| async { try_join!(at(block.saturating_sub(U64::ONE)), at(block)) }).await
+        try_join!(at(block.saturating_sub(U64::ONE)), at(block))
     }
 
     /// Most chains log no coin that a contract pays, and anyone else in the block may pay the wallet
@@ -192,7 +198,7 @@ impl Judging<'_> {
     async fn coin_received(&self) -> Option<Transfer> {
         let is_logged = |it: &Transfer| it.asset == Asset::Coin && it.to == self.wallet;
         if self.transfers.iter().any(is_logged)
-            || self.mined.logs.iter().any(|log| log.address == SYSTEM)
+            || self.mined.logs().iter().any(|log| log.address == SYSTEM)
         {
             return None;
         }
@@ -202,7 +208,7 @@ impl Judging<'_> {
             chain.balance_at(self.wallet, block)
         )
         .ok()?;
-        let unpaid = after + natural(self.mined.cost()) + natural(self.transaction.value);
+        let unpaid = after + natural(self.mined.cost()?) + natural(self.transaction.value);
         if unpaid <= before {
             return None;
         }

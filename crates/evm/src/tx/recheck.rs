@@ -7,7 +7,7 @@ use alloy_primitives::Address;
 use chaingate_core::{Code, Error, Result};
 use chaingate_guard::Role;
 use num_bigint::{BigInt, BigUint};
-use tokio::try_join;
+use tokio::{join, try_join};
 
 use super::step::Kind;
 use super::transaction::Transaction;
@@ -15,9 +15,9 @@ use crate::Pin;
 use crate::abi::Abi;
 use crate::asset::Asset;
 use crate::contract::listing::Listing;
-use crate::plan::fees;
 use crate::plan::quote::{Quote, declared_allowance, simulate};
 use crate::plan::spends::Assets;
+use crate::plan::{fees, surcharge};
 use crate::rpc::caller::{CallRequest, Caller, doomed};
 use crate::rpc::chain::Block;
 use crate::simulation::simulator::{Simulator, no_longer};
@@ -39,38 +39,55 @@ pub struct Recheck<'a> {
 impl Recheck<'_> {
     pub async fn confirm(&self, block: Block) -> Result<()> {
         let (chain, transaction) = (&*self.caller.chain, self.transaction);
-        let abi = self.confirm_code().await?;
-        if let Kind::Bounded { .. } = self.conditions.kind {
-            self.confirm_call().await?;
-        }
-        let effects = async {
-            match &self.conditions.kind {
-                Kind::Exact { quote, .. } => self.breach_of_quote(quote, abi.as_ref()).await,
-                Kind::Bounded {
-                    outflows: Some(most),
-                    ..
-                } => self.breach_of_outflows(most).await,
-                Kind::Bounded { .. } => Ok(None),
+        let cost = |surcharge: &BigUint| match &self.conditions.kind {
+            Kind::Exact { quote, .. } => quote.most_cost(),
+            Kind::Bounded { .. } => {
+                natural(transaction.value) + fees::most_for_gas(transaction) + surcharge
             }
         };
-        let (breach, surcharge) =
-            try_join!(effects, fees::surcharge(chain, transaction)).map_err(no_longer)?;
+        let call = async {
+            match self.conditions.kind {
+                Kind::Bounded { .. } => self.confirm_call().await,
+                Kind::Exact { .. } => Ok(()),
+            }
+        };
+        let (surcharge, balance) = (
+            surcharge::now(chain, transaction),
+            chain.balance(self.wallet),
+        );
+        // All are asked at once. Code that has changed explains any other failure, so it comes first.
+        let (abi, call, _, surcharge, _) = join!(
+            self.confirm_code(),
+            call,
+            self.breach(None),
+            surcharge,
+            balance
+        );
+        let (abi, ()) = (abi?, call?);
+        let breach = self.breach(abi.as_ref()).await.map_err(no_longer)?;
+        let surcharge = surcharge.map_err(no_longer)?;
 
         let base_fee = block.base_fee_per_gas.map_or(0, |fee| fee.to());
         let is_dearer = surcharge > self.conditions.most_surcharge && self.role != Role::CleanUp;
         if is_dearer || base_fee > transaction.max_fee {
             return Err(changed(COSTS_MORE));
         }
-        let cost = match &self.conditions.kind {
-            Kind::Exact { quote, .. } => quote.most_cost(),
-            Kind::Bounded { .. } => {
-                natural(transaction.value) + fees::most_for_gas(transaction) + surcharge
-            }
-        };
-        fees::afford(chain, self.wallet, cost)
+        fees::afford(chain, self.wallet, cost(&surcharge))
             .await
             .map_err(no_longer)?;
         breach.map(changed).map_or(Ok(()), Err)
+    }
+
+    /// `abi` only explains a revert.
+    async fn breach(&self, abi: Option<&Abi>) -> Result<Option<&'static str>> {
+        match &self.conditions.kind {
+            Kind::Exact { quote, .. } => self.breach_of_quote(quote, abi).await,
+            Kind::Bounded {
+                outflows: Some(most),
+                ..
+            } => self.breach_of_outflows(most).await,
+            Kind::Bounded { .. } => Ok(None),
+        }
     }
 
     /// Gives a listed contract's ABI.

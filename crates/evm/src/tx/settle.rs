@@ -4,35 +4,34 @@
 
 use std::time::Duration;
 
-use alloy_primitives::{Address, B256, Bytes, U64, U256, keccak256};
+use alloy_primitives::{B256, U64, keccak256};
 use chaingate_core::{Code, Error, Json, Result};
-use chaingate_guard::StepOutcome;
+use chaingate_guard::{StepOutcome, Unmined};
+use chaingate_http::Fault;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
+use super::occupant::{FullBlock, Included, Occupant};
 use super::signed::SignedTx;
+use crate::rpc::answer::{malformed, unusable};
 use crate::rpc::chain::Chain;
-use crate::rpc::client::RpcError;
 use crate::rpc::receipt::Receipt;
-use crate::signer::relay::Relay;
+use crate::rpc::refusal::{Kind, RpcError};
 
 /// How long a transaction is followed before its outcome is given as unknown.
 const MINING_WAIT: Duration = Duration::from_secs(180);
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
-const LONGEST_PAUSE: Duration = Duration::from_secs(2);
-
-impl SignedTx {
-    fn is(&self, other: &Included) -> bool {
-        let Some(relay) = &self.relay else {
-            return self.hash() == Some(other.hash);
-        };
-        other.from == self.from
-            && (other.nonce == Some(U64::from(self.nonce)) || self.may_have_another_nonce())
-            && Relay::digest(other.to, other.value, &other.input) == relay.digest
-    }
-}
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+/// A node may drop what it has taken, and the next one behind its URL may never have had it.
+const RESEND_EVERY: Duration = Duration::from_secs(20);
+/// Looking for what else took the nonce costs requests, and is rarely needed.
+const SUSPECT_EVERY: Duration = Duration::from_secs(2);
+/// How long a refused transaction is offered again.
+const REFUSAL_WAIT: Duration = Duration::from_secs(3);
+const ALREADY_KNOWN: &str =
+    "already known|already imported|known transaction:|already exists|alreadyknown";
 
 #[derive(Clone, Copy, Debug)]
 pub struct PendingTx<'a> {
@@ -40,70 +39,114 @@ pub struct PendingTx<'a> {
     pub signed: &'a SignedTx,
 }
 
-#[derive(Deserialize)]
-struct FullBlock<T = Included> {
-    hash: Option<B256>,
-    transactions: Vec<T>,
+struct Wait {
+    due: Instant,
+    pause: Duration,
+    suspected: Instant,
 }
 
-#[derive(Deserialize)]
-struct Included {
-    hash: B256,
-    from: Address,
-    nonce: Option<U64>,
-    to: Option<Address>,
-    #[serde(default)]
-    value: U256,
-    #[serde(default)]
-    input: Bytes,
+impl Wait {
+    fn new() -> Self {
+        Self {
+            due: Instant::now() + MINING_WAIT,
+            pause: FIRST_PAUSE,
+            suspected: Instant::now(),
+        }
+    }
 }
 
-/// What has been mined at a transaction's nonce.
-enum Occupant {
-    Unknown,
-    Itself(B256),
-    Another,
+/// As against no answer, or a request to come back later.
+fn is_refusal(error: &RpcError) -> bool {
+    match error {
+        RpcError::Refused(refusal) => refusal.kind != Kind::Fault(Fault::Throttled),
+        RpcError::Failed(error) => !error.is_transient,
+    }
 }
 
 impl PendingTx<'_> {
-    /// Broadcasts, again if there was no answer, and waits for it to be settled.
-    pub async fn send(&self, report: impl Fn(String)) -> StepOutcome<Receipt> {
-        self.watch(false, report).await
+    /// Broadcasts until a node has it, and waits for it to be settled.
+    pub async fn send(&self, report: impl Fn(String)) -> (StepOutcome<Receipt>, Option<Unmined>) {
+        let (mut wait, mut taken, mut refused) = (Wait::new(), None::<Instant>, None);
+        let mut last_error = None;
+        loop {
+            if taken.is_none_or(|at| at.elapsed() >= RESEND_EVERY) {
+                match self.broadcast().await {
+                    Err(RpcError::Refused(it)) if it.says(ALREADY_KNOWN) => {
+                        taken = Some(Instant::now())
+                    }
+                    Err(error) if taken.is_none() => {
+                        last_error = Some(error.clone());
+                        let since = refused.as_ref().map_or_else(Instant::now, |(at, _)| *at);
+                        refused = Some((since, error)).filter(|(_, it)| is_refusal(it));
+                    }
+                    _ => taken = Some(Instant::now()),
+                }
+            }
+            if let Some(settled) = self.poll(&mut wait, refused.is_some()).await {
+                return (settled, None);
+            }
+            // "Nonce too low" may be about this very transaction, so the hash and the nonce decide.
+            if let Some((_, refusal)) = refused.take_if(|(at, _)| at.elapsed() >= REFUSAL_WAIT) {
+                let (seen, is_used) = tokio::join!(
+                    self.by_hash(self.signed.name()),
+                    self.nonce_is_used("latest")
+                );
+                match (seen, is_used) {
+                    (Ok(Json::Null), Ok(false)) if taken.is_none() => {
+                        return (self.refused(&refusal.into()), Some(Unmined::Refused));
+                    }
+                    (Ok(_), Ok(_)) => taken = Some(Instant::now()),
+                    _ => {}
+                }
+            }
+            if let Some(late) = self.pause(&mut wait, &report).await {
+                // A throttle that never lifted must not hold up the signer either.
+                return match last_error.filter(|_| taken.is_none()) {
+                    Some(error) => (self.refused(&error.into()), Some(Unmined::Refused)),
+                    None => (late, None),
+                };
+            }
+        }
     }
 
     /// Waits for one that someone else has broadcast.
     pub async fn follow(&self, report: impl Fn(String)) -> StepOutcome<Receipt> {
-        self.watch(true, report).await
-    }
-
-    async fn watch(&self, mut was_heard: bool, report: impl Fn(String)) -> StepOutcome<Receipt> {
-        let (due, hash) = (Instant::now() + MINING_WAIT, self.signed.name());
-        let mut pause = FIRST_PAUSE;
-        while Instant::now() < due {
-            let mut refusal = None;
-            if !was_heard {
-                let answer = self.broadcast().await;
-                was_heard = match &answer {
-                    Ok(_) => true,
-                    Err(RpcError::Refused(refusal)) => !refusal.is_rate_limit(),
-                    Err(RpcError::Failed(_)) => false,
-                };
-                refusal = answer.err().filter(|_| was_heard);
-            }
-            if let Ok(Some(settled)) = self.look_up().await {
+        let mut wait = Wait::new();
+        loop {
+            if let Some(settled) = self.poll(&mut wait, true).await {
                 return settled;
             }
-            // "Already known" and "nonce too low" may both be this very transaction, so the hash decides.
-            if let Some(refusal) = refusal
-                && let Ok(Json::Null) = self.by_hash(&hash).await
-            {
-                return self.unknown(&Error::from(refusal).to_string());
+            if let Some(late) = self.pause(&mut wait, &report).await {
+                return late;
             }
-            report(format!("Waiting for transaction {hash} to be mined"));
-            sleep(pause).await;
-            pause = (pause * 2).min(LONGEST_PAUSE);
         }
-        self.unknown("It was not mined in three minutes.")
+    }
+
+    async fn poll(&self, wait: &mut Wait, is_in_doubt: bool) -> Option<StepOutcome<Receipt>> {
+        match self.signed.hash() {
+            Some(hash) if !is_in_doubt && wait.suspected.elapsed() < SUSPECT_EVERY => {
+                self.receipt(hash).await.ok()?
+            }
+            _ => {
+                wait.suspected = Instant::now();
+                self.look_up().await.ok()?
+            }
+        }
+    }
+
+    /// Gives the outcome of a wait that is over.
+    async fn pause(
+        &self,
+        wait: &mut Wait,
+        report: impl Fn(String),
+    ) -> Option<StepOutcome<Receipt>> {
+        report(format!(
+            "Waiting for transaction {} to be mined",
+            self.signed.name()
+        ));
+        sleep(wait.pause).await;
+        wait.pause = (wait.pause * 2).min(LONGEST_PAUSE);
+        (Instant::now() >= wait.due).then(|| self.unknown("It was not mined in three minutes."))
     }
 
     pub async fn broadcast(&self) -> Result<Json, RpcError> {
@@ -131,7 +174,7 @@ impl PendingTx<'_> {
         match found {
             // On some chains a receipt names its block otherwise than the block does.
             Some((hash, true)) if seen.is_some() && hash != seen => match self.look_up().await? {
-                Some(StepOutcome::Succeeded(mined)) => Ok(Some(mined.block_hash == seen)),
+                Some(StepOutcome::Succeeded(mined)) => Ok(Some(mined.block_hash() == seen)),
                 _ => Err(receiptless()),
             },
             found => Ok(found.map(|(_, holds_it)| holds_it)),
@@ -146,10 +189,10 @@ impl PendingTx<'_> {
                 return Ok(receipt);
             }
         }
-        Ok(match self.occupant().await? {
+        Ok(match self.signed.occupant(self.chain).await? {
             Occupant::Unknown => None,
             Occupant::Itself(hash) => self.receipt(hash).await?,
-            Occupant::Another if self.signed.may_have_another_nonce() => {
+            Occupant::Another(_) if self.signed.may_have_another_nonce() => {
                 let message = "Another transaction took this account's first nonce, and its signer may have sent this one with the next. \
                                Do not call again before a person has checked, and recorded it with `chaingate resolve`.";
                 Some(StepOutcome::Forgotten(Error::new(
@@ -157,17 +200,43 @@ impl PendingTx<'_> {
                     message,
                 )))
             }
-            Occupant::Another => {
+            Occupant::Forgotten => {
+                let message = "Its nonce was used long ago, and the node has no receipt for it and cannot say what else used it. \
+                               Do not call again before a person has checked, and recorded it with `chaingate resolve`.";
+                Some(StepOutcome::Forgotten(Error::new(
+                    Code::OutcomeUnknown,
+                    message,
+                )))
+            }
+            Occupant::Another(_) => {
                 let message = "Another transaction was mined with its nonce, so this one never ran and never can.";
                 Some(StepOutcome::NeverRan(Error::new(Code::Rejected, message)))
             }
         })
     }
 
+    /// How a transaction that a node refused stands, or `None` once `look_up` may settle it.
+    pub async fn standing(&self) -> Result<Option<Unmined>> {
+        let (chain, hash) = (self.chain, keccak256(&self.signed.raw));
+        let (receipt, is_used) =
+            tokio::try_join!(self.receipt(hash), self.nonce_is_used("latest"))?;
+        if receipt.is_some() || !is_used {
+            return Ok(receipt.is_none().then_some(Unmined::Refused));
+        }
+        let last_final = chain.last_final_block().await?;
+        let is_decided = last_final >= self.signed.block
+            && match self.signed.occupant(chain).await? {
+                Occupant::Another(block) => block <= last_final,
+                Occupant::Forgotten => true,
+                Occupant::Unknown | Occupant::Itself(_) => false,
+            };
+        Ok((!is_decided).then_some(Unmined::Displaced))
+    }
+
     pub async fn mined_hash(&self) -> Result<Option<B256>> {
-        match self.occupant().await? {
+        match self.signed.occupant(self.chain).await? {
             Occupant::Itself(hash) => Ok(Some(hash)),
-            Occupant::Unknown | Occupant::Another => Ok(None),
+            _ => Ok(None),
         }
     }
 
@@ -186,54 +255,30 @@ impl PendingTx<'_> {
     }
 
     async fn receipt(&self, hash: B256) -> Result<Option<StepOutcome<Receipt>>> {
-        let receipt: Option<Receipt> = self
-            .chain
-            .ask("eth_getTransactionReceipt", json!([hash]))
-            .await?;
-        Ok(receipt
-            .filter(|receipt| receipt.transaction_hash == hash)
-            .map(StepOutcome::Succeeded))
+        let method = "eth_getTransactionReceipt";
+        let receipt: Json = self.chain.ask(method, json!([hash])).await?;
+        // Some nodes give one for a transaction that is still waiting.
+        if receipt["blockNumber"].is_null() {
+            return Ok(None);
+        }
+        let unread = |_| unusable(self.chain.rpc.nodes.endpoint(), &malformed(method));
+        let receipt = Receipt::deserialize(receipt).map_err(unread)?;
+        Ok((receipt.transaction_hash == hash).then_some(StepOutcome::Succeeded(receipt)))
     }
 
     pub async fn nonce_is_used(&self, block: impl Serialize) -> Result<bool> {
         Ok(self.chain.nonce(self.signed.from, block).await? > self.signed.nonce)
     }
 
-    /// A used nonce and no receipt is no proof: a node can be late with its receipts. So this
-    /// finds the block that used the nonce, and looks at what is in it.
-    async fn occupant(&self) -> Result<Occupant> {
-        if !self.nonce_is_used("latest").await? {
-            return Ok(Occupant::Unknown);
-        }
-        // Backwards from the head, since a node keeps the state of recent blocks only.
-        let mut used = self.chain.latest_block().await?.number.to::<u64>();
-        let mut stride = 1_u64;
-        let mut unused = loop {
-            let earlier = used.saturating_sub(stride).max(self.signed.block);
-            if !self.nonce_is_used(U64::from(earlier)).await? {
-                break earlier;
-            }
-            if earlier == self.signed.block {
-                return Ok(Occupant::Another);
-            }
-            (used, stride) = (earlier, stride.saturating_mul(2));
-        };
-        while unused.saturating_add(1) < used {
-            let middle = unused.midpoint(used);
-            match self.nonce_is_used(U64::from(middle)).await? {
-                true => used = middle,
-                false => unused = middle,
-            }
-        }
-        let (which, SignedTx { from, nonce, .. }) = (json!([U64::from(used), true]), self.signed);
-        let block: FullBlock = self.chain.ask("eth_getBlockByNumber", which).await?;
-        let has_it = |it: &&Included| it.from == *from && it.nonce == Some(U64::from(*nonce));
-        let occupant = block.transactions.iter().find(has_it);
-        Ok(match occupant {
-            None => Occupant::Unknown,
-            Some(other) if self.signed.is(other) => Occupant::Itself(other.hash),
-            Some(_) => Occupant::Another,
-        })
+    fn refused(&self, refusal: &Error) -> StepOutcome<Receipt> {
+        let message = format!(
+            "Transaction {} was not taken. {refusal} Other writes can go on, and the next takes its nonce. It is signed and \
+             could still be mined, so its spend counts until another transaction is final there. write_status follows it, \
+             and the operator can rebroadcast or cancel it with `chaingate resolve`.",
+            self.signed.name()
+        );
+        let detail = json!({"transaction_hash": self.signed.hash(), "reason": "refused"});
+        StepOutcome::Unknown(Error::new(Code::OutcomeUnknown, message).with_detail(detail))
     }
 
     pub fn unknown(&self, cause: &str) -> StepOutcome<Receipt> {

@@ -13,9 +13,9 @@ use super::transaction::Transaction;
 use crate::Pin;
 use crate::plan::exact::ExactPlan;
 use crate::plan::quote::Quote;
-use crate::plan::{fees, view};
+use crate::plan::{fees, surcharge, view};
 use crate::rpc::chain::Chain;
-use crate::rpc::client::RpcError;
+use crate::rpc::refusal::RpcError;
 use crate::simulation::intent::Intent;
 
 #[derive(Debug)]
@@ -91,7 +91,7 @@ impl Stuck {
         self.chain.writer()?;
         self.refuse_if_behind_a_gap().await?;
         Pin::check_if_pinned(&self.chain, self.transaction.chain_id, self.transaction.to).await?;
-        match self.pending().send(report).await {
+        match self.pending().send(report).await.0 {
             StepOutcome::Unknown(error) => Err(error),
             _ => Ok(()),
         }
@@ -122,7 +122,7 @@ impl Stuck {
         let block = chain.latest_block().await?;
         fees::fill_in(chain, wallet, &mut transaction, None, &block).await?;
         let quote = Quote {
-            most_surcharge: fees::most_surcharge(chain, &transaction).await?,
+            most_surcharge: surcharge::most(chain, &transaction).await?,
             transaction,
             intent: Intent::Other,
             bounds: None,

@@ -42,8 +42,10 @@ pub struct Ending {
 
 impl JournalTx<'_> {
     pub fn open_write(&self, entry: &Entry, repeat_of: Option<&RepeatOf>) -> Result<Claim> {
-        // Once for each write, since it reads the whole file.
-        self.check_integrity()?;
+        if let Some(disk) = self.disk.filter(|it| !it.soundness.holds()) {
+            self.check_integrity()?;
+            disk.soundness.was_checked();
+        }
         let claim = self
             .disk
             .map(|disk| disk.claim(&entry.id))
@@ -295,7 +297,7 @@ impl JournalTx<'_> {
         .into())
     }
 
-    pub(super) fn state(&self, id: &str) -> Result<Option<State>> {
+    pub fn state(&self, id: &str) -> Result<Option<State>> {
         Ok(self
             .rows("SELECT state FROM writes WHERE id = ?1", [id], |row| {
                 from_word(row.get(0)?)
@@ -315,9 +317,13 @@ impl JournalTx<'_> {
         position: usize,
         evidence: &Evidence,
     ) -> Result<()> {
-        let Evidence { moved, inclusion } = evidence;
+        let Evidence {
+            moved,
+            inclusion,
+            unmined,
+        } = evidence;
         self.db.execute(
-            "UPDATE steps SET moved = ?3, block = ?4, finality = ?5, block_hash = ?6 WHERE write_id = ?1 AND position = ?2",
+            "UPDATE steps SET moved = ?3, block = ?4, finality = ?5, block_hash = ?6, unmined = ?7 WHERE write_id = ?1 AND position = ?2",
             params![
                 id,
                 i64::try_from(position).ok(),
@@ -325,6 +331,7 @@ impl JournalTx<'_> {
                 inclusion.and_then(|it| i64::try_from(it.block).ok()),
                 inclusion.map(|it| to_word(it.finality)),
                 inclusion.and_then(|it| it.block_hash),
+                unmined.map(to_word),
             ],
         )?;
         Ok(())

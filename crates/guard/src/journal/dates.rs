@@ -14,8 +14,8 @@ use super::tx::to_nanos;
 const MAX_AHEAD: Duration = Duration::from_secs(60 * 60);
 
 /// Both clocks must say so, or one stale answer from a node would free a day's spends.
-const MISDATED: &str =
-    "max(asked_at, coalesce(signed_at, 0), coalesce(ended_at, 0)) > max(?2, local_at) + ?3";
+const MISDATED: &str = "max(asked_at, coalesce(signed_at, 0), coalesce(ended_at, 0)) > ?2 + ?3
+    AND max(asked_at, coalesce(signed_at, 0), coalesce(ended_at, 0)) > local_at + ?3";
 
 impl JournalTx<'_> {
     /// The network of `asset_id`, if one of its spends is dated after `now` and is wrong.

@@ -15,6 +15,7 @@ use super::Fault;
 use super::fault::Result;
 use super::format::{FORMAT, format, migrate};
 use super::mark::{Mark, Marks};
+use super::soundness::Soundness;
 
 const LOCK_WAIT: Duration = Duration::from_secs(15);
 const LOCK_PAUSE: Duration = Duration::from_millis(3);
@@ -24,6 +25,7 @@ pub struct Disk {
     folder: PathBuf,
     database: PathBuf,
     marks: Marks,
+    pub soundness: Soundness,
 }
 
 /// The database, for as long as no other process can use it.
@@ -49,9 +51,11 @@ impl Drop for Claim {
 
 impl Disk {
     pub fn new(folder: &Path, marks: Marks) -> Self {
+        let database = folder.join("journal.sqlite");
         Self {
             folder: folder.to_owned(),
-            database: folder.join("journal.sqlite"),
+            soundness: Soundness::of(&database),
+            database,
             marks,
         }
     }

@@ -5,9 +5,13 @@ use rusqlite::Connection;
 use super::fault::Fault;
 
 /// The format that this version writes, kept in SQLite's `user_version`.
-pub const FORMAT: i64 = 2;
+pub const FORMAT: i64 = 3;
 /// Each takes a journal to the next format.
-const MIGRATIONS: [&str; 2] = [include_str!("format1.sql"), include_str!("format2.sql")];
+const MIGRATIONS: [&str; 3] = [
+    include_str!("format1.sql"),
+    include_str!("format2.sql"),
+    include_str!("format3.sql"),
+];
 
 /// In one transaction, from the format `from`. An empty database has format 0.
 pub fn migrate(db: &Connection, from: i64) -> Result<(), Fault> {

@@ -14,6 +14,7 @@ mod mark;
 mod past;
 mod record;
 mod settling;
+mod soundness;
 mod tx;
 
 use std::path::{Path, PathBuf};
@@ -122,7 +123,9 @@ impl Journal {
             }
             Store::Disk(disk) => {
                 let open = disk.open()?;
+                disk.soundness.before_change();
                 let output = transact(&open.db, Some(disk), edit)?;
+                disk.soundness.after_change();
                 disk.raise_mark(&open.db)?;
                 Ok(output)
             }

@@ -16,6 +16,8 @@ use crate::{Finality, Moved, RepeatOf};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Record {
+    #[serde(skip)]
+    pub seq: i64,
     pub id: String,
     pub state: State,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -132,6 +134,11 @@ impl JournalTx<'_> {
         )
     }
 
+    /// Newest first.
+    pub fn before(&self, seq: i64, most: i64) -> Result<Vec<Record>> {
+        self.records("WHERE seq < ?1 ORDER BY seq DESC LIMIT ?2", [seq, most])
+    }
+
     pub(super) fn records(&self, which: &str, params: impl Params) -> Result<Vec<Record>> {
         let sql = format!(
             "SELECT *, (SELECT request_id FROM steps WHERE write_id = id ORDER BY position DESC) AS request_id,
@@ -177,6 +184,7 @@ impl JournalTx<'_> {
         let is_on_a_persons_word =
             row.get::<_, Option<String>>("settled_by")?.as_deref() == Some("person");
         Ok(Record {
+            seq: row.get("seq")?,
             id,
             state,
             finality: finality.filter(|_| state != State::Unknown),

@@ -20,9 +20,20 @@ impl JournalTx<'_> {
             mut evidence,
             time,
         } = recovered;
-        if let Some(later) = self.successor(step)? {
+        if let StepOutcome::Unknown(_) = settled {
+            let sql = "UPDATE steps SET unmined = ?3 WHERE write_id = ?1 AND position = ?2 AND mark = 'unknown'";
+            let (position, unmined) = (
+                i64::try_from(step.position).ok(),
+                evidence.unmined.map(to_word),
+            );
+            self.db
+                .execute(sql, params![step.write, position, unmined])?;
+            return Ok(());
+        }
+        let successor = self.successor(step)?;
+        if let Some(later) = &successor {
             let message = format!(
-                "It was removed from the chain, and write {later} sent the same transaction again. That one has its outcome."
+                "It was not on the chain when write {later} sent the same transaction again. That one has its outcome."
             );
             settled = StepOutcome::NeverRan(Error::new(Code::Rejected, message));
             evidence = Evidence::default();
@@ -56,6 +67,9 @@ impl JournalTx<'_> {
                 self.release(id)?;
             }
             return self.set_statuses(id, &statuses);
+        }
+        if state == State::NeverRan && (successor.is_some() || step.unmined.is_some()) {
+            self.pass_keys_on(id)?;
         }
         self.end_write(
             id,
@@ -174,6 +188,16 @@ impl JournalTx<'_> {
             ..Error::new(Code::OutcomeUnknown, message)
         };
         self.set_outcome(id, State::Unknown, &Err(gone), None, None)
+    }
+
+    /// A repeat that took the place of the write `id` has made its payment, so its keys are not free.
+    fn pass_keys_on(&self, id: &str) -> Result<()> {
+        let sql = "UPDATE keys SET write_id = coalesce((
+                       SELECT later.id FROM writes own JOIN writes later ON later.call = own.call AND later.seq > own.seq
+                       WHERE own.id = ?1 AND later.state IN ('sending', 'unknown', 'succeeded', 'failed') ORDER BY later.seq
+                   ), ?1) WHERE write_id = ?1";
+        self.db.execute(sql, [id])?;
+        Ok(())
     }
 
     /// A later write that signed the very bytes of `step`, which is one transaction with it.

@@ -1,6 +1,7 @@
 //! The questions that the guard asks of an open journal.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use chaingate_core::time::Timestamp;
 use chaingate_core::{Error, Json};
@@ -15,7 +16,6 @@ use super::{Disk, Fault};
 use crate::limits::DAY;
 use crate::recover::SignedStep;
 use crate::settled::StepStatus;
-use crate::state::State;
 use crate::{CallId, Payload, Spend, SpendKind, Terms};
 
 const UNUSED_GRANT: &str = "(kind = 'grant' AND state = 'succeeded' OR kind = 'advance' AND state = 'failed' AND NOT EXISTS (
@@ -23,6 +23,7 @@ const UNUSED_GRANT: &str = "(kind = 'grant' AND state = 'succeeded' OR kind = 'a
 
 /// On a node without the `finalized` tag nothing is ever final, and each of these costs requests.
 const MAX_REVISED: i64 = 8;
+const NODE_LAG: Duration = Duration::from_secs(60);
 
 /// The journal, while no one else can change it.
 pub struct JournalTx<'a> {
@@ -36,13 +37,6 @@ pub struct Earlier {
     pub id: String,
     /// What its one step was signed with.
     pub bytes: Vec<u8>,
-}
-
-#[derive(Debug)]
-pub struct Unfinished {
-    pub id: String,
-    pub state: State,
-    pub call: String,
 }
 
 impl JournalTx<'_> {
@@ -137,24 +131,20 @@ impl JournalTx<'_> {
     }
 
     /// The signer's oldest write on this network that has a signed step with no word of it.
-    /// One that a reorganisation removed does not count: the next may take its nonce.
-    pub fn unsettled_write(&self, signer: &str, network: &str) -> Result<Option<Unfinished>> {
-        let sql = "SELECT id, state, call FROM steps JOIN writes ON id = write_id
-                   WHERE mark = 'unknown' AND block IS NULL AND state IN ('sending', 'unknown') AND signer = ?1 AND network = ?2 ORDER BY seq LIMIT 1";
+    /// One that a reorganisation removed or a node refused does not count: the next may take its nonce.
+    pub fn unsettled_write(&self, signer: &str, network: &str) -> Result<Option<String>> {
+        let sql = "SELECT id FROM steps JOIN writes ON id = write_id
+                   WHERE mark = 'unknown' AND block IS NULL AND unmined IS NULL AND state IN ('sending', 'unknown')
+                       AND signer = ?1 AND network = ?2 ORDER BY seq LIMIT 1";
         Ok(self
-            .rows(sql, [signer, network], |row| {
-                Ok(Unfinished {
-                    id: row.get(0)?,
-                    state: from_word(row.get(1)?)?,
-                    call: row.get(2)?,
-                })
-            })?
+            .rows(sql, [signer, network], |row| Ok(row.get(0)?))?
             .pop())
     }
 
     pub fn last_recovery(&self, signer: &str, network: &str) -> Result<Option<Json>> {
-        let sql = "SELECT recovery FROM steps JOIN writes ON id = write_id
-                   WHERE mark IN ('succeeded', 'void', 'failed', 'unreadable') AND signer = ?1 AND network = ?2 ORDER BY steps.rowid DESC LIMIT 1";
+        // The `+` and the CROSS JOIN keep SQLite to reading the steps from the newest back.
+        let sql = "SELECT recovery FROM steps CROSS JOIN writes ON id = write_id
+                   WHERE +mark IN ('succeeded', 'void', 'failed', 'unreadable') AND signer = ?1 AND network = ?2 ORDER BY steps.rowid DESC LIMIT 1";
         Ok(self
             .rows(sql, [signer, network], |row| {
                 from_json(&row.get::<_, String>(0)?)
@@ -200,9 +190,24 @@ impl JournalTx<'_> {
     pub fn revisable(&self, call: CallId, network: Option<&str>) -> Result<Vec<String>> {
         let sql = "SELECT id FROM steps JOIN writes ON id = write_id
                    WHERE finality != 'finalized' AND (call = ?1 OR mark = 'void' AND network = ?2)
+                       AND id IN (SELECT id FROM writes WHERE call = ?1 UNION SELECT write_id FROM steps WHERE mark = 'void')
                    ORDER BY call = ?1 DESC, seq DESC LIMIT ?3";
         let asked = params![call.to_string(), network, MAX_REVISED];
         self.rows(sql, asked, |row| Ok(row.get(0)?))
+    }
+
+    /// The main steps of `call` that a node refused, and that could still run.
+    pub fn refused(&self, call: CallId) -> Result<Vec<SignedStep>> {
+        let which =
+            "call = ?1 AND mark = 'unknown' AND unmined IS NOT NULL AND position + 1 = slots";
+        self.steps(which, [call.to_string()])
+    }
+
+    /// Oldest first.
+    pub fn just_mined(&self) -> Result<Vec<SignedStep>> {
+        let which = "steps.rowid > (SELECT max(rowid) FROM steps) - ?1 AND block IS NOT NULL AND mark != 'unknown'
+                     AND local_at > ?2 ORDER BY steps.rowid";
+        self.steps(which, [MAX_REVISED, to_nanos(Timestamp::now() - NODE_LAG)])
     }
 
     /// The steps with this request id that are held to be in a block.
@@ -220,7 +225,7 @@ impl JournalTx<'_> {
     fn steps(&self, which: &str, params: impl Params) -> Result<Vec<SignedStep>> {
         let sql = format!(
             "SELECT id, signer, network, steps.target, steps.method, bytes, request_id, recovery, position, slots - 1,
-                 settled_by IS 'person', block, block_hash
+                 settled_by IS 'person', block, block_hash, unmined
              FROM steps JOIN writes ON id = write_id WHERE {which}"
         );
         self.rows(&sql, params, |row| {
@@ -242,6 +247,10 @@ impl JournalTx<'_> {
                 has_verdict: row.get(10)?,
                 block: row.get::<_, Option<i64>>(11)?.map(i64::unsigned_abs),
                 block_hash: row.get(12)?,
+                unmined: row
+                    .get::<_, Option<String>>(13)?
+                    .map(from_word)
+                    .transpose()?,
             })
         })
     }

@@ -59,8 +59,10 @@ pub struct Transfer {
     /// Whether each request but the first gets its name only once it has left.
     pub is_relayed: bool,
     pub signatures: Arc<AtomicUsize>,
-    /// What its recheck was told of the signer's last step.
-    pub previous: Arc<Mutex<Option<Json>>>,
+    /// What its recheck was told.
+    pub earlier: Arc<Mutex<EarlierSteps>>,
+    /// How many of its rechecks meet an outage.
+    pub outages: Arc<AtomicUsize>,
 }
 
 impl Transfer {
@@ -108,7 +110,8 @@ impl Transfer {
             settle: SUCCEEDED,
             is_relayed: false,
             signatures: Arc::default(),
-            previous: Arc::default(),
+            earlier: Arc::default(),
+            outages: Arc::default(),
         }
     }
 
@@ -247,9 +250,17 @@ impl Driver for Transfer {
         Ok(is_sent.then(|| self.payload.bytes.clone()))
     }
 
-    async fn recheck(&self, step: &Step, _: &Payload, previous: Option<Json>) -> Result<Settle> {
-        *lock(&self.previous) = previous;
+    async fn recheck(&self, step: &Step, _: &Payload, earlier: EarlierSteps) -> Result<Settle> {
+        *lock(&self.earlier) = earlier;
         sleep(SECOND).await;
+        let one_less = |left: usize| left.checked_sub(1).filter(|_| step.role == Role::Main);
+        if (self
+            .outages
+            .fetch_update(Ordering::SeqCst, Ordering::SeqCst, one_less))
+        .is_ok()
+        {
+            return Err(Error::new(Code::Unreachable, "Down.").transient(true));
+        }
         let other = self
             .others
             .iter()

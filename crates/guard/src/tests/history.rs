@@ -119,3 +119,27 @@ async fn a_journal_has_writes_once_one_is_asked_about() {
     open(&guard, Transfer::of(1).plan()).await;
     assert!(guard.has_writes().await);
 }
+
+#[tokio::test(start_paused = true)]
+async fn pages_give_every_write_once_as_it_now_stands() {
+    use futures_util::TryStreamExt;
+
+    let machine = Machine::new();
+    let crashed = machine.crash(Transfer::of(1).plan(), Some(SIGNED)).await;
+    machine.edit(
+        "WITH RECURSIVE copies(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies WHERE n < 400)
+         INSERT INTO writes (id, call, signer, network, slots, target, method, summary, arguments, asked_at, state)
+         SELECT n, '', '', '', 1, '', '', '', '', 0, 'refused' FROM copies",
+    );
+    let pages = machine.guard_told(SUCCEEDED).pages().await.unwrap();
+    let pages: Vec<_> = futures_util::StreamExt::take(pages, 4)
+        .try_collect()
+        .await
+        .unwrap();
+    assert_eq!(Vec::from_iter(pages.iter().map(Vec::len)), [200, 200, 1]);
+    let (newest, oldest) = (&pages[0][0], &pages[2][0]);
+    assert_eq!(
+        (&*newest.id, &oldest.id, oldest.state),
+        ("400", &crashed, State::Succeeded)
+    );
+}

@@ -171,6 +171,31 @@ async fn a_corrupt_journal_is_refused_though_its_queries_work() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn the_whole_file_is_read_only_once_something_else_has_changed_it() {
+    let machine = used().await;
+    let modified = machine.database().metadata().unwrap().modified().unwrap();
+    let mut bytes = fs::read(machine.database()).unwrap();
+    let (sound, broken) = (b"ON writes (call)", b"ON writes (seq) ");
+    let at = bytes
+        .windows(sound.len())
+        .position(|it| it == sound)
+        .unwrap();
+    bytes[at..at + broken.len()].copy_from_slice(broken);
+    fs::write(machine.database(), bytes).unwrap();
+    let date = |time| {
+        let file = fs::File::options().write(true).open(machine.database());
+        file.unwrap().set_modified(time).unwrap();
+    };
+
+    date(modified);
+    assert_eq!(refusal(&machine.guard(), &Transfer::of(3)).await, None);
+    date(modified - DAY);
+    // A change that makes no check must not vouch for the file.
+    machine.journal().change(|_| Ok(())).await.unwrap();
+    assert_refuses(&machine.guard(), "it is corrupt").await;
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_value_that_the_guard_never_wrote_is_corruption() {
     for damage in [
         "INSERT INTO journal SELECT * FROM journal",
@@ -188,11 +213,11 @@ async fn a_value_that_the_guard_never_wrote_is_corruption() {
 #[tokio::test(start_paused = true)]
 async fn a_newer_format_is_neither_used_nor_archived() {
     let machine = used().await;
-    machine.edit("PRAGMA user_version = 3");
-    assert_refuses(&machine.guard(), "it has format 3").await;
+    machine.edit("PRAGMA user_version = 4");
+    assert_refuses(&machine.guard(), "it has format 4").await;
     assert_says(
         &machine.journal().archive().unwrap_err().to_string(),
-        "it has format 3",
+        "it has format 4",
     );
 }
 

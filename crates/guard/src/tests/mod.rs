@@ -13,6 +13,7 @@ mod journal;
 mod keys;
 mod limits;
 mod machine;
+mod networks;
 mod recovery;
 mod reorgs;
 mod repeats;

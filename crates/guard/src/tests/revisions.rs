@@ -133,3 +133,13 @@ async fn a_write_that_is_stopped_while_it_waits_never_starts() {
     *lock(&rules.0) = Some(Err(Error::new(Code::WritesDisabled, "Paused.")));
     assert_eq!(ending(&approve(&guard, plan).await).await.0, State::Refused);
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_outage_while_it_is_planned_again_costs_no_yes() {
+    let (plan, rules) = ruled(Transfer::of(1).plan());
+    *lock(&rules.0) = Some(Err(fault().transient(true)));
+    let write = approve(&new_guard(), plan).await;
+    sleep(SECOND * 5).await;
+    *lock(&rules.0) = None;
+    assert_eq!(ending(&write).await, (State::Succeeded, None));
+}

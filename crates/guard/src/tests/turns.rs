@@ -8,21 +8,6 @@ fn in_turn(amount: u8) -> Transfer {
     Transfer::of(amount).order(Order::InTurn)
 }
 
-/// Asserts that `waiting` lasts about 15 seconds. The clock jumps, to spare the polling.
-async fn after_fifteen_seconds<T>(waiting: impl Future<Output = T>) -> T {
-    let began = Instant::now();
-    let jump = async {
-        sleep(SECOND / 10).await;
-        advance(SECOND * 147 / 10).await;
-    };
-    let ((output, waited), ()) = tokio::join!(async { (waiting.await, began.elapsed()) }, jump);
-    assert!(
-        (SECOND * 149 / 10..16 * SECOND).contains(&waited),
-        "{waited:?}"
-    );
-    output
-}
-
 #[tokio::test(start_paused = true)]
 async fn writes_that_are_approved_together_all_pass_one_after_the_other() {
     let machine = Machine::new();
@@ -33,7 +18,7 @@ async fn writes_that_are_approved_together_all_pass_one_after_the_other() {
     for write in [first, second] {
         assert_eq!(ending(&write).await, (State::Succeeded, None));
     }
-    assert_eq!(*lock(&transfer.previous), Some(json!([1])));
+    assert_eq!(lock(&transfer.earlier).last, Some(json!([1])));
 }
 
 #[tokio::test(start_paused = true)]
@@ -43,7 +28,11 @@ async fn a_write_waits_only_so_long_for_its_turn() {
     let _turn = machine.journal().try_turn("me", "test").unwrap();
     for order in [Order::InTurn, Order::Replaces] {
         let write = approve(&guard, Transfer::of(1).order(order).plan()).await;
-        assert_eq!(after_fifteen_seconds(ending(&write)).await, BUSY);
+        sleep(SECOND / 10).await;
+        assert_says(&write.activity(), "earlier write");
+        advance(TICKET_LIFE - SECOND).await;
+        assert_eq!(write.summary().state, State::Sending);
+        assert_eq!(ending(&write).await, BUSY);
     }
     for free in [
         Transfer::of(2),
@@ -58,24 +47,38 @@ async fn a_write_waits_only_so_long_for_its_turn() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn nobody_is_asked_until_the_write_on_its_way_is_mined() {
+async fn writes_queue_behind_a_slow_one_in_the_order_of_their_approval() {
     let machine = Machine::new();
-    let guard = machine.guard();
-    let first = approve(&machine.guard(), in_turn(1).plan()).await;
-    sleep(SIGNED + SECOND * 2 / 5).await;
-    open(&guard, in_turn(2).plan()).await;
-    assert_eq!(recorded(&guard, &first.id()).await.0, State::Succeeded);
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_slow_write_is_joined_by_the_same_call_and_refuses_any_other() {
-    let machine = Machine::new();
-    let (guard, slow) = (machine.guard(), in_turn(1).but(|it| it.sending = DAY));
+    let (guard, slow) = (
+        machine.guard(),
+        in_turn(1).but(|it| it.sending = SECOND * 20),
+    );
     approve(&guard, slow.plan()).await;
     sleep(SIGNED).await;
     assert!(submit(&guard, slow.plan()).await.joined);
-    let refused = after_fifteen_seconds(refusal(&guard, &in_turn(2))).await;
-    assert_eq!(refused, Some(Code::SignerBusy));
+    let mut queued = Vec::new();
+    for transfer in [2, 3, 4].map(in_turn) {
+        queued.push((approve(&guard, transfer.plan()).await, transfer));
+        sleep(SECOND / 7).await;
+    }
+    for (before, (write, transfer)) in (1..).zip(queued) {
+        assert_eq!(ending(&write).await, (State::Succeeded, None));
+        assert_eq!(lock(&transfer.earlier).last, Some(json!([before])));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_queue_is_bounded_and_can_be_left() {
+    let machine = Machine::new();
+    let (guard, _turn) = (machine.guard(), machine.journal().try_turn("me", "test"));
+    let mut queued = Vec::new();
+    for amount in 0..=64 {
+        queued.push(approve(&guard, in_turn(amount).plan()).await);
+    }
+    assert_eq!(ending(&queued[64]).await, BUSY);
+    queued[63].cancel();
+    let cancelled = (State::Refused, Some((Code::NotApproved, Sent::No)));
+    assert_eq!(ending(&queued[63]).await, cancelled);
 }
 
 #[tokio::test(start_paused = true)]
@@ -141,7 +144,7 @@ async fn a_recheck_is_told_of_the_signers_last_step_that_reached_the_chain() {
     for (order, previous) in [(Order::InTurn, Some(json!([2]))), (Order::Replaces, None)] {
         let transfer = Transfer::of(6).order(order);
         run(&guard, transfer.plan()).await;
-        assert_eq!(*lock(&transfer.previous), previous);
+        assert_eq!(lock(&transfer.earlier).last, previous);
     }
 }
 

@@ -104,12 +104,12 @@ async fn icrc3_page(replica: &Replica, ledger: Principal, start: u64, length: u6
         start: start.into(),
         length: length.into(),
     }];
-    let own: Icrc3Blocks = ask(replica, ledger, ICRC3, (range,)).await?;
+    let own: Icrc3Blocks = ask(replica, None, (ledger, ICRC3), (range,)).await?;
     let holds_start = |it: &Icrc3Archived| it.args.iter().any(|range| range.start == start);
     let mut blocks = match own.archived_blocks.into_iter().find(holds_start) {
         Some(Icrc3Archived { args, callback }) => {
             let Func { principal, method } = callback.0;
-            ask::<Icrc3Blocks>(replica, principal, &method, (args,))
+            ask::<Icrc3Blocks>(replica, None, (principal, &method), (args,))
                 .await?
                 .blocks
         }
@@ -221,14 +221,19 @@ struct IcpParties {
 }
 
 async fn icp_page(replica: &Replica, ledger: Principal, start: u64, length: u64) -> Result<Page> {
-    let own: IcpBlocks = ask(replica, ledger, ICP, (Range { start, length },)).await?;
+    let own: IcpBlocks = ask(replica, None, (ledger, ICP), (Range { start, length },)).await?;
     let blocks = match own.archived_blocks.into_iter().find(|it| it.start == start) {
         Some(IcpArchived {
             length, callback, ..
         }) => {
             let Func { principal, method } = callback.0;
-            let archived: Result<IcpRange, candid::Reserved> =
-                ask(replica, principal, &method, (Range { start, length },)).await?;
+            let archived: Result<IcpRange, candid::Reserved> = ask(
+                replica,
+                None,
+                (principal, &method),
+                (Range { start, length },),
+            )
+            .await?;
             archived.map_err(|_| unreadable())?.blocks
         }
         None if own.first_block_index == start => own.blocks,

@@ -11,8 +11,9 @@ use crate::certified::ask;
 use crate::replica::Replica;
 
 const METHOD: &str = "icrc21_canister_call_consent_message";
-/// It is a courtesy, so a call does not wait long for it.
-const CONSENT_WAIT: Duration = Duration::from_secs(4);
+/// Several times what an update takes on a slow subnet.
+const CONSENT_WAIT: Duration = Duration::from_secs(15);
+const LATE: &str = "The canister's own account of this call did not arrive.";
 const MAX_CHARS: usize = 2_000;
 const MAX_LINES: usize = 40;
 
@@ -51,7 +52,7 @@ enum Message {
     GenericDisplayMessage(String),
 }
 
-/// The message as quoted lines, if the canister offers one and gives it in time.
+/// The message as quoted lines, if the canister gives one. An error is a warning for the person.
 ///
 /// Asking is an update that nobody has approved, so it is always anonymous.
 pub async fn consent_message(
@@ -60,10 +61,10 @@ pub async fn consent_message(
     methods: &[Method],
     method: &str,
     arg: &[u8],
-) -> Option<String> {
-    methods
-        .iter()
-        .find(|offered| offered.name == METHOD && method != METHOD)?;
+) -> Result<Option<String>, &'static str> {
+    if method == METHOD || methods.iter().all(|offered| offered.name != METHOD) {
+        return Ok(None);
+    }
     let metadata = Metadata {
         language: "en",
         utc_offset_minutes: None,
@@ -72,19 +73,19 @@ pub async fn consent_message(
         metadata,
         device_spec: Some(Device::GenericDisplay),
     };
-    let asked = ask(
-        replica,
-        canister,
-        METHOD,
-        (Request {
-            method,
-            arg,
-            user_preferences,
-        },),
-    );
-    let Response::Ok {
-        consent_message: Message::GenericDisplayMessage(text),
-    } = timeout(CONSENT_WAIT, asked).await.ok()?.ok()?;
+    let request = Request {
+        method,
+        arg,
+        user_preferences,
+    };
+    let asked = ask(replica, None, (canister, METHOD), (request,));
+    let text = match timeout(CONSENT_WAIT, asked).await.map_err(|_| LATE)? {
+        Ok(Response::Ok {
+            consent_message: Message::GenericDisplayMessage(text),
+        }) => text,
+        Err(error) if error.is_silence() => return Err(LATE),
+        Err(_) => return Ok(None),
+    };
 
     // It is Markdown, and shown as plain text, where these marks are only noise.
     let text = untrusted::clip(&text, MAX_CHARS)
@@ -99,5 +100,5 @@ pub async fn consent_message(
     if lines.len() > MAX_LINES {
         lines.splice(MAX_LINES.., ["…".to_owned()]);
     }
-    (!lines.is_empty()).then(|| lines.join("\n"))
+    Ok((!lines.is_empty()).then(|| lines.join("\n")))
 }

@@ -5,22 +5,23 @@ mod account;
 mod blocks;
 mod consent;
 mod facts;
+mod learnt;
 mod movement;
 mod payment;
 mod search;
 mod spelling;
 mod traps;
 
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Arc, Mutex};
 
 use candid::Principal;
+use chaingate_core::Json;
 use chaingate_core::amount::Unit;
-use chaingate_core::{Json, Result};
 use chaingate_target::{KnownUnit, Method};
-use tokio::time::{Instant, timeout};
+use num_bigint::BigUint;
 
 use crate::replica::Replica;
+use crate::signer::Signer;
 use blocks::Log;
 
 pub use account::AccountId;
@@ -52,19 +53,30 @@ const AMOUNT_READS: [(&str, &str); 7] = [
     ("transfer_fee", "/transfer_fee/e8s"),
 ];
 
-/// How long a first read waits for the unit, and how long a failure to get it is left alone.
-const UNIT_WAIT: Duration = Duration::from_secs(4);
-const UNIT_RETRY: Duration = Duration::from_secs(60);
-
 #[derive(Debug)]
 pub struct Ledger {
     id: Principal,
     replica: Arc<Replica>,
+    /// Who signs its queries.
+    querier: Signer,
+    /// The unit in which a write's amounts are read.
     unit: KnownUnit,
+    learnt: Mutex<Learnt>,
     /// Whether it has ICP's own `transfer`.
     has_legacy: bool,
+    has_minter: bool,
     log: Option<Log>,
-    last_unit_attempt: tokio::sync::Mutex<Option<Instant>>,
+}
+
+#[derive(Debug, Default)]
+struct Learnt {
+    module: Option<Vec<u8>>,
+    certified: Option<Facts>,
+    certified_supply: BigUint,
+    /// On one node's word, like the balances that are shown in it.
+    shown_unit: Option<Unit>,
+    /// A ledger can raise this limit, and cannot lower it.
+    most_memo_bytes: usize,
 }
 
 impl Ledger {
@@ -72,6 +84,7 @@ impl Ledger {
     pub fn recognise(
         id: Principal,
         replica: &Arc<Replica>,
+        querier: Signer,
         methods: &mut [Method],
     ) -> Option<Self> {
         if !is_ledger(methods) {
@@ -80,6 +93,7 @@ impl Ledger {
         let has_legacy = methods
             .iter()
             .any(|method| Operation::of(method) == Some(Operation::LegacyTransfer));
+        let has_minter = methods.iter().any(|it| it.name == "icrc1_minting_account");
         let (unit, log) = (KnownUnit::default(), Log::of(methods));
         for method in methods {
             spelling::teach(method, &unit, has_legacy);
@@ -89,44 +103,16 @@ impl Ledger {
             replica: Arc::clone(replica),
             unit,
             has_legacy,
+            has_minter,
             log,
-            last_unit_attempt: tokio::sync::Mutex::default(),
+            querier,
+            learnt: Mutex::default(),
         })
     }
+}
 
-    /// Certified, and read afresh: an upgrade can change them and keep the module hash.
-    pub async fn facts(&self) -> Result<Facts> {
-        let facts = facts::read(&self.replica, self.id).await?;
-        self.unit.set(Some(facts.unit.clone()));
-        Ok(facts)
-    }
-
-    /// As last learnt.
-    pub async fn unit(&self) -> Result<Unit> {
-        if let Some(unit) = self.unit.get() {
-            return Ok(unit);
-        }
-        let unit = facts::unit(&self.replica, self.id).await?;
-        self.unit.set(Some(unit.clone()));
-        Ok(unit)
-    }
-
-    /// The unit, if `method` gives an amount and the unit can be had soon.
-    pub async fn unit_for(&self, method: &Method) -> Option<Unit> {
-        AMOUNT_READS.iter().find(|(name, _)| *name == method.name)?;
-        if self.unit.get().is_none() {
-            let mut last = self.last_unit_attempt.lock().await;
-            if last.is_none_or(|attempt| attempt.elapsed() > UNIT_RETRY) {
-                *last = Some(Instant::now());
-                let unit = timeout(UNIT_WAIT, facts::unit(&self.replica, self.id))
-                    .await
-                    .ok()?
-                    .ok()?;
-                self.unit.set(Some(unit));
-            }
-        }
-        self.unit.get()
-    }
+pub fn gives_an_amount(method: &Method) -> bool {
+    AMOUNT_READS.iter().any(|(name, _)| *name == method.name)
 }
 
 pub fn is_ledger(methods: &[Method]) -> bool {

@@ -2,14 +2,14 @@
 
 use candid::Principal;
 use chaingate_core::time::Timestamp;
-use chaingate_core::{Code, Error, Json, JsonObject, Result};
+use chaingate_core::{Code, Error, Json, JsonObject, Result, amount};
 use chaingate_guard::{Fact, Limits, Recipient, Spend, SpendKind};
 use icrc_ledger_types::icrc1::account::Account;
 use num_bigint::BigUint;
 use serde_json::json;
 use tokio::try_join;
 
-use super::facts::{self, Allowance};
+use super::facts::Allowance;
 use super::movement::Movement;
 use super::{Facts, Ledger, Operation, traps};
 use crate::ledger::account::AccountId;
@@ -100,9 +100,8 @@ impl Ledger {
 
         let mut standing = None;
         if let (Operation::Approve, Some(spender)) = (operation, first.to_account) {
-            let current = facts::allowance(&self.replica, self.id, first.from, spender);
-            let (current, supply) =
-                try_join!(current, facts::total_supply(&self.replica, self.id))?;
+            let current = self.one_node().allowance(first.from, spender);
+            let (current, supply) = try_join!(current, self.supply_beside(&first.amount, &facts))?;
             // Or the spender could use the old allowance first, and the "lower" one would be a new one.
             if first.amount != BigUint::ZERO && is_below(&first, &current) {
                 fill(
@@ -134,7 +133,7 @@ impl Ledger {
         };
         traps::refuse_legacy_burn(operation, &movement, &facts)?;
         let grant =
-            standing.map(|(current, supply)| Grant::of(&movement, &facts.fee, &current, &supply));
+            standing.map(|(current, supply)| Grant::of(&movement, &facts, &current, &supply));
         let fee = movement.fee.clone().unwrap_or_default();
         Ok(Some(Payment {
             bytes,
@@ -147,12 +146,41 @@ impl Ledger {
             grant,
         }))
     }
+
+    /// The ledger itself holds a lower allowance to the amount that it replaces, but not to its expiry.
+    pub async fn confirm_lowering(&self, signer: Principal, bytes: &[u8]) -> Result<()> {
+        let Some(movement) = Movement::read(Operation::Approve, signer, bytes)? else {
+            return Ok(());
+        };
+        let is_revocation = movement.amount == BigUint::ZERO;
+        let Some(spender) = movement.to_account.filter(|_| !is_revocation) else {
+            return Ok(());
+        };
+        let current = self.certifier().allowance(movement.from, spender).await?;
+        if ends_in_time(&movement, &current) {
+            return Ok(());
+        }
+        let cause = "This allowance would outlast the one that it lowers.";
+        Err(Error::unsent(Code::TermsChanged, cause, "Call again."))
+    }
 }
 
 impl Payment {
     /// Whether it only sends the signer's own tokens to someone.
     pub fn is_plain_transfer(&self) -> bool {
         self.operation == Operation::Transfer || self.operation.is_legacy()
+    }
+
+    pub fn lowers_an_allowance(&self) -> bool {
+        self.grant == Some(Grant::Lowers)
+    }
+
+    /// Why a person must look at it, whatever the limits say.
+    pub fn doubt(&self) -> Option<String> {
+        let units = amount::grouped(&self.movement.amount);
+        (!self.facts.is_certified).then(|| {
+            format!("All that is said of this token is one node's word: this is {units} units.")
+        })
     }
 
     pub fn refuse_if_unlimited(&self) -> Result<()> {
@@ -266,13 +294,13 @@ impl Payment {
 }
 
 impl Grant {
-    fn of(movement: &Movement, fee: &BigUint, current: &Allowance, supply: &BigUint) -> Self {
+    fn of(movement: &Movement, facts: &Facts, current: &Allowance, supply: &BigUint) -> Self {
         let is_conditional = movement.expected_allowance.as_ref() == Some(&current.allowance.0);
         let revokes = movement.amount == BigUint::ZERO && current.allowance.0 != BigUint::ZERO;
+        // Only a certificate can show that it does not outlast the old one.
+        let lowers = facts.is_certified && is_conditional && is_below(movement, current);
         // Its fee escapes the limits, so that must be the ledger's own.
-        if (revokes || (is_conditional && is_below(movement, current)))
-            && movement.fee.as_ref() == Some(fee)
-        {
+        if (revokes || lowers) && movement.fee.as_ref() == Some(&facts.fee) {
             Self::Lowers
         } else if movement.amount > *supply {
             Self::Unlimited
@@ -284,8 +312,12 @@ impl Grant {
 
 /// Smaller than the current allowance, and no longer-lived.
 fn is_below(movement: &Movement, current: &Allowance) -> bool {
+    movement.amount < current.allowance.0 && ends_in_time(movement, current)
+}
+
+fn ends_in_time(movement: &Movement, current: &Allowance) -> bool {
     let end = |expiry: Option<u64>| expiry.unwrap_or(u64::MAX);
-    movement.amount < current.allowance.0 && end(movement.expires_at) <= end(current.expires_at)
+    end(movement.expires_at) <= end(current.expires_at)
 }
 
 /// What makes two payments the same. A model that retries may add the fee, or spell out a default.

@@ -1,9 +1,9 @@
 //! The calls that DFINITY's ledgers answer with a trap, refused before anyone is asked.
 
 use candid::Principal;
-use chaingate_core::{Code, Error, Result};
+use chaingate_core::{Code, Error, Result, lock};
 
-use super::{Facts, Ledger, Movement, Operation, facts};
+use super::{Facts, Ledger, Movement, Operation};
 use crate::ledger::account::AccountId;
 
 /// The ICP ledger's, which its metadata does not state.
@@ -35,15 +35,19 @@ impl Ledger {
                 );
             }
         }
-        let Some(length) = movement.memo.as_ref().map(Vec::len).filter(|it| *it > 0) else {
+        let length = movement.memo.as_ref().map_or(0, Vec::len);
+        if length <= lock(&self.learnt).most_memo_bytes {
             return Ok(());
-        };
-        let stated = facts::most_memo_bytes(&self.replica, self.id).await?;
+        }
+        let stated = self.one_node().most_memo_bytes().await?;
         match stated.or(self.has_legacy.then_some(ICP_MEMO_BYTES)) {
             Some(most) if length > most => refuse(&format!(
                 "memo: it is {length} bytes, and this ledger takes at most {most}. Shorten it."
             )),
-            _ => Ok(()),
+            most => {
+                lock(&self.learnt).most_memo_bytes = most.unwrap_or(usize::MAX);
+                Ok(())
+            }
         }
     }
 }

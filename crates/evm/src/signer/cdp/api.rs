@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Context;
 use chaingate_core::time::Timestamp;
 use chaingate_core::{Code, Error, Json, Result, Sent, random};
-use chaingate_http::{Answer, Endpoint, HttpError, Lazy};
+use chaingate_http::{Answer, Endpoint, HttpError, Server};
 use http::Method;
 use serde_json::json;
 use sha2::{Digest, Sha256};
@@ -22,7 +22,7 @@ const TOKEN_SECONDS: u64 = 120;
 
 #[derive(Debug)]
 pub struct Api {
-    server: Lazy,
+    server: Server,
     credentials: Credentials,
 }
 
@@ -34,7 +34,7 @@ impl Api {
             None => BASE_URL.parse()?,
         };
         Ok(Self {
-            server: Lazy::new(endpoint, MAX_REPLY_BYTES),
+            server: Server::new(endpoint, MAX_REPLY_BYTES),
             credentials,
         })
     }
