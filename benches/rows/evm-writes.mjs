@@ -44,14 +44,14 @@ async function transfer({ scope, anvil }, token, samples, { others = {}, journal
     let paid = 0;
     const pay = async () => {
       const before = relay.counts.requests;
-      const ms = await elapsedMs(() => server.call("tok_transfer", { to, value: "1 BENCH", idempotency_key: `row ${++paid}` }));
+      const ms = await elapsedMs(() => server.call("tok_transfer", { to, amount: `0.${100 + ++paid} BENCH` }));
       return { ms, requests: relay.counts.requests - before };
     };
     await pay();
     if (journal) lengthenJournal(env, journal);
     await pay();
     const all = await repeat(samples, pay);
-    assert.equal(await token.read("balanceOf", [to]), BigInt(paid) * 10n ** 8n);
+    assert.equal(await token.read("balanceOf", [to]), BigInt(100 * paid + (paid * (paid + 1)) / 2) * 10n ** 5n);
     return { ms: median(all.map(({ ms }) => ms)), requests: median(all.map(({ requests }) => requests)) };
   });
 }
