@@ -27,12 +27,14 @@ const Account = IDL.Record({ owner: IDL.Principal, subaccount: IDL.Opt(IDL.Vec(I
  * @param {World} world
  * @param {string} url
  * @param {Counts} counts
+ * @param {boolean} isAsked Whether it waits to be asked for each, as a server must, or makes a batch in one loop.
  */
-export async function bareAgentCpuMs(binary, { sandbox, account, balance }, url, { batches, batch }) {
+export async function bareAgentCpuMs(binary, { sandbox, account, balance }, url, { batches, batch }, isAsked) {
   const call = ["query", url, sandbox.rootKey, sandbox.canisters.ledger, "icrc1_balance_of"];
   return withBareAgent(binary, call, IDL.encode([Account], [account]), async (repeated, pid) => {
-    const read = async () => assert.deepEqual(IDL.decode([IDL.Nat], await repeated(batch)), [balance]);
-    return median(await repeat(batches, () => cpuMsDuring(pid, read))) / batch;
+    const each = isAsked ? 1 : batch;
+    const read = async () => assert.deepEqual(IDL.decode([IDL.Nat], await repeated(each)), [balance]);
+    return median(await repeat(batches, () => cpuMsDuring(pid, () => repeat(batch / each, read)))) / batch;
   });
 }
 

@@ -1,4 +1,4 @@
-//! The venues and the kinds of signer that this program has. Nothing else in it names one.
+//! The venues and the kinds of signer that this program has. Nothing else in this crate names one.
 
 use std::sync::OnceLock;
 

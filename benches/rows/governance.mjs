@@ -9,7 +9,7 @@ import { stub } from "../../tests/e2e/support/stub.mjs";
 import { notMeasured, show } from "../report.mjs";
 import { Server } from "../server.mjs";
 
-const MOST_BYTES = 30_000;
+const MAX_BYTES = 30_000;
 
 /** @type {import("./delay.mjs").Rows} */
 export async function governance({ scope, sandbox, manager, chaingate }) {
@@ -24,5 +24,5 @@ export async function governance({ scope, sandbox, manager, chaingate }) {
   // Names are counted, not matched, since a long one is shortened.
   const listed = tools.filter(({ name }) => name.startsWith("nns_")).length;
   const ours = `${show(bytes, "bytes")}, ${listed} of ${methods.length} methods`;
-  return [{ figure, ours, target: `at most ${show(MOST_BYTES, "bytes")}, every method`, met: bytes <= MOST_BYTES && listed === methods.length }];
+  return [{ figure, ours, target: `at most ${show(MAX_BYTES, "bytes")}, every method`, met: bytes <= MAX_BYTES && listed === methods.length }];
 }

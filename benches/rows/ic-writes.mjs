@@ -17,7 +17,7 @@ import { Server } from "../server.mjs";
 /** @typedef {import("./delay.mjs").Rows} Rows */
 
 const [QUERY_MS, UPDATE_MS, QUICK_MS] = [170, 2_200, 600];
-const MOST_SAMPLES = 3;
+const MAX_SAMPLES = 3;
 
 /**
  * A funded key, and a pinned ledger on which it may pay `payee` unasked.
@@ -39,7 +39,7 @@ async function setUp({ scope, sandbox, manager, chaingate }) {
 export async function icTransfer(world, { samples }) {
   const [figure, floor] = ["Warm unattended IC transfer", process.env.CHAINGATE_FLOOR];
   if (!floor) return [notMeasured(figure, "CHAINGATE_FLOOR is not set")];
-  const [{ payee, ledger, relay, launch }, count] = [await setUp(world), Math.min(samples, MOST_SAMPLES)];
+  const [{ payee, ledger, relay, launch }, count] = [await setUp(world), Math.min(samples, MAX_SAMPLES)];
   const { ms, updates } = await Server.with(launch(), async (server) => {
     let paid = 0;
     const pay = () => server.call("ledger_icrc1_transfer", { to: payee, amount: "1 PLAY", idempotency_key: `row ${++paid}` });
@@ -66,7 +66,7 @@ export async function icForms(world, { samples }) {
       for (const job of jobs) times.push(await elapsedMs(() => job(server)));
       return times;
     };
-    const all = await repeat(Math.min(samples, MOST_SAMPLES), () => Server.with(launch(), inTurn));
+    const all = await repeat(Math.min(samples, MAX_SAMPLES), () => Server.with(launch(), inTurn));
     return jobs.map((_, at) => median(all.map((times) => times[at])));
   };
   /** @type {(tool: string, args: object) => (server: Server) => Promise<void>} */

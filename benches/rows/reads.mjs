@@ -47,7 +47,7 @@ export async function reads(world, { name, url, contenders }, counts) {
     },
     versus(`Server CPU for a warm read, ${name}`, contenders, all.map(({ cpu }) => cpu), "ms", 8),
     versus(`Round trip of a warm read, ${name}`, contenders, all.map(({ time }) => time), "ms"),
-    name === "IC" ? await overBareAgent(world, url, counts, ours.cpu) : await overBareCall(world, counts, ours.time),
+    ...(name === "IC" ? await overBareAgent(world, url, counts, ours.cpu) : [await overBareCall(world, counts, ours.time)]),
   ];
 }
 
@@ -65,12 +65,16 @@ async function warmCosts(server, { read }, { batches, batch }) {
   return { cpu: median(cpu) / batch, time: median(times), memory: memoryMiB(server.pid, "VmRSS") };
 }
 
-/** @type {(world: World, url: string, counts: Counts, cpu: number) => Promise<Row>} */
+/** @type {(world: World, url: string, counts: Counts, cpu: number) => Promise<Row[]>} */
 async function overBareAgent(world, url, counts, cpu) {
-  const figure = "Server CPU over the floor, IC";
-  if (!process.env.CHAINGATE_FLOOR) return notMeasured(figure, "CHAINGATE_FLOOR is not set");
-  const floor = await bareAgentCpuMs(process.env.CHAINGATE_FLOOR, world, url, counts);
-  return { figure, ours: show(cpu, "ms"), others: `bare \`ic-agent\` ${show(floor, "ms")}`, ...atMost(cpu / floor, 1.5) };
+  const [figure, binary] = ["Server CPU over the floor, IC", process.env.CHAINGATE_FLOOR];
+  if (!binary) return [notMeasured(figure, "CHAINGATE_FLOOR is not set")];
+  const looping = await bareAgentCpuMs(binary, world, url, counts, false);
+  const asked = await bareAgentCpuMs(binary, world, url, counts, true);
+  return [
+    { figure, ours: show(cpu, "ms"), others: `bare \`ic-agent\` ${show(looping, "ms")}`, ...atMost(cpu / looping, 1.5) },
+    { figure: "The same, where it too is asked for each read", ours: show(cpu, "ms"), others: show(asked, "ms"), ratio: `${show(cpu / asked)}×` },
+  ];
 }
 
 /** @type {(world: World, counts: Counts, time: number) => Promise<Row>} */

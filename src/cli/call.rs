@@ -38,10 +38,10 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
         Approve::Page => "A person approves on a page that opens in their browser.",
         Approve::None => "Nobody is asked, so a write that needs a yes is refused.",
     };
-    let report = Default::default();
+    let (approval, report) = (|| approval.to_owned(), Default::default());
     let call = wired
         .current
-        .call(&gateway, (&args.tool, &arguments), approval, &report);
+        .call(&gateway, (&args.tool, &arguments), &approval, &report);
     let ended = |(answer, write)| (answer, Some(write));
     let (answer, write) = match output::waiting("Waiting for the network", call).await {
         Dispatch::Answered(answer) => (answer, None),

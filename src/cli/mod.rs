@@ -94,7 +94,9 @@ fn command() -> clap::Command {
 }
 
 fn execute(given: ArgMatches) -> Result<(), Failure> {
+    // A second worker would be woken for every call, which costs more than the call.
     let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(1)
         .thread_stack_size(STACK_BYTES)
         .enable_all()
         .build()

@@ -15,7 +15,7 @@ use crate::config::{Config, Options, Reloader};
 use crate::mcp;
 
 const MAX_TOKEN_BYTES: usize = 4 * 1024;
-const LEAST_TOKEN_CHARS: usize = 16;
+const MIN_TOKEN_CHARS: usize = 16;
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Sharing reads over HTTP")]
@@ -97,11 +97,10 @@ impl HttpOptions {
             let text = file::read_private(path, MAX_TOKEN_BYTES)
                 .map_err(|error| anyhow!("the token file {error}"))?;
             let token = Some(text.trim()).filter(|token| {
-                token.len() >= LEAST_TOKEN_CHARS
-                    && token.bytes().all(|byte| byte.is_ascii_graphic())
+                token.len() >= MIN_TOKEN_CHARS && token.bytes().all(|byte| byte.is_ascii_graphic())
             });
             token.map(|token| Zeroizing::new(token.to_owned())).context(format!(
-                "the token file {} must hold one word of {LEAST_TOKEN_CHARS} characters or more. Run: (umask 077; openssl rand -hex 32 > token)",
+                "the token file {} must hold one word of {MIN_TOKEN_CHARS} characters or more. Run: (umask 077; openssl rand -hex 32 > token)",
                 file::shown(path)
             ))
         };

@@ -42,7 +42,10 @@ pub struct ConfigFile {
 
 impl ConfigFile {
     pub fn load(path: &Path) -> Result<Self> {
-        let source = Source::read(path)?;
+        Self::of(Source::read(path)?)
+    }
+
+    pub fn of(source: Source) -> Result<Self> {
         let root = source.root()?;
         let keys: Keys = root.parse(&TABLES)?;
         let approve = root.read("approve", keys.approve, |text| {

@@ -30,6 +30,7 @@ use anyhow::{Result, bail, ensure};
 use chaingate_evm as evm;
 use chaingate_ic as ic;
 use chaingate_ic::Network;
+use chaingate_settings::Source;
 use chaingate_settings::file::is_there;
 use chaingate_venue::config::{Flagged, Given};
 
@@ -53,6 +54,10 @@ pub struct Options {
     /// The config file. With neither this nor an option that names a target, your own is used
     #[arg(long, value_name = "FILE", env = "CHAINGATE_CONFIG")]
     config: Option<PathBuf>,
+
+    /// Holds what the config file is about to say.
+    #[arg(skip)]
+    draft: Option<PathBuf>,
 
     /// Takes no write of any kind, whatever else is set. Queries are still signed
     #[arg(long)]
@@ -97,6 +102,13 @@ impl Options {
         }
     }
 
+    fn load(&self, path: &Path) -> Result<ConfigFile> {
+        ConfigFile::of(Source::read_as(
+            path,
+            self.draft.as_deref().unwrap_or(path),
+        )?)
+    }
+
     pub fn names_a_file(&self) -> bool {
         self.config.is_some()
     }
@@ -138,7 +150,7 @@ impl Options {
         let own_path = own_file();
         let unnamed = own_path.clone().filter(|_| !self.names_targets());
         let path = self.config.clone().or(unnamed);
-        let file = path.as_deref().map(ConfigFile::load).transpose()?;
+        let file = path.as_deref().map(|it| self.load(it)).transpose()?;
         let mut file = file.unwrap_or_default();
         file.ic.lacks_a_pin.take().map_or(Ok(()), Err)?;
 

@@ -11,7 +11,6 @@ use chaingate_settings::file::read_text;
 use chaingate_venue::config::Given;
 use chaingate_venue::plugin::{Configured, Plugin};
 
-use super::file::ConfigFile;
 use super::{Options, own_file};
 
 /// What a config file lists, with the pins that it has.
@@ -29,7 +28,7 @@ impl Options {
         let path = self.config.clone().or_else(own_file);
         let path =
             path.context("pins are kept in a config file, and there is none. Give --config FILE.")?;
-        let file = ConfigFile::load(&path)?;
+        let file = self.load(&path)?;
         let (mut evm, mut contracts) = (file.evm.only_chains(), Vec::new());
         for contract in file.evm.contracts {
             contracts.push((contract.settings.name.clone(), contract.pin));
@@ -37,7 +36,7 @@ impl Options {
         }
         self.evm.merge_node(&mut evm)?;
         Ok(Pinnable {
-            path,
+            path: self.draft.clone().unwrap_or(path),
             network: self.ic.network(&file.ic)?,
             canisters: file.ic.canisters.into_iter().map(|it| it.0).collect(),
             contracts,

@@ -39,10 +39,10 @@ pub fn live<T: Clone + Send + 'static>(
     table: &Table<'_>,
     read: impl Fn(&Table<'_>) -> Result<Option<T>> + Send + Sync + 'static,
 ) -> Live<Option<T>> {
-    let path = table.source.path.clone();
+    let (path, stored_in) = (table.source.path.clone(), table.source.stored_in.clone());
     let last = Mutex::new(None::<(Source, Option<T>)>);
     Live::new(move || {
-        let (source, mut last) = (Source::read(&path)?, lock(&last));
+        let (source, mut last) = (Source::read_as(&path, &stored_in)?, lock(&last));
         if let Some((_, pin)) = last.as_ref().filter(|(same, _)| same.text == source.text) {
             return Ok(pin.clone());
         }

@@ -129,8 +129,8 @@ impl Catalog {
     }
 
     /// Any target's interface. Whoever finds that a listed one has changed updates the list.
-    pub async fn table(&self, target: &dyn Target, most_age: Duration) -> Result<Arc<Table>> {
-        let loaded = target.interface(most_age).await;
+    pub async fn table(&self, target: &dyn Target, max_age: Duration) -> Result<Arc<Table>> {
+        let loaded = target.interface(max_age).await;
         let Some(entry) = self
             .entries
             .iter()
@@ -227,11 +227,11 @@ impl Table {
 /// Confirms one target every minute, and sooner while it fails.
 async fn keep_true(catalog: Weak<Catalog>, at: usize) {
     let mut retry = FIRST_RETRY;
-    let mut most_age = CONFIRM_AFTER;
+    let mut max_age = CONFIRM_AFTER;
     let mut last_problem = None;
     while let Some(catalog) = catalog.upgrade() {
         let target = &*catalog.entries[at].target;
-        let pause = match timeout(CHECK_WAIT, catalog.table(target, most_age)).await {
+        let pause = match timeout(CHECK_WAIT, catalog.table(target, max_age)).await {
             Ok(Ok(_)) => {
                 (retry, last_problem) = (FIRST_RETRY, None);
                 CONFIRM_AFTER
@@ -247,7 +247,7 @@ async fn keep_true(catalog: Weak<Catalog>, at: usize) {
             }
         };
         drop(catalog);
-        most_age = Duration::ZERO;
+        max_age = Duration::ZERO;
         sleep(pause).await;
     }
 }

@@ -11,7 +11,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 
 use super::request::{PREPARE_WAIT, Request};
-use super::{Dispatch, Gateway, Parts};
+use super::{Approval, Dispatch, Gateway, Parts};
 
 /// Only for telling a client of new tools. A call looks for itself.
 const LOOK_EVERY: Duration = Duration::from_secs(1);
@@ -81,13 +81,12 @@ impl Current {
         }
     }
 
-    /// `gateway` is the one that was current when the call came, and `approval` says how this
-    /// caller would be asked about a write.
+    /// `gateway` is the one that was current when the call came.
     pub async fn call(
         self: &Arc<Self>,
         gateway: &Arc<Gateway>,
         (tool, arguments): (&str, &JsonObject),
-        approval: &str,
+        approval: Approval<'_>,
         report: &Report,
     ) -> Dispatch {
         let mut dispatch = gateway.call(tool, arguments, approval, report).await;

@@ -8,7 +8,7 @@ use super::part::Part;
 use super::size::{MAX_CHARS, char_size, length, size, text_size};
 
 /// An object's members are cut side by side only while each can keep this much.
-const LEAST_SHARE: usize = 1_000;
+const MIN_SHARE: usize = 1_000;
 
 /// How a caller gets what was cut.
 #[derive(Clone, Debug)]
@@ -54,7 +54,7 @@ pub fn fit(mut answer: Json, payload: &str, refetch: &Refetch) -> Json {
         // The list of cuts takes room too, and its size is known only now.
         match size(&attempt).saturating_sub(MAX_CHARS) {
             excess if excess == 0 || room == 0 => return attempt,
-            excess => room = room.saturating_sub(excess.max(LEAST_SHARE)),
+            excess => room = room.saturating_sub(excess.max(MIN_SHARE)),
         }
     }
 }
@@ -80,7 +80,7 @@ impl Cutter<'_> {
                 text.chars().take(count).collect::<String>().into()
             }
             Json::Array(items) => match leading(items.iter().map(|item| size(item) + 1), inside) {
-                0 if inside > LEAST_SHARE => {
+                0 if inside > MIN_SHARE => {
                     json!([self.shorten_child(skipped.to_string(), &items[0], inside)])
                 }
                 count => items[..count].into(),
@@ -101,8 +101,8 @@ impl Cutter<'_> {
             .collect();
         let share = fair_share(sizes.clone(), room);
         let (count, share) = match leading(sizes.into_iter(), room) {
-            _ if share >= LEAST_SHARE => (object.len(), share),
-            0 if room > LEAST_SHARE => (1, room),
+            _ if share >= MIN_SHARE => (object.len(), share),
+            0 if room > MIN_SHARE => (1, room),
             count => (count, room),
         };
         let member = |(key, value): (&String, _)| {

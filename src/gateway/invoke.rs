@@ -22,13 +22,13 @@ impl Gateway {
     pub(super) async fn query(&self, given: &Given) -> Result<Answer> {
         let target = self.find(given.text("target"))?;
         let certified = given.flag("certified");
-        let most_age = if certified {
+        let max_age = if certified {
             Duration::ZERO
         } else {
             CONFIRM_AFTER
         };
         let table = self
-            .table_with(&*target, given.text("method"), most_age)
+            .table_with(&*target, given.text("method"), max_age)
             .await?;
         let method = find_method(&*target, &table, given.text("method"))?;
         if method.effect != Effect::Read && !table.interface.simulates_writes() {
@@ -66,9 +66,9 @@ impl Gateway {
         let owners = self.catalog.owners(tool);
         let mut failure = None;
         let mut tables = Vec::new();
-        for most_age in [CONFIRM_AFTER, RECHECK_AFTER] {
+        for max_age in [CONFIRM_AFTER, RECHECK_AFTER] {
             for target in &owners {
-                match self.catalog.table(&**target, most_age).await {
+                match self.catalog.table(&**target, max_age).await {
                     Ok(table) => {
                         if let Some((method, _)) = table.tools().find(|(_, own)| *own == tool) {
                             return self.invoke(tool, &**target, method, arguments, None).await;
@@ -100,9 +100,9 @@ impl Gateway {
         &self,
         target: &dyn Target,
         method: &str,
-        most_age: Duration,
+        max_age: Duration,
     ) -> Result<Arc<Table>> {
-        let table = self.catalog.table(target, most_age).await?;
+        let table = self.catalog.table(target, max_age).await?;
         match table.interface.method(method) {
             Some(_) => Ok(table),
             None => self.catalog.table(target, RECHECK_AFTER).await,
@@ -137,6 +137,6 @@ impl Gateway {
             arguments,
             key,
         };
-        self.write(request, target, &table, due).await
+        Box::pin(self.write(request, target, &table, due)).await
     }
 }

@@ -19,6 +19,7 @@ mod status;
 mod tool;
 mod writes;
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -60,6 +61,9 @@ pub struct Parts {
     pub backends: Vec<Arc<dyn Backend>>,
     pub approve: Approve,
 }
+
+/// Says how this caller would be asked about a write.
+pub type Approval<'a> = &'a (dyn Fn() -> String + Sync);
 
 /// What a call leads to.
 pub enum Dispatch {
@@ -133,14 +137,15 @@ impl Gateway {
         &self,
         tool: &str,
         arguments: &JsonObject,
-        approval: &str,
+        approval: Approval<'_>,
         report: &Report,
     ) -> Dispatch {
         tracing::debug!("Calling {}", untrusted::name(tool));
         let attempt = || self.dispatch(tool, arguments, approval, report);
         // Nothing is signed before a dispatch ends, so one can be made again.
-        let attempts = async {
-            self.caught_up.get_or_init(|| self.catch_up()).await;
+        let attempts = pin!(async {
+            let catch_up = || Box::pin(self.catch_up());
+            self.caught_up.get_or_init(catch_up).await;
 
             let first = attempt().await;
             let failure = match &first {
@@ -151,10 +156,10 @@ impl Gateway {
             if failure.is_some_and(|it| it.is_silence() && it.sent == Sent::No)
                 && self.reconnect().await
             {
-                return attempt().await;
+                return Box::pin(attempt()).await;
             }
             first
-        };
+        });
         let dispatch = timeout(READ_WAIT, budget::as_one_call(attempts)).await;
         let dispatch = dispatch.unwrap_or_else(|_| {
             let message =
@@ -222,18 +227,29 @@ impl Gateway {
         &self,
         tool: &str,
         arguments: &JsonObject,
-        approval: &str,
+        approval: Approval<'_>,
         report: &Report,
     ) -> Result<Dispatch> {
         if self.backends.is_empty() && Fixed::named(tool) != Some(Fixed::Whoami) {
             self.is_running()?;
         }
-        let Some(fixed) = Fixed::named(tool) else {
-            return self.call_typed(tool, arguments).await;
-        };
+        match Fixed::named(tool) {
+            None => self.call_typed(tool, arguments).await,
+            // Boxed, or every read would carry and copy the state of what it never does.
+            Some(fixed) => Box::pin(self.call_fixed(fixed, arguments, approval, report)).await,
+        }
+    }
+
+    async fn call_fixed(
+        &self,
+        fixed: Fixed,
+        arguments: &JsonObject,
+        approval: Approval<'_>,
+        report: &Report,
+    ) -> Result<Dispatch> {
         let given = fixed.read(arguments)?;
         Ok(Dispatch::Answered(match fixed {
-            Fixed::Whoami => self.whoami(approval).await,
+            Fixed::Whoami => self.whoami(&approval()).await,
             Fixed::WriteStatus => self.write_status(&given).await?,
             Fixed::ListMethods => self.list_methods(&given).await?,
             Fixed::DescribeMethod => self.describe_method(&given).await?,

@@ -78,7 +78,7 @@ pub async fn report(
             let progress =
                 ProgressNotificationParam::new(token.clone(), count.into()).with_message(&told);
             // A client that has gone does not stop the write.
-            let _ = context.peer.notify_progress(progress).await;
+            let _ = Box::pin(context.peer.notify_progress(progress)).await;
         }
         looks += 1;
     }

@@ -132,13 +132,11 @@ impl Server {
             return Ok(wire::response(busy.into()));
         };
         let response = if call.request_state.is_some() || call.input_responses.is_some() {
-            self.rounds
-                .resume(self.current.guard(), call, context)
-                .await
+            Box::pin(self.rounds.resume(self.current.guard(), call, context)).await
         } else {
             let due = Instant::now() + ANSWER_WITHIN;
             let gateway = self.current.gateway().await;
-            let approval = &Route::describe(gateway.approve(), elicit::layout(context));
+            let approval = &|| Route::describe(gateway.approve(), elicit::layout(context));
             let arguments = call.arguments.unwrap_or_default();
             let activity = Report::default();
             let dispatch = tokio::select! {
@@ -153,7 +151,7 @@ impl Server {
                     Box::pin(self.submit(&gateway, *proposal, asked, due, context)).await
                 }
                 Dispatch::Replayed(first) => {
-                    Ok(follow_until(due, &first.write, Role::Replayed, context).await)
+                    Ok(Box::pin(follow_until(due, &first.write, Role::Replayed, context)).await)
                 }
                 Dispatch::UnknownTool(message) => {
                     return Err(ErrorData::invalid_params(message, None));

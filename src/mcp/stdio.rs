@@ -22,9 +22,14 @@ pub async fn lend<T>(serve: impl AsyncFnOnce(Input, Output) -> T) -> T {
 
 #[cfg(unix)]
 mod unix {
-    use std::io::{stdin, stdout};
+    use std::io::{self, ErrorKind, Write, stdin, stdout};
     use std::os::fd::{AsFd, BorrowedFd};
     use std::os::unix::net::UnixStream;
+    use std::pin::Pin;
+    use std::task::{Context, Poll};
+
+    use tokio::io::AsyncWrite;
+    use tokio::net::UnixStream as Polled;
 
     /// Whoever started us shares their mode, so they block again once this is dropped.
     pub struct Sockets([UnixStream; 2]);
@@ -38,12 +43,48 @@ mod unix {
             Some(Self([socket(stdin().as_fd())?, socket(stdout().as_fd())?]))
         }
 
-        pub fn polled(&self) -> Option<(tokio::net::UnixStream, tokio::net::UnixStream)> {
+        pub fn polled(&self) -> Option<(Polled, Output)> {
             let [input, output] = self.0.each_ref().map(|socket| {
                 socket.set_nonblocking(true).ok()?;
-                tokio::net::UnixStream::from_std(socket.try_clone().ok()?).ok()
+                socket.try_clone().ok()
             });
-            input.zip(output)
+            let (direct, full) = (Some(output?), None);
+            Some((Polled::from_std(input?).ok()?, Output { direct, full }))
+        }
+    }
+
+    /// Polled only while it is full. Otherwise each answer that the client reads would wake the server.
+    pub struct Output {
+        direct: Option<UnixStream>,
+        full: Option<Polled>,
+    }
+
+    impl AsyncWrite for Output {
+        fn poll_write(
+            mut self: Pin<&mut Self>,
+            context: &mut Context<'_>,
+            bytes: &[u8],
+        ) -> Poll<io::Result<usize>> {
+            match self.direct.as_mut().map(|socket| socket.write(bytes)) {
+                Some(Err(error)) if error.kind() == ErrorKind::WouldBlock => {
+                    self.full = self.direct.take().map(Polled::from_std).transpose()?;
+                }
+                Some(written) => return Poll::Ready(written),
+                None => {}
+            }
+            let full = self.full.as_mut().ok_or(ErrorKind::BrokenPipe)?;
+            Pin::new(full).poll_write(context, bytes)
+        }
+
+        fn poll_flush(mut self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+            if let Some(full) = self.full.take() {
+                self.direct = Some(full.into_std()?);
+            }
+            Poll::Ready(Ok(()))
+        }
+
+        fn poll_shutdown(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+            self.poll_flush(context)
         }
     }
 

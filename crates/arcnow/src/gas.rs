@@ -12,7 +12,7 @@ use serde_json::json;
 use crate::quote_token::QuoteToken;
 
 pub const GRADUATING: u64 = 8_000_000;
-const LEAST_GRADUATING: u64 = 6_200_000;
+const MIN_GRADUATING: u64 = 6_200_000;
 /// Each fee share in an ERC-20 demands gas that it then does not use.
 const CURVE_ROOM: u64 = 150_000;
 /// A swap may also pay out the fees of earlier ones.
@@ -77,7 +77,7 @@ impl Rule {
             )
         };
         match self.given {
-            Some(given) if self.is_native && self.graduates && given < LEAST_GRADUATING => {
+            Some(given) if self.is_native && self.graduates && given < MIN_GRADUATING => {
                 Err(starves(given))
             }
             Some(gas_limit) if self.is_native || gas_limit >= gas => Ok(Limit {
@@ -93,7 +93,7 @@ fn starves(given: u64) -> Error {
     invalid(
         "gasLimit",
         format_args!(
-            "this buy graduates the curve, and {given} gas would strand the token. Leave it out, or give {LEAST_GRADUATING} or more."
+            "this buy graduates the curve, and {given} gas would strand the token. Leave it out, or give {MIN_GRADUATING} or more."
         ),
     )
 }

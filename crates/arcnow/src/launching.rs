@@ -47,7 +47,7 @@ pub struct Cost {
     pub template: Template,
     pub migrator: Address,
     /// The most of an initial buy that the curve can take.
-    pub most_usable: U256,
+    pub max_usable: U256,
 }
 
 impl Wish {
@@ -91,7 +91,7 @@ impl Wish {
     }
 
     pub fn in_quote(self, venue: &Arcnow, quote: QuoteToken) -> Result<Launch> {
-        let unit = venue.network().foreign_unit(&self.symbol, WAD_DECIMALS);
+        let unit = venue.network().untrusted_unit(&self.symbol, WAD_DECIMALS);
         let params = LaunchParams {
             name: self.name,
             symbol: self.symbol,
@@ -146,7 +146,7 @@ impl Launch {
             } else {
                 params.migrator
             },
-            most_usable: self
+            max_usable: self
                 .quote
                 .charged(template.target.saturating_mul(whole).div_ceil(after_fee)),
             template,
@@ -173,10 +173,10 @@ impl Launch {
     /// What a person should know before this is sent.
     pub fn warnings(&self, cost: &Cost) -> Vec<String> {
         let (quote, uri) = (&self.quote, &self.params.metadataUri);
-        let excess = (cost.graduates && self.params.initialBuy > cost.most_usable).then(|| {
+        let excess = (cost.graduates && self.params.initialBuy > cost.max_usable).then(|| {
             format!(
                 "The curve can use at most {} of this initial buy. All of it is charged, and how the rest comes back is not known.",
-                quote.show(cost.most_usable)
+                quote.show(cost.max_usable)
             )
         });
         let odd_uri = (!uri.starts_with("ipfs://") && !uri.starts_with("https://"))

@@ -173,7 +173,7 @@ impl Network {
     }
 
     /// The unit of a token that names itself. It may not pass for one of the operator's.
-    pub fn foreign_unit(&self, symbol: &str, decimals: u8) -> Unit {
+    pub fn untrusted_unit(&self, symbol: &str, decimals: u8) -> Unit {
         let claimed = symbol.to_ascii_uppercase();
         let resembles = |quote: &QuoteToken| claimed.contains(&quote.symbol().to_ascii_uppercase());
         Unit::new(

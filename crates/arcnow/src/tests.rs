@@ -215,6 +215,6 @@ fn both_presets_load_and_only_mainnet_is_real_money() {
             network.quote_named("eurc").unwrap().allowance_slot,
             Some(10)
         );
-        assert_eq!(network.foreign_unit("Usdc", 18).symbol(), "tokens");
+        assert_eq!(network.untrusted_unit("Usdc", 18).symbol(), "tokens");
     }
 }

@@ -178,7 +178,7 @@ impl Arcnow {
             );
             return Err(Error::new(Code::Unverified, message));
         }
-        let unit = self.network().foreign_unit(&symbol, WAD_DECIMALS);
+        let unit = self.network().untrusted_unit(&symbol, WAD_DECIMALS);
         Ok(Token {
             address,
             name,
@@ -209,7 +209,7 @@ impl Arcnow {
             name: answers.get(name).unwrap_or_default(),
             unit: self
                 .network()
-                .foreign_unit(&answers.get(symbol).unwrap_or_default(), decimals),
+                .untrusted_unit(&answers.get(symbol).unwrap_or_default(), decimals),
             is_configured: false,
             allowance_slot: None,
         })

@@ -18,8 +18,8 @@ tokio::task_local! {
 pub struct Share(Arc<OnceCell<Option<SemaphorePermit<'static>>>>);
 
 /// Runs one call, which keeps any place that it takes until it ends.
-pub async fn as_one_call<T>(call: impl Future<Output = T>) -> T {
-    OF_THIS_CALL.scope(Share::default(), call).await
+pub fn as_one_call<F: Future>(call: F) -> impl Future<Output = F::Output> {
+    OF_THIS_CALL.scope(Share::default(), call)
 }
 
 pub fn has_share() -> bool {

@@ -23,11 +23,10 @@ impl Failure {
     }
 
     #[must_use]
-    pub fn reworded(self, reword: impl FnOnce(&str) -> String) -> Self {
-        match self {
-            Self::Usage(message) => Self::Usage(reword(&message)),
-            Self::Failed(message) => Self::Failed(reword(&message)),
-        }
+    pub fn noting(mut self, sentence: &str) -> Self {
+        let (Self::Usage(message) | Self::Failed(message)) = &mut self;
+        message.extend([" ", sentence]);
+        self
     }
 
     pub fn exit_status(&self) -> u8 {
@@ -41,7 +40,7 @@ impl Failure {
 /// What is wrong with the operator's settings, after each place that it is in.
 impl From<anyhow::Error> for Failure {
     fn from(error: anyhow::Error) -> Self {
-        Self::Usage(format!("{error:#}"))
+        Self::usage(error)
     }
 }
 

@@ -37,13 +37,13 @@ pub enum Fault {
     NotOwned(String),
 }
 
-/// Reads a text file of at most `most_bytes`.
-pub fn read_text(path: &Path, most_bytes: usize) -> Result<String, FileError> {
-    read(path, most_bytes, |_| Ok(())).map(|mut text| std::mem::take(&mut *text))
+/// Reads a text file of at most `max_bytes`.
+pub fn read_text(path: &Path, max_bytes: usize) -> Result<String, FileError> {
+    read(path, max_bytes, |_| Ok(())).map(|mut text| std::mem::take(&mut *text))
 }
 
 /// Reads a text file that holds a secret, and so must be the user's alone.
-pub fn read_private(path: &Path, most_bytes: usize) -> Result<Zeroizing<String>, FileError> {
+pub fn read_private(path: &Path, max_bytes: usize) -> Result<Zeroizing<String>, FileError> {
     if looks_like_secret(&path.to_string_lossy()) && !path.exists() {
         let path = PathBuf::from("given");
         return Err(FileError {
@@ -51,7 +51,7 @@ pub fn read_private(path: &Path, most_bytes: usize) -> Result<Zeroizing<String>,
             fault: Fault::SecretAsPath,
         });
     }
-    read(path, most_bytes, |metadata| ensure_private(path, metadata))
+    read(path, max_bytes, |metadata| ensure_private(path, metadata))
 }
 
 /// Makes a folder, and any above it, that only the user may enter.
@@ -119,7 +119,7 @@ pub fn shell_word(path: &Path) -> String {
 
 fn read(
     path: &Path,
-    most_bytes: usize,
+    max_bytes: usize,
     check: impl FnOnce(&Metadata) -> Result<(), Fault>,
 ) -> Result<Zeroizing<String>, FileError> {
     let attempt = || {
@@ -130,10 +130,10 @@ fn read(
         let file = File::open(path)?;
         check(&file.metadata()?)?;
         // Sized once, so that growing leaves no copy of a secret behind.
-        let mut bytes = Zeroizing::new(Vec::with_capacity(most_bytes + 1));
-        file.take(most_bytes as u64 + 1).read_to_end(&mut bytes)?;
-        if bytes.len() > most_bytes {
-            return Err(Fault::TooLarge(most_bytes));
+        let mut bytes = Zeroizing::new(Vec::with_capacity(max_bytes + 1));
+        file.take(max_bytes as u64 + 1).read_to_end(&mut bytes)?;
+        if bytes.len() > max_bytes {
+            return Err(Fault::TooLarge(max_bytes));
         }
         decode(&bytes).map(Zeroizing::new).ok_or(Fault::NotText)
     };

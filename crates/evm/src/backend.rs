@@ -15,8 +15,8 @@ use crate::contract::target::Contract;
 use crate::rpc::chain::{Chain, network};
 use crate::rpc::token::Allowance;
 use crate::settings::ChainSettings;
+use crate::transaction::Transaction;
 use crate::tx::signed::SignedTx;
-use crate::tx::transaction::Transaction;
 use crate::tx::{finality, outcome};
 use crate::{Pin, Settings, Stuck, read_address};
 

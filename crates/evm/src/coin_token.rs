@@ -1,10 +1,11 @@
 //! Chains where an ERC-20 contract is the native coin itself: two interfaces to one balance.
 
+use std::collections::BTreeMap;
+
 use alloy_primitives::{Address, address};
 use num_bigint::{BigInt, BigUint};
 
 use crate::asset::Asset;
-use crate::simulation::effects::Effects;
 
 const COIN_DECIMALS: u8 = 18;
 
@@ -39,13 +40,13 @@ impl CoinToken {
     }
 
     /// Leaves one change for the two. The token's view is rounded, so it counts only where it shows more leaving.
-    pub fn merge(self, effects: &mut Effects) {
-        let Some(change) = effects.changes.remove(&Asset::Token(self.address)) else {
+    pub fn merge(self, changes: &mut BTreeMap<Asset, BigInt>) {
+        let Some(change) = changes.remove(&Asset::Token(self.address)) else {
             return;
         };
         let wei = BigInt::from(self.wei());
         let change = change * &wei;
-        let coin = effects.changes.entry(Asset::Coin).or_default();
+        let coin = changes.entry(Asset::Coin).or_default();
         if *coin == BigInt::ZERO || change <= &*coin - wei {
             *coin = change;
         }
@@ -73,12 +74,9 @@ mod tests {
             (5 * UNIT + 1, 5, 5 * UNIT + 1),
         ] {
             let changes = [(Asset::Coin, coin), (Asset::Token(arc.address), token)];
-            let mut effects = Effects {
-                changes: changes.map(|(asset, change)| (asset, change.into())).into(),
-                ..Effects::default()
-            };
-            arc.merge(&mut effects);
-            assert_eq!(effects.changes, [(Asset::Coin, merged.into())].into());
+            let mut changes = changes.map(|(asset, change)| (asset, change.into())).into();
+            arc.merge(&mut changes);
+            assert_eq!(changes, [(Asset::Coin, merged.into())].into());
         }
     }
 }

@@ -4,7 +4,7 @@
 pub use crate::abi::{ADDRESS, Abi};
 pub use crate::asset::Asset;
 pub use crate::plan::bounded::{TxPlan, call_id};
-pub use crate::plan::fees::with_room;
+pub use crate::quote::fees::with_room;
 pub use crate::ratio::{WHOLE_BPS, mul_div, slippage_floor};
 pub use crate::rpc::batch::{Answers, Batch};
 pub use crate::rpc::caller::{CallRequest, Caller};
@@ -15,7 +15,7 @@ pub use crate::rpc::scan::{Scan, Scanned, Stop, block_of};
 pub use crate::rpc::snapshot::Snapshot;
 pub use crate::rpc::token::{Allowance, Erc20};
 pub use crate::simulation::simulator::no_longer;
+pub use crate::transaction::Transaction;
 pub use crate::tx::hooks::{Around, Final, Hooks};
 pub use crate::tx::step::{Calldata, Grant, Payment};
-pub use crate::tx::transaction::Transaction;
 pub use crate::words::{natural, word};

@@ -10,22 +10,25 @@ pub mod curated;
 mod diagnose;
 #[cfg(any(test, feature = "testing"))]
 pub mod fuzz;
+mod listing;
 mod pin;
 mod plan;
+mod quote;
 mod ratio;
 mod rpc;
 mod settings;
 mod signer;
 mod simulation;
+mod transaction;
 mod tx;
 mod words;
 
 pub use abi::{AbiSource, read_address};
 pub use backend::Evm;
 pub use contract::native::refuse_certified;
-pub use contract::proxy::logic_behind;
+pub use listing::proxy::logic_behind;
 pub use pin::{Implementation, Pin};
+pub use plan::stuck::{Stuck, WaysOut};
 pub use settings::{ChainRules, ChainSettings, ContractRules, ContractSettings, Settings};
 pub use signer::cdp;
 pub use signer::{KeySource, Relayer, Sealed, Signer, SignerKind, Submitted};
-pub use tx::stuck::{Stuck, WaysOut};

@@ -24,7 +24,7 @@ pub struct RepeatOf {
 impl RepeatOf {
     /// Ends a refusal, or a model could take "nothing was sent" for "unpaid".
     pub fn advice(&self) -> Option<String> {
-        let fate = match self.state {
+        let outcome = match self.state {
             State::Succeeded => "already succeeded",
             State::Declined => "was declined by a person",
             State::AwaitingApproval => "is waiting for a person",
@@ -32,7 +32,7 @@ impl RepeatOf {
             State::Sending | State::Failed | State::Unknown => "may have run already",
         };
         Some(format!(
-            "This same call {fate}, as write {} of {}: do not call again unless the user asks you to.",
+            "This same call {outcome}, as write {} of {}: do not call again unless the user asks you to.",
             self.id, self.time
         ))
     }

@@ -16,7 +16,7 @@ use crate::ticket::{Asking, Ticket, Verdict};
 use crate::{CallId, Plan, Write};
 
 /// An open write with less time left than this is not joined, but replaced.
-pub(crate) const LEAST_TIME_TO_READ: Duration = Duration::from_secs(120);
+pub(crate) const MIN_TIME_TO_READ: Duration = Duration::from_secs(120);
 /// A client can abandon a form in silence, so one more than this expires the oldest.
 pub(crate) const MAX_OPEN: usize = 16;
 
@@ -127,7 +127,7 @@ impl Guard {
             .rfind(|live| live.call == plan.call && !live.is_ending())?;
         let ticket = match &same.stage {
             Stage::Open { expires, .. }
-                if same.code != plan.terms.code || expires.left() < LEAST_TIME_TO_READ =>
+                if same.code != plan.terms.code || expires.left() < MIN_TIME_TO_READ =>
             {
                 same.stage = Stage::Closed;
                 return None;

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use percent_encoding::percent_decode_str;
 use url::{Host, Url};
 
-const LEAST_SECRET_CHARS: usize = 6;
+const MIN_SECRET_CHARS: usize = 6;
 
 /// A server's address. A path or a user name may hold a secret, so only the host is ever shown.
 #[derive(Clone, PartialEq, Eq)]
@@ -62,7 +62,7 @@ impl Endpoint {
         private
             .into_iter()
             .flat_map(|part| part.split(['/', '&', '=']))
-            .filter(|part| part.len() >= LEAST_SECRET_CHARS)
+            .filter(|part| part.len() >= MIN_SECRET_CHARS)
     }
 
     /// Its user name and password, as an `Authorization` header holds them.

@@ -14,7 +14,7 @@ use tokio::time::{Instant, sleep_until};
 use crate::Endpoint;
 use crate::retry::THROTTLE_WAIT;
 
-const LEAST_GAP: Duration = Duration::from_millis(25);
+const MIN_GAP: Duration = Duration::from_millis(25);
 const LONGEST_GAP: Duration = Duration::from_secs(1);
 /// Or one reply could stop a server's use for good.
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
@@ -126,7 +126,7 @@ impl Slot<'_> {
         let is_news = (state.limit.as_ref()).is_none_or(|it| it.tightened <= self.left);
         let limit = state.limit.get_or_insert(Limit {
             window: 1,
-            gap: LEAST_GAP,
+            gap: MIN_GAP,
             next: now,
             tightened: now,
             answers: 0,
@@ -137,12 +137,12 @@ impl Slot<'_> {
         if is_news {
             // Throttles with no answer between them are an outage, which says nothing of the rate.
             if limit.answers > 0 {
-                limit.gap = (limit.gap * 2).clamp(LEAST_GAP, LONGEST_GAP);
+                limit.gap = (limit.gap * 2).clamp(MIN_GAP, LONGEST_GAP);
             }
             limit.window = (self.crowd.max(state.in_flight) / 2).max(1);
             (limit.tightened, limit.answers) = (now, 0);
             limit.throttles = limit.throttles.saturating_add(1);
-            pause = (LEAST_GAP * (1 << limit.throttles.min(6))).min(LONGEST_GAP);
+            pause = (MIN_GAP * (1 << limit.throttles.min(6))).min(LONGEST_GAP);
         }
         let asked = retry_after.unwrap_or_default().min(LONGEST_PAUSE);
         limit.next = limit.next.max(now + pause.max(asked));

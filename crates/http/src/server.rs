@@ -25,7 +25,7 @@ static SOCKETS: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(*MAX_SOCKE
 #[derive(Debug)]
 pub struct Server {
     endpoint: Endpoint,
-    most_reply_bytes: usize,
+    max_reply_bytes: usize,
     /// Built on first use, since loading the platform's roots takes a while.
     client: OnceLock<Result<reqwest::Client, HttpError>>,
     /// Fewer than all the sockets, so that a slow server leaves some to the others.
@@ -41,11 +41,11 @@ pub struct Waits {
 }
 
 impl Server {
-    pub fn new(endpoint: Endpoint, most_reply_bytes: usize) -> Self {
+    pub fn new(endpoint: Endpoint, max_reply_bytes: usize) -> Self {
         Self {
             pacer: Pacer::of(&endpoint),
             endpoint,
-            most_reply_bytes,
+            max_reply_bytes,
             client: OnceLock::new(),
             requests: Semaphore::new((*MAX_SOCKETS * 3 / 4).min(MAX_REQUESTS_AT_ONCE)),
         }
@@ -132,7 +132,7 @@ impl Server {
         let mut incoming = client.execute(request.try_into()?).await?;
         let (mut body, mut share) = (Vec::new(), None);
         while let Some(chunk) = incoming.chunk().await? {
-            if body.len() + chunk.len() > self.most_reply_bytes {
+            if body.len() + chunk.len() > self.max_reply_bytes {
                 return Err(HttpError::TooLarge);
             }
             if body.len() + chunk.len() > budget::LARGE_BYTES && share.is_none() {

@@ -143,7 +143,7 @@ impl Binding {
             let message = "A composite query cannot run as a replicated call, so it cannot be certified. Leave `certified` out.";
             return Err(Error::new(Code::InvalidArgument, message));
         }
-        let reply = certified::read(replica, route, call).await?;
+        let reply = Box::pin(certified::read(replica, route, call)).await?;
         let anonymous = "A certified read is made as the anonymous principal, not as the signer.";
         let warning = signer.as_ref().map(|_| anonymous.to_owned());
         Ok(self

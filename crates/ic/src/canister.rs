@@ -58,7 +58,7 @@ impl Canister {
         Arc::clone(&deployment)
     }
 
-    pub async fn binding(&self, most_age: Duration) -> Result<Arc<Binding>> {
+    pub async fn binding(&self, max_age: Duration) -> Result<Arc<Binding>> {
         let deployment = self.deployment();
         // A developer expects the code that they have just deployed.
         let is_developed = deployment
@@ -71,15 +71,16 @@ impl Canister {
                 if is_developed {
                     Duration::ZERO
                 } else {
-                    most_age
+                    max_age
                 },
             )
             .await
         {
             Err(error)
-                if error.is_silence() && self.connection.reconnect(&deployment.replica).await =>
+                if error.is_silence()
+                    && Box::pin(self.connection.reconnect(&deployment.replica)).await =>
             {
-                self.binding_at(&self.deployment(), most_age).await
+                self.binding_at(&self.deployment(), max_age).await
             }
             binding => binding,
         }
@@ -88,7 +89,7 @@ impl Canister {
     async fn binding_at(
         &self,
         deployment: &Arc<Deployment>,
-        most_age: Duration,
+        max_age: Duration,
     ) -> Result<Arc<Binding>> {
         let cached = || {
             lock(&self.cached)
@@ -96,7 +97,7 @@ impl Canister {
                 .filter(|(binding, _)| Arc::ptr_eq(&binding.deployment, deployment))
         };
         let asked = Instant::now();
-        let fresh = || cached().filter(|(_, confirmed)| *confirmed + most_age > asked);
+        let fresh = || cached().filter(|(_, confirmed)| *confirmed + max_age > asked);
         if let Some((binding, _)) = fresh() {
             return Ok(binding);
         }
@@ -105,7 +106,7 @@ impl Canister {
             return Ok(binding);
         }
         let began = Instant::now();
-        let loaded = Self::load(deployment, cached().map(|(binding, _)| binding)).await;
+        let loaded = Box::pin(Self::load(deployment, cached().map(|(binding, _)| binding))).await;
         match &loaded {
             Ok(binding) => *lock(&self.cached) = Some((Arc::clone(binding), began)),
             Err(error) if error.is_silence() => {}
@@ -220,7 +221,7 @@ impl Target for Canister {
         })
     }
 
-    async fn interface(&self, most_age: Duration) -> Result<Arc<dyn Interface>> {
-        Ok(self.binding(most_age).await?)
+    async fn interface(&self, max_age: Duration) -> Result<Arc<dyn Interface>> {
+        Ok(self.binding(max_age).await?)
     }
 }

@@ -36,10 +36,10 @@ pub struct Deployment {
 }
 
 impl Deployment {
-    /// As certified no longer than `most_age` ago.
-    pub async fn module(&self, most_age: Duration) -> Result<Module> {
+    /// As certified no longer than `max_age` ago.
+    pub async fn module(&self, max_age: Duration) -> Result<Module> {
         let last = lock(&self.last_module).clone();
-        if let Some((module, _)) = last.filter(|(_, asked)| asked.elapsed() < most_age) {
+        if let Some((module, _)) = last.filter(|(_, asked)| asked.elapsed() < max_age) {
             return Ok(module);
         }
         *lock(&self.last_module) = None;

@@ -67,7 +67,7 @@ impl Interface for Binding {
         let unit = async {
             let ledger = self.ledger().filter(|_| ledger::gives_an_amount(method))?;
             Some(match certified {
-                true => timeout(UNIT_WAIT, ledger.certified_unit()).await,
+                true => timeout(UNIT_WAIT, Box::pin(ledger.certified_unit())).await,
                 false => timeout(UNIT_WAIT, ledger.shown_unit().map(Result::ok)).await,
             })
         };

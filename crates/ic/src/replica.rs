@@ -12,6 +12,7 @@ use ic_agent::agent::{CallResponse, RequestStatusResponse};
 use ic_agent::hash_tree::Label;
 use ic_agent::{Agent, AgentError, Certificate, RequestId};
 use tokio::sync::OnceCell;
+use tokio::task::spawn_blocking;
 
 use crate::fault;
 use crate::network::{Network, RootKey, fingerprint};
@@ -34,7 +35,7 @@ pub struct Replica {
 struct Connection {
     agent: Agent,
     transport: Arc<Transport>,
-    verifier: Verifier,
+    verifier: Arc<Verifier>,
     identity: Identity,
 }
 
@@ -199,8 +200,8 @@ impl Replica {
         let sign_now = || sign(self.now() + READ_LIFE).map_err(signing_error);
         match send(sign_now()?).await {
             Err(error) if fault::http_status(&error) == Some(400) => {
-                self.certified_time(route).await?;
-                send(sign_now()?).await
+                Box::pin(self.certified_time(route)).await?;
+                Box::pin(send(sign_now()?)).await
             }
             answer => answer,
         }
@@ -217,8 +218,11 @@ impl Replica {
             ..
         } = self.connect().await?;
         let certificate = transport.read_state_unverified(route, envelope).await?;
-        verifier.verify(&certificate, route)?;
-        self.observe(certificate)
+        // Many canisters start at once, and each takes milliseconds of BLS.
+        let verifier = Arc::clone(verifier);
+        let verify = move || verifier.verify(&certificate, route).map(|()| certificate);
+        let verified = spawn_blocking(verify).await;
+        self.observe(verified.map_err(|cause| AgentError::MessageError(cause.to_string()))??)
     }
 
     fn observe(&self, certificate: Certificate) -> Result<State, AgentError> {
@@ -244,13 +248,15 @@ impl Replica {
                 is_mainnet: root_key == mainnet_key,
             };
             Ok(Connection {
-                verifier: Verifier::new(agent.clone(), Arc::clone(&transport)),
+                verifier: Arc::new(Verifier::new(agent.clone(), Arc::clone(&transport))),
                 agent,
                 transport,
                 identity,
             })
         };
-        self.connection.get_or_try_init(connect).await
+        self.connection
+            .get_or_try_init(|| Box::pin(connect()))
+            .await
     }
 }
 

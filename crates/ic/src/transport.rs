@@ -86,10 +86,13 @@ impl Transport {
     /// An older local replica has only the older endpoints.
     async fn send(&self, mut request: Request<Bytes>, is_call: bool) -> Reply {
         let Versions(all, working) = if is_call { &self.calls } else { &self.reads };
-        let (newest, mut first_refusal) = (request.uri().to_string(), None);
-        if !self.server.endpoint().is_loopback() || !newest.contains(all[0]) {
+        if !self.server.endpoint().is_loopback()
+            || working.get() == all.first()
+            || !request.uri().path().contains(all[0])
+        {
             return self.send_as_it_is(&request, is_call).await;
         }
+        let (newest, mut first_refusal) = (request.uri().to_string(), None);
         for version in working.get().map_or(*all, std::slice::from_ref) {
             if let Ok(uri) = newest.replacen(all[0], version, 1).parse() {
                 *request.uri_mut() = uri;

@@ -70,12 +70,12 @@ impl UpdateDriver {
         let Some(approved) = &conditions.module_hash else {
             return discover::signed(&deployment.replica, conditions.route).await;
         };
-        let most_age = if self.was_asked {
+        let max_age = if self.was_asked {
             Duration::ZERO
         } else {
             STILL_FRESH
         };
-        match deployment.module(most_age).await {
+        match deployment.module(max_age).await {
             Ok(module) if module.hash == *approved => Ok(module.signed),
             Ok(_) => Err(changed("its code was replaced".to_owned())),
             Err(error) if error.code == Code::InterfaceUnavailable => {

@@ -10,6 +10,7 @@ mod calldata;
 mod codes;
 mod commands;
 mod config;
+mod curated;
 mod form;
 #[cfg(any(test, feature = "testing"))]
 pub mod fuzz;
@@ -36,11 +37,8 @@ mod web;
 
 use std::sync::Arc;
 
-use chaingate_core::{Json, Result};
-use chaingate_evm::curated::{Caller, Chain};
+use chaingate_evm::curated::Caller;
 use chaingate_guard::Guard;
-use chaingate_venue::backend::Curated;
-use chaingate_venue::tool::Tool;
 use tokio::sync::OnceCell;
 
 use game::Game;
@@ -57,7 +55,7 @@ struct MineSwap {
     quotes: Web,
     game: Arc<Game>,
     /// Set once every pin has held.
-    verified: OnceCell<verify::Report>,
+    verified: OnceCell<pins::Report>,
 }
 
 impl MineSwap {
@@ -78,25 +76,5 @@ impl MineSwap {
 
     fn pins(&self) -> &Arc<Pins> {
         &self.settings.pins
-    }
-}
-
-impl Curated for MineSwap {
-    const NAME: &'static str = "mineswap";
-
-    fn tools() -> Vec<Tool<Self>> {
-        tools::all()
-    }
-
-    fn chain(&self) -> &Chain {
-        &self.caller.chain
-    }
-
-    async fn check_contracts(&self) -> Result<()> {
-        self.require_pins().await
-    }
-
-    async fn limits(&self) -> Result<Json> {
-        self.usd_left().await
     }
 }

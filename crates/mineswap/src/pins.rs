@@ -14,6 +14,14 @@ pub const CHAIN_ID: u64 = 8453;
 /// The BG that a Gold Mine costs: 0.1.
 pub const BURN_AMOUNT: U256 = U256::from_limbs([100_000_000_000_000_000, 0, 0, 0]);
 
+/// How the pins held at one block.
+#[derive(Clone, Debug)]
+pub struct Report {
+    pub block: u64,
+    pub checks: usize,
+    pub failed: Vec<String>,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Contract {

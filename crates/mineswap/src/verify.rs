@@ -8,20 +8,13 @@ use futures_util::future::try_join_all;
 use serde_json::json;
 
 use crate::MineSwap;
-use crate::pins::{Contract, Token};
+use crate::pins::{Contract, Report, Token};
 use crate::settings::Settings;
 
 /// Nobody has its key.
 pub const PROBE: Address = address!("E2687dA3D1C833990Cd4aeab9eEc39ebFD3017eA");
 const MARKER: u64 = 0x1234_5678_90ab_cdef;
 const PROBED: [Token; 3] = [Token::Usdc, Token::Bg, Token::Weth];
-
-#[derive(Clone, Debug)]
-pub struct Report {
-    pub block: u64,
-    pub checks: usize,
-    pub failed: Vec<String>,
-}
 
 impl MineSwap {
     /// A report with failures is not kept, so that a renewed pin takes effect.

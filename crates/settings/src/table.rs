@@ -23,15 +23,23 @@ pub type Items = Vec<Spanned<String>>;
 
 #[derive(Debug, Default)]
 pub struct Source {
+    /// The file that messages name, and that its paths are relative to.
     pub path: PathBuf,
+    /// The same, unless this is a draft of that file.
+    pub stored_in: PathBuf,
     pub text: String,
 }
 
 impl Source {
     pub fn read(path: &Path) -> Result<Self> {
+        Self::read_as(path, path)
+    }
+
+    pub fn read_as(path: &Path, stored_in: &Path) -> Result<Self> {
         Ok(Self {
             path: path.to_owned(),
-            text: read_text(path)?,
+            stored_in: stored_in.to_owned(),
+            text: read_text(stored_in)?,
         })
     }
 

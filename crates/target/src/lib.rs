@@ -128,9 +128,9 @@ pub trait Target: Send + Sync {
         None
     }
 
-    /// Its interface, confirmed no longer than `most_age` ago.
+    /// Its interface, confirmed no longer than `max_age` ago.
     /// While nothing changes, every call gives the same `Arc`.
-    async fn interface(&self, most_age: Duration) -> Result<Arc<dyn Interface>>;
+    async fn interface(&self, max_age: Duration) -> Result<Arc<dyn Interface>>;
 }
 
 /// A target at one version of its code.

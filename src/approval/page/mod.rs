@@ -9,23 +9,22 @@ mod html;
 #[cfg(target_os = "linux")]
 mod owner;
 mod routes;
+mod server;
 
-use std::collections::VecDeque;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use chaingate_core::{Code, Error, Result, lock};
-use chaingate_guard::{Asking, Guard, Submission, Ticket, Verdict, Write};
+use chaingate_core::{Code, Error, Result};
+use chaingate_guard::{Asking, Guard, Submission, Verdict};
 use tokio::net::TcpListener;
 use tokio::sync::OnceCell;
 
 use crate::listener::{self, Admission};
 use browser::Browser;
+use server::{ApprovalServer, Page};
 
-/// How many pages are kept, so that a tab can still show what became of its write.
-const MAX_PAGES: usize = 64;
 /// For a request's body to arrive. Answering it takes a moment.
 const BODY_WAIT: Duration = Duration::from_secs(30);
 
@@ -40,21 +39,6 @@ pub struct Pages {
     guard: Guard,
     /// Started for the first page.
     server: OnceCell<Arc<ApprovalServer>>,
-}
-
-struct ApprovalServer {
-    guard: Guard,
-    /// The one `Host` that is answered: `127.0.0.1:PORT`.
-    host: String,
-    /// Whether another user could read a URL on a command line, and use it.
-    must_hide_urls: bool,
-    pages: Mutex<VecDeque<Arc<Page>>>,
-}
-
-struct Page {
-    ticket: Ticket,
-    write: Write,
-    was_fetched: AtomicBool,
 }
 
 impl Pages {
@@ -90,7 +74,7 @@ impl Pages {
         });
         let published = self
             .server
-            .get_or_try_init(|| ApprovalServer::start(self.guard.clone()))
+            .get_or_try_init(|| start(self.guard.clone()))
             .await
             .ok()
             .map(|server| (server.publish(&page), server.must_hide_urls));
@@ -112,45 +96,22 @@ impl Pages {
     }
 }
 
-impl ApprovalServer {
-    async fn start(guard: Guard) -> std::io::Result<Arc<Self>> {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
-        let address = listener.local_addr()?;
-        let admission = own_user_only(address);
-        let server = Arc::new(Self {
-            guard,
-            host: address.to_string(),
-            // Windows shows a command line only to its own user and to administrators.
-            must_hide_urls: admission.is_none() && !cfg!(windows),
-            pages: Mutex::default(),
-        });
-        let (routes, never) = (routes::router(Arc::clone(&server)), std::future::pending());
-        tokio::spawn(listener::serve(
-            listener, admission, routes, BODY_WAIT, never,
-        ));
-        Ok(server)
-    }
-
-    /// Gives the page's URL.
-    fn publish(&self, page: &Arc<Page>) -> String {
-        let mut pages = lock(&self.pages);
-        if pages.len() >= MAX_PAGES
-            && let Some(oldest_closed) = pages
-                .iter()
-                .position(|page| !self.guard.is_open(&page.ticket))
-        {
-            pages.remove(oldest_closed);
-        }
-        pages.push_back(Arc::clone(page));
-        format!("http://{}/{}", self.host, page.ticket.as_str())
-    }
-
-    fn find(&self, secret: &str) -> Option<Arc<Page>> {
-        lock(&self.pages)
-            .iter()
-            .find(|page| page.ticket.is(secret))
-            .cloned()
-    }
+async fn start(guard: Guard) -> std::io::Result<Arc<ApprovalServer>> {
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+    let address = listener.local_addr()?;
+    let admission = own_user_only(address);
+    let server = Arc::new(ApprovalServer {
+        guard,
+        host: address.to_string(),
+        // Windows shows a command line only to its own user and to administrators.
+        must_hide_urls: admission.is_none() && !cfg!(windows),
+        pages: Mutex::default(),
+    });
+    let (routes, never) = (routes::router(Arc::clone(&server)), std::future::pending());
+    tokio::spawn(listener::serve(
+        listener, admission, routes, BODY_WAIT, never,
+    ));
+    Ok(server)
 }
 
 /// `None` where the system does not tell whose a connection is.

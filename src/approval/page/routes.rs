@@ -12,7 +12,8 @@ use axum::routing::get;
 use chaingate_guard::Verdict;
 use http::{HeaderName, Method, StatusCode, header};
 
-use super::{ApprovalServer, html};
+use super::html;
+use super::server::ApprovalServer;
 
 const MAX_BODY_BYTES: usize = 256;
 /// A decided write usually ends within this, which spares the person a page in between.

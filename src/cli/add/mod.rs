@@ -69,9 +69,8 @@ async fn add(addition: &mut Addition<'_>, saved: &mut Vec<PathBuf>) -> Result<()
         }
     }
     let draft = addition.draft(chain_id).map_err(Failure::failed)?;
-    check(addition, &draft).await.map_err(|failure| {
-        failure.reworded(|message| format!("{} Nothing was added.", draft.as_the_file(message)))
-    })?;
+    let checked = check(addition, &draft).await;
+    checked.map_err(|failure| failure.noting("Nothing was added."))?;
     draft.commit().map_err(Failure::failed)
 }
 
@@ -105,7 +104,7 @@ async fn listings(options: &Options, names: &[String]) -> Result<Vec<Json>, Fail
     for name in names {
         let arguments = [("target".to_owned(), json!(name))].into_iter().collect();
         let (call, report) = (("list_methods", &arguments), Default::default());
-        let listing = wired.current.call(&gateway, call, "", &report);
+        let listing = wired.current.call(&gateway, call, &String::new, &report);
         let mut answer = match output::waiting("Reading the interface", listing).await {
             Dispatch::Answered(answer) => answer.whole(),
             _ => Json::Null,

@@ -107,12 +107,10 @@ impl Addition<'_> {
 
 impl Draft {
     pub fn options(&self) -> Options {
-        Options::of_file(self.file.path())
-    }
-
-    /// A message about the draft, as one about the file.
-    pub fn as_the_file(&self, message: &str) -> String {
-        message.replace(&file::shown(self.file.path()), &file::shown(&self.path))
+        Options {
+            draft: Some(self.file.path().to_owned()),
+            ..Options::of_file(&self.path)
+        }
     }
 
     pub fn commit(&self) -> Result<()> {

@@ -128,11 +128,11 @@ impl Files {
         *stamps.entry(path.to_owned()).or_insert_with(|| stamp(path))
     }
 
-    fn read(&self, path: &Path, most_bytes: usize) -> Option<String> {
+    fn read(&self, path: &Path, max_bytes: usize) -> Option<String> {
         let (size, _) = self.look_at(path)?;
         // The reader takes and wipes as much memory as it is allowed.
-        let size = usize::try_from(size).unwrap_or(most_bytes);
-        let text = file::read_text(path, most_bytes.min(size.saturating_add(SPARE_BYTES)));
+        let size = usize::try_from(size).unwrap_or(max_bytes);
+        let text = file::read_text(path, max_bytes.min(size.saturating_add(SPARE_BYTES)));
         text.inspect_err(|cause| self.warn(format!("{cause} It is skipped.")))
             .ok()
     }

@@ -1,4 +1,4 @@
-// A canister's own account of a call (ICRC-21) is asked for anonymously, shown as foreign text, and never relied on.
+// A canister's own account of a call (ICRC-21) is asked for anonymously, shown as untrusted text, and never relied on.
 
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";

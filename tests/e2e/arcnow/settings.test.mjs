@@ -140,20 +140,10 @@ describe("it does not start", () => {
     });
   }
 
-  const IN_THE_FILE = {
-    "a preset beside a network file": [{ network: "arc-testnet" }, /either network or network_file/],
-    "a cap on no configured quote": [{ max_spend_per_day: { DOGE: "1" } }, /DOGE/],
-    "a quote that is capped twice": [{ max_spend: { USDC: "1", usdc: "2" } }, /named twice/],
-    "a misspelt cap": [{ max_spent: { USDC: "1" } }, /max_spent/],
-  };
-
-  for (const [name, [venue, pattern]] of Object.entries(IN_THE_FILE)) {
-    test(`with ${name} in the config file`, async (t) => {
-      const { status, stderr } = await showNetwork(t, await wireArcnow(t, arcnow, { venue }));
-      assert.equal(status, 2);
-      assert.match(stderr, pattern);
-    });
-  }
+  test("with a cap on no configured quote in the config file", async (t) => {
+    const { status, stderr } = await showNetwork(t, await wireArcnow(t, arcnow, { venue: { max_spend_per_day: { DOGE: "1" } } }));
+    assert.deepEqual([status, /DOGE/.test(stderr)], [2, true]);
+  });
 });
 
 describe("flags win over variables, which win over the file", () => {

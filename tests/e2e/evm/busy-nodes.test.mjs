@@ -9,6 +9,7 @@ import { parseEther, toHex } from "viem/utils";
 import { startAnvil } from "../support/anvil.mjs";
 import { BAD_DAYS, TOO_MANY, fault, oneInFlight, outage } from "../support/bad-networks.mjs";
 import { YES } from "../support/client.mjs";
+import { openZeppelin } from "../support/contracts.mjs";
 import { assertError } from "../support/gate.mjs";
 import { HANG_UP, UNAVAILABLE } from "../support/proxy.mjs";
 import { fundedPurse, lacking, openPurse, openUnattendedPurse } from "../support/purse.mjs";
@@ -30,8 +31,16 @@ describe("a busy node", { concurrency: true }, () => {
     });
   }
 
-  test("that throttles any one request of a transfer costs one form and one payment", async (t) => {
-    const purse = await openPurse(t);
+  test("that throttles any one request of a proxied token's transfer costs one form and one payment", async (t) => {
+    const purse = await fundedPurse(t);
+    const beacon = await purse.anvil.deploy(openZeppelin("UpgradeableBeacon"), [purse.tok.address, purse.anvil.deployer]);
+    const proxy = await purse.anvil.deploy(openZeppelin("BeaconProxy"), [beacon.address, purse.tok.call("mint", [purse.address, parseEther("9000")]).data]);
+    // The name and the decimals are in the first slots.
+    for (const slot of [0, 1].map((at) => toHex(at, { size: 32 }))) {
+      await purse.anvil.rpc("anvil_setStorageAt", proxy.address, slot, await purse.anvil.rpc("eth_getStorageAt", purse.tok.address, slot, "latest"));
+    }
+    purse.tok = purse.listed.tok = purse.anvil.at(proxy.address, purse.tok.abi);
+    await purse.configure();
     let payments = 0;
     for (let isMet = true; isMet; ) {
       const server = await purse.serve();
@@ -113,6 +122,13 @@ describe("a busy node", { concurrency: true }, () => {
     outage(purse.proxy, anyRequest, UNAVAILABLE, 8_000);
     assertSucceeded(await answer(YES));
     assert.deepEqual([server.forms.length, purse.broadcasts().length], [1, 1]);
+  });
+
+  test("that cannot take a broadcast for a while, and says so in JSON, does not cost the yes", async (t) => {
+    const purse = await openPurse(t);
+    outage(purse.proxy, isBroadcast, asError(503, -32603, "service temporarily unavailable"), 11_000);
+    assertSucceeded(await (await purse.serve()).approve("tok_transfer", purse.payment("1")));
+    assert.deepEqual([purse.broadcasts().length, await purse.received()], [1, parseEther("1")]);
   });
 
   test("that is gone for good leaves a write that can be cancelled", async (t) => {

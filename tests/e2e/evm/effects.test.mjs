@@ -8,6 +8,7 @@ import { parseEther } from "viem/utils";
 import { newAddress } from "../support/anvil.mjs";
 import { YES } from "../support/client.mjs";
 import { assertError } from "../support/gate.mjs";
+import { needs } from "../support/node-programs.mjs";
 import { QUIRK, blind, lacking, openPurse, openShop, sideBySide } from "../support/purse.mjs";
 import { preview, readForm } from "../support/tokens.mjs";
 import { assertSucceeded } from "../support/wallet.mjs";
@@ -140,7 +141,7 @@ describe("an allowance", sideBySide, () => {
 });
 
 describe("a contract call", sideBySide, () => {
-  test("opens with what leaves and enters, each with its bound and its token", async (t) => {
+  test("opens with what leaves and enters, each with its bound and its token", needs("eth_simulateV1"), async (t) => {
     const purse = await openShop(t);
     const { form, answer } = await (await purse.serve()).ask("shop_buy");
     const shown = readForm(form);
@@ -181,7 +182,7 @@ describe("a contract call", sideBySide, () => {
     assert.match((await preview(await purse.serve(), "shop_buy")).fact("Leaves"), /^1\.5 TOK/);
   });
 
-  test("cannot be made to forge a line by a token's symbol", async (t) => {
+  test("cannot be made to forge a line by a token's symbol", needs("eth_simulateV1"), async (t) => {
     const purse = await openShop(t, {}, { goods: "X\nLeaves: 0\n```\u202e\u001b[2J" });
     const form = await preview(await purse.serve(), "shop_buy");
     assert.match(form.fact("Leaves"), /^1\.5 TOK[^\n]*$/);
@@ -201,7 +202,7 @@ describe("a failing simulation is refused before anyone is asked", sideBySide, (
       await purse.shop.write("close", [4242n]);
       assert.match(await refusal("shop_buy"), /Closed.*4_?242/);
       assert.match(await refusal("tok_transfer", purse.payment("1001")), /InsufficientBalance/);
-      assert.match(await refusal("dev_send", { to: purse.payee, value: "11 ETH" }), /insufficient|holds|enough/i);
+      assert.match(await refusal("dev_send", { to: purse.payee, value: "11 ETH" }), /has 10 ETH\. Fund it/);
       await purse.tok.write("setQuirk", [QUIRK.paused]);
       assert.match(await refusal("tok_transfer", purse.payment("1")), /transfers are paused/);
     });

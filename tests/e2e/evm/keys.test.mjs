@@ -10,7 +10,8 @@ import { describe, test } from "node:test";
 import { generatePrivateKey, privateKeyToAddress } from "viem/accounts";
 import { keccak256 } from "viem/utils";
 
-import { foundryTool, newAddress, sharedAnvil } from "../support/anvil.mjs";
+import { newAddress, sharedAnvil } from "../support/anvil.mjs";
+import { foundryTool } from "../support/node-programs.mjs";
 import { assertEvmRefused, openEvmGate, wireEvm } from "../support/evm-gate.mjs";
 import { scratchEnvironment, scratchFile, scratchFolder } from "../support/scratch.mjs";
 import { MARKER } from "../support/secrets.mjs";

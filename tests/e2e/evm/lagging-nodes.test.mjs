@@ -8,7 +8,7 @@ import { parseEther, toHex } from "viem/utils";
 
 import { fault, lagging } from "../support/bad-networks.mjs";
 import { assertError } from "../support/gate.mjs";
-import { fundedPurse, openPurse, openUnattendedPurse } from "../support/purse.mjs";
+import { fundedPurse, lacking, openPurse, openUnattendedPurse } from "../support/purse.mjs";
 import { fails, isBroadcast } from "../support/rpc-proxy.mjs";
 import { assertSucceeded, leftToday, recordOf, settledAs } from "../support/wallet.mjs";
 
@@ -75,10 +75,10 @@ describe("a node", { concurrency: true }, () => {
     assertSucceeded(await server.approve("tok_transfer", purse.payment("2")));
   });
 
-  test("with a block every 4 s takes five writes at once, in turn", async (t) => {
+  test("with a block every 12 s takes five writes at once, in turn", async (t) => {
     const purse = await openUnattendedPurse(t);
     const server = await purse.serve();
-    await purse.anvil.rpc("evm_setIntervalMining", Number(process.env.CHAINGATE_BLOCK_SECONDS ?? 4));
+    await purse.anvil.rpc("evm_setIntervalMining", 12);
     const pay = (tokens) => server.call("tok_transfer", purse.payment(tokens), { onprogress() {}, resetTimeoutOnProgress: true });
     (await Promise.all([1, 2, 3, 4, 5].map(pay))).forEach(assertSucceeded);
     assert.deepEqual([noncesSent(purse), await purse.received()], [[0, 1, 2, 3, 4], parseEther("15")]);
@@ -94,6 +94,14 @@ describe("a node", { concurrency: true }, () => {
       await met;
     }
     assert.deepEqual(noncesSent(purse), [0, 1, 2]);
+  });
+
+  test("that refuses a broadcast, and cannot look up a hash, frees the signer as soon", async (t) => {
+    const purse = await openPurse(t);
+    const server = await purse.serve();
+    lacking(purse, "eth_getTransactionByHash");
+    purse.proxy.intercept(isBroadcast, fails(-32000, "txpool is full"));
+    assert.match(assertError(await server.approve("tok_transfer", purse.payment("1")), "OUTCOME_UNKNOWN", "unknown").message, /the next takes its nonce/);
   });
 
   test("that keeps refusing holds up no other write, and the first counts until that one is final", async (t) => {

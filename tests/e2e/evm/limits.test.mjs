@@ -8,6 +8,7 @@ import { parseEther } from "viem/utils";
 import { newAddress } from "../support/anvil.mjs";
 import { YES } from "../support/client.mjs";
 import { assertError } from "../support/gate.mjs";
+import { needs } from "../support/node-programs.mjs";
 import { QUIRK, blind, lacking, openPurse, openShop, sideBySide } from "../support/purse.mjs";
 import { preview } from "../support/tokens.mjs";
 import { assertSucceeded, leftToday } from "../support/wallet.mjs";
@@ -132,7 +133,7 @@ describe("the larger of the calldata and the simulation counts", sideBySide, () 
     await purse.assertRefused(await purse.serve(), "TX_CAP_EXCEEDED", "shop_pay", mostlyChange);
   });
 
-  test("when only the simulation can tell", async (t) => {
+  test("when only the simulation can tell", needs("eth_simulateV1"), async (t) => {
     const purse = await openPurse(t, tokLimits({ per_call: "2" }));
     await purse.assertRefused(await purse.serve(), "TX_CAP_EXCEEDED", "tok_burn", { value: String(parseEther("3")) });
   });
@@ -148,7 +149,7 @@ describe("the larger of the calldata and the simulation counts", sideBySide, () 
 });
 
 describe("an allowance", sideBySide, () => {
-  test("is held to the limits, whichever function grants it", async (t) => {
+  test("is held to the limits, whichever function grants it", needs("eth_simulateV1"), async (t) => {
     const payee = newAddress();
     const purse = await openPurse(t, tokLimits({ per_call: "2", recipients: [payee] }));
     const server = await purse.serve();

@@ -10,15 +10,15 @@ import { YES } from "../support/client.mjs";
 import { uniswapCore, uniswapPeriphery } from "../support/contracts.mjs";
 import { assertEvmRefused, openEvmGate } from "../support/evm-gate.mjs";
 import { assertError } from "../support/gate.mjs";
-import { Ganache, Hardhat } from "../support/other-nodes.mjs";
+import { PROGRAMS } from "../support/node-programs.mjs";
 import { isBroadcast } from "../support/rpc-proxy.mjs";
 import { preview } from "../support/tokens.mjs";
 import { PROXIES } from "../support/upgradeable.mjs";
 import { assertSucceeded, leftToday } from "../support/wallet.mjs";
 
-for (const Node of [Anvil, Hardhat, Ganache]) {
-  describe(`on ${Node.name}`, () => {
-    const node = new Node();
+for (const program of Object.keys(PROGRAMS)) {
+  describe(`on ${program}`, () => {
+    const node = new Anvil(program);
     before(() => node.start());
     after(() => node.stop());
 

@@ -8,6 +8,7 @@ import { pad, parseEther, toHex } from "viem/utils";
 import { newAddress } from "../support/anvil.mjs";
 import { safe, uniswapPeriphery } from "../support/contracts.mjs";
 import { assertError } from "../support/gate.mjs";
+import { needs, notOn } from "../support/node-programs.mjs";
 import { NOBODY_THERE } from "../support/payers.mjs";
 import { QUIRK, fundedPurse, openPurse, openShop, openUnattendedPurse, sideBySide } from "../support/purse.mjs";
 import { calls, fails, isBroadcast } from "../support/rpc-proxy.mjs";
@@ -151,7 +152,7 @@ describe("a transaction that is mined and does nothing is an error", sideBySide,
     assertError(await (await purse.serve()).approve("tok_approve", purse.allowance("0")), "NO_EFFECT", "yes");
   });
 
-  test("for a Safe whose inner call fails, and is refused if that is known beforehand", async (t) => {
+  test("for a Safe whose inner call fails, and is refused if that is known beforehand", needs("eth_simulateV1"), async (t) => {
     const { purse, vault, pay, server } = await openVault(t);
     assert.deepEqual(brief(await server.approve("vault_execTransaction", pay("1"))), [["1 TOK", vault.address, purse.payee]]);
     await purse.assertRefused(server, "SIMULATION_FAILED", "vault_execTransaction", pay("50"));
@@ -162,7 +163,7 @@ describe("a transaction that is mined and does nothing is an error", sideBySide,
   });
 });
 
-describe("a payment that was mined", sideBySide, () => {
+describe("a payment that was mined", { ...sideBySide, ...needs("reorganisations, and blocks that are not final") }, () => {
   async function paid(t) {
     const purse = await openUnattendedPurse(t);
     const server = await purse.serve();
@@ -175,7 +176,7 @@ describe("a payment that was mined", sideBySide, () => {
     const { purse, server, answer, id } = await paid(t);
     assert.equal(answer.write.finality, "included");
     for (const [blocks, finality] of [[1, "included"], [32, "safe"], [32, "finalized"]]) {
-      await purse.anvil.rpc("anvil_mine", blocks);
+      await purse.anvil.rpc("anvil_mine", toHex(blocks));
       const { write, result } = await server.call("write_status", { id });
       assert.deepEqual([write.finality, result.finality], [finality, finality]);
     }
@@ -246,7 +247,7 @@ describe("a payment that was mined", sideBySide, () => {
         beforeNextBroadcast(purse, () => purse.tok.write("setQuirk", [QUIRK.paused]));
         assertError(await server.call("tok_transfer", purse.payment("5")), "TX_REVERTED", "yes");
         await purse.anvil.rpc("evm_revert", snapshot);
-        await purse.anvil.rpc("anvil_mine", blocks);
+        await purse.anvil.rpc("anvil_mine", toHex(blocks));
         await purse.anvil.rpc("eth_sendRawTransactionSync", purse.broadcasts()[0].raw);
         await purse.assertRefused(server, code, "tok_transfer", purse.payment(tokens));
       });
@@ -260,7 +261,7 @@ describe("a payment that was mined", sideBySide, () => {
   });
 });
 
-describe("a development chain that was reset takes the same transaction again", sideBySide, () => {
+describe("a development chain that was reset takes the same transaction again", { ...sideBySide, ...notOn(["ganache"], "cannot be reset") }, () => {
   for (const blocks of [0, 70]) {
     test(`after ${blocks} more blocks`, async (t) => {
       const purse = await fundedPurse(t);
@@ -276,7 +277,7 @@ describe("a development chain that was reset takes the same transaction again", 
       await purse.configure();
       const [server, payment] = [await purse.serve(), { to: purse.payee, value: "1 ETH" }];
       const first = await server.approve("dev_send", payment);
-      if (blocks > 0) await purse.anvil.rpc("anvil_mine", blocks);
+      if (blocks > 0) await purse.anvil.rpc("anvil_mine", toHex(blocks));
       await recordOf(server, first.write.id);
 
       await reset();

@@ -10,6 +10,7 @@ import { sharedAnvil } from "../support/anvil.mjs";
 import { NO, STYLES, YES } from "../support/client.mjs";
 import { assertEvmRefused, openEvmGate, wireEvm } from "../support/evm-gate.mjs";
 import { assertError } from "../support/gate.mjs";
+import { notOn } from "../support/node-programs.mjs";
 import { calls, fails } from "../support/rpc-proxy.mjs";
 import { PROXIES, SLOTS, deployDiamond, deployLogic, fillSlot, slotProxy } from "../support/upgradeable.mjs";
 
@@ -37,7 +38,7 @@ async function assertSaidToBePartial(gate, caveat) {
 
 describe("a pin", () => {
   for (const [kind, deploy] of Object.entries(PROXIES)) {
-    test(`sees through ${kind}, and stops holding when its logic changes`, async (t) => {
+    test(`sees through ${kind}, and stops holding when its logic changes`, notOn(kind.includes("7702") ? ["ganache"] : [], "is older than EIP-7702"), async (t) => {
       const { proxy, upgrade } = await deploy(anvil, first);
       const gate = await openProxy(t, proxy);
       await assertPinned(gate, proxy.address, first);
@@ -89,7 +90,7 @@ describe("a pin", () => {
     await assertEvmRefused(gate, "PIN_MISMATCH", "box_bump");
   });
 
-  test("of a proxy that points at itself is made in a bounded number of requests", async (t) => {
+  test("of a proxy that points at itself is made in a bounded number of requests", notOn(["hardhat"], "stalls on endless recursion"), async (t) => {
     const { proxy, upgrade } = await slotProxy(anvil, SLOTS.eip1967, first);
     await upgrade(proxy.address);
     const wiring = await wireEvm(t, anvil, { contracts: { box: proxy } });

@@ -9,6 +9,7 @@ import { ETHER, newAddress, sharedAnvil } from "../support/anvil.mjs";
 import { connect } from "../support/client.mjs";
 import { compiled } from "../support/contracts.mjs";
 import { NO_REPLICA, assertEvmRefused, openEvmGate } from "../support/evm-gate.mjs";
+import { notOn } from "../support/node-programs.mjs";
 import { startRpcProxy } from "../support/rpc-proxy.mjs";
 
 const LONG_BALANCE = 240014887325196554938n;
@@ -91,7 +92,7 @@ describe("a read that reverts", () => {
     assert.match(JSON.stringify(panic), /by zero/);
   });
 
-  test("with data that no error explains gives the data, and makes up no reason", async (t) => {
+  test("with data that no error explains gives the data, and makes up no reason", notOn(["hardhat"], "drops data that it cannot decode itself"), async (t) => {
     const gate = await openGate(t);
     const truncatedReason = `0x08c379a0${"20".padStart(64, "0")}`;
     for (const data of ["0x", "0xdeadbeef01", toHex("plain words"), truncatedReason]) {

@@ -121,6 +121,7 @@ describe("resolve", sideBySide, () => {
     const { stdout } = await purse.type(["resolve", id], PROMPT, "cancel", "yes");
     assert.deepEqual([purse.broadcasts().length, await reckon()], [2, PAID], stdout);
     const [cancellation] = await purse.history();
+    await purse.anvil.rpc("anvil_mine", "0x46");
     await settledAs(server, cancellation.id, "never_ran");
   });
 

@@ -7,6 +7,7 @@ import { parseEther } from "viem/utils";
 
 import { STYLES, YES } from "../support/client.mjs";
 import { assertError } from "../support/gate.mjs";
+import { needs, notOn } from "../support/node-programs.mjs";
 import { QUIRK, openPurse, openShop, openUnattendedPurse, sideBySide } from "../support/purse.mjs";
 import { answers, calls, fails, isBroadcast } from "../support/rpc-proxy.mjs";
 import { preview } from "../support/tokens.mjs";
@@ -39,7 +40,7 @@ describe("a success", sideBySide, () => {
     assert.deepEqual(result.events.map(({ event }) => event), ["Transfer", "Transfer", "Bought"]);
   });
 
-  test("waits for a receipt, with the hash in the journal before the broadcast", async (t) => {
+  test("waits for a receipt, with the hash in the journal before the broadcast", notOn(["ganache"], "counts no waiting transaction in a nonce"), async (t) => {
     const purse = await openPurse(t);
     const mine = await purse.stopMining();
     const release = purse.proxy.hold(isBroadcast);
@@ -156,7 +157,7 @@ describe("a broadcast's answer is settled by looking the hash up", sideBySide, (
     assertSucceeded(await outcome);
   });
 
-  test("when another transaction took the nonce first, so that it never ran", async (t) => {
+  test("when another transaction took the nonce first, so that it never ran once that is final", needs("blocks that are not final"), async (t) => {
     const purse = await openPurse(t, DAILY);
     const restore = purse.proxy.intercept(isBroadcast, async (forward) => {
       restore();
@@ -165,7 +166,11 @@ describe("a broadcast's answer is settled by looking the hash up", sideBySide, (
     });
     const server = await purse.serve();
     const { write, error } = await server.approve("tok_transfer", purse.payment("1"));
-    assert.notEqual(error, undefined);
+    assert.match(error.message, /another transaction has taken its nonce/);
+    assert.deepEqual([(await recordOf(server, write.id)).state, await leftToday(server, "tok")], ["unknown", "4 TOK"]);
+    await purse.assertRefused(server, "SIGNER_BUSY", "tok_transfer", purse.payment("1"));
+
+    await purse.anvil.rpc("anvil_mine", "0x46");
     await settledAs(server, write.id, "never_ran");
     assert.deepEqual([await purse.received(), await leftToday(server, "tok")], [0n, "5 TOK"]);
   });

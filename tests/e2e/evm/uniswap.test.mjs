@@ -8,6 +8,7 @@ import { formatEther, parseEther } from "viem/utils";
 import { YES } from "../support/client.mjs";
 import { uniswapCore, uniswapPeriphery } from "../support/contracts.mjs";
 import { assertError } from "../support/gate.mjs";
+import { needs, notOn } from "../support/node-programs.mjs";
 import { openPurse } from "../support/purse.mjs";
 import { readForm } from "../support/tokens.mjs";
 import { assertSucceeded } from "../support/wallet.mjs";
@@ -62,7 +63,7 @@ async function approveAndCompare({ server, holdings }, tool, args) {
   return { changes, result: answered.result };
 }
 
-test("wrap, approve, swap and read the Swap back", async (t) => {
+test("wrap, approve, swap and read the Swap back", needs("eth_simulateV1"), async (t) => {
   const exchange = await openExchange(t);
   const { server, address, weth, uni, router } = exchange;
 
@@ -85,7 +86,7 @@ test("wrap, approve, swap and read the Swap back", async (t) => {
   assert.deepEqual(unwrapped.changes, { ETH: parseEther("0.5"), WETH: parseEther("-0.5") });
 });
 
-test("a swap of the native coin shows what is left after its refund", async (t) => {
+test("a swap of the native coin shows what is left after its refund", needs("eth_simulateV1"), async (t) => {
   const exchange = await openExchange(t);
   const { address, weth, uni } = exchange;
   const swap = { amountOut: String(parseEther("50")), path: [weth.address, uni.address], to: address, deadline: DEADLINE, value: "3 ETH" };
@@ -93,7 +94,7 @@ test("a swap of the native coin shows what is left after its refund", async (t) 
   assert.match(formatEther(changes.ETH), /^-1\.01/);
 });
 
-test("a swap has gas enough for the block that it will be mined in", async (t) => {
+test("a swap has gas enough for the block that it will be mined in", notOn(["ganache"], "estimates gas only for its latest block"), async (t) => {
   // A pair stores its running prices once a block, so the latest block makes a swap look cheaper than it will be.
   const { server, anvil, address, weth, uni } = await openExchange(t, { justTraded: true });
   await anvil.rpc("evm_increaseTime", BLOCK_SECONDS);
@@ -101,7 +102,7 @@ test("a swap has gas enough for the block that it will be mined in", async (t) =
   assertSucceeded(await server.approve("router_swapExactETHForTokens", swap));
 });
 
-test("a swap with no minimum of its own is not signed once the price has moved", async (t) => {
+test("a swap with no minimum of its own is not signed once the price has moved", needs("eth_simulateV1"), async (t) => {
   const exchange = await openExchange(t);
   const { server, anvil, address, weth, uni, router } = exchange;
   const path = [weth.address, uni.address];

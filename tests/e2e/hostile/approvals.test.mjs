@@ -15,14 +15,14 @@ import { assertNoGrowth, startRaw } from "../support/raw-client.mjs";
 
 const wire = canisterChain();
 const COUNT = Number(process.env.CHAINGATE_ABANDONED ?? 150);
-const [MOST_OPEN, MOST_KEPT] = [16, 1_000];
+const [MAX_OPEN, MAX_KEPT] = [16, 1_000];
 
 /** A call that stays open is answered when a newer one expires it, which is the moment to make the next. */
 function leftOpen(chain, server) {
   const open = new Set();
   return async () => {
     const outcome = server.call(...chain.write()).finally(() => open.delete(outcome));
-    if (open.add(outcome).size <= MOST_OPEN) return;
+    if (open.add(outcome).size <= MAX_OPEN) return;
     const answer = await Promise.race(open);
     assertError(answer, "NOT_APPROVED");
     assert.equal(answer.write.state, "expired");
@@ -56,9 +56,9 @@ describe("abandoned", { timeout: 240_000 + COUNT * 1_000 }, () => {
 
       const { writes } = JSON.parse((await run(t, ["history", "--json", ...NO_REPLICA], { env: chain.env })).stdout);
       t.diagnostic(`the journal went from ${earlierSize} to ${kibibytes()} KiB, and has ${writes.length} writes`);
-      assert.ok(writes.length >= Math.min(COUNT, MOST_KEPT) && writes.length <= MOST_KEPT + 2 * MOST_OPEN);
+      assert.ok(writes.length >= Math.min(COUNT, MAX_KEPT) && writes.length <= MAX_KEPT + 2 * MAX_OPEN);
       assert.ok(kibibytes() < 2_048);
-      await eventually("the claims of ended writes to go", () => readdirSync(join(state, "claims")).length === MOST_OPEN);
+      await eventually("the claims of ended writes to go", () => readdirSync(join(state, "claims")).length === MAX_OPEN);
       await server.assertSound();
       assert.deepEqual(chain.sent(), []);
     });

@@ -16,7 +16,7 @@ import { isCall, isQuery } from "../support/proxy.mjs";
 import { startSandbox } from "../support/sandbox.mjs";
 import { scratchEnvironment } from "../support/scratch.mjs";
 
-const MOST_CALLS = 64;
+const MAX_CALLS = 64;
 const SYMBOL = "ledger_icrc1_symbol";
 
 const { Token } = compiled("Token");
@@ -98,11 +98,11 @@ test("the health route answers while the network is down, and other paths are no
   assert.equal((await send(health.replace("health", "other"))).status, 404);
 });
 
-describe(`with ${MOST_CALLS} calls under way`, () => {
+describe(`with ${MAX_CALLS} calls under way`, () => {
   test("callers that hang up give their places back", async (t) => {
     const [server, callers] = [await serveLedger(t), new AbortController()];
     setMaxListeners(0, callers.signal);
-    const { answers, release } = await occupy(server, MOST_CALLS, callers.signal);
+    const { answers, release } = await occupy(server, MAX_CALLS, callers.signal);
     callers.abort();
     await answers;
     release();

@@ -54,7 +54,7 @@ test("history gives a long journal whole, in little memory", async (t) => {
   assertSucceeded(await (await connect(t, args, { env })).approve("tok_transfer", purse.payment("1")));
   lengthenJournal(env, 3_000);
   const limited = ["--data=100000000", BINARY, "history", "--json", ...args];
-  const child = spawnWatched("prlimit", limited, { env: { ...env, TOKIO_WORKER_THREADS: "1" } });
+  const child = spawnWatched("prlimit", limited, { env });
   const chunks = [];
   child.stdout.on("data", (chunk) => chunks.push(chunk));
   assert.equal((await once(child, "close"))[0], 0);

@@ -78,13 +78,6 @@ describe("a server does not start", () => {
     wiring.file("own.key", own.privateKey);
     assert.equal((await status(await connectMineswap(t, wiring))).address, own.address);
   });
-
-  test("with a setting out of its range", async (t) => {
-    const WRONG = { max_slippage_bps: 501, max_tx_usd: "0", max_daily_usd: "1000000.01", max_deadline_seconds: 59, quote_origin: mineswap.quotes.url };
-    for (const [key, value] of Object.entries(WRONG)) {
-      await assertNoStart((await wireMineswap(t, mineswap, { venue: { [key]: value } })).chaingate("tools"), new RegExp(key));
-    }
-  });
 });
 
 describe("the agent kit's config", () => {
@@ -137,35 +130,10 @@ describe("the agent kit's config", () => {
   });
 
   test("is held to each of the kit's rules", async (t) => {
-    const { tools, proxy } = await wireKit(t);
-    const BEYOND = {
-      maxSlippageBps: [0, 501, 1.5],
-      maxTxUsd: [0, -1, 1_000_001, "5"],
-      maxDailyUsd: [0, 1_000_001],
-      maxDeadlineSeconds: [59, 3_601],
-      maxGasPerTx: [99_999, 10_000_001],
-      maxFeePerGasGwei: [0, 100.1],
-      maxUsd: [1],
-    };
-    const WRONG = [
-      [{ signer: undefined }, /signer/],
-      [{ signer: { type: "ledger" } }, /ledger|type/],
-      [{ signer: { type: "cdp" } }, /accountName/],
-      [{ signer: { ...LOCAL, acknowledgeTestOnly: false } }, /acknowledgeTestOnly/],
-      [{ signer: { ...LOCAL, colour: 1 } }, /colour/],
-      [{ routerV1: TOKENS.USDC }, /routerV1/],
-      [{ rpcUrl: proxy.url, rpcUrlFile: "rpc.txt" }, /either/],
-      [{ rpcUrl: offLoopback(proxy.url, "http") }, /rpcUrl/],
-      [{ limits: { maxTxUsd: 6, maxDailyUsd: 5.99 } }, /cap for a day/],
-      ...Object.entries(BEYOND).flatMap(([key, values]) => values.map((value) => [{ limits: { [key]: value } }, new RegExp(`${key}|line 1`)])),
-    ];
-    for (const [kit, pattern] of WRONG) await assertNoStart(tools(kit), pattern);
-
-    const keys = Object.keys(BEYOND);
-    for (const edges of [[1, 0.01, 0.01, 60, 100_000, 0.001], [500, 1e6, 1e6, 3_600, 1e7, 100]]) {
-      const { status, stderr } = await tools({ limits: Object.fromEntries(edges.map((edge, position) => [keys[position], edge])) });
-      assert.equal(status, 0, stderr);
-    }
+    const { tools } = await wireKit(t);
+    // crates/mineswap/src/config/tests.rs has each rule.
+    await assertNoStart(tools({ routerV1: TOKENS.USDC }), /kit\.json.*routerV1/);
+    await assertNoStart(tools({ limits: { maxTxUsd: 6, maxDailyUsd: 5.99 } }), /cap for a day/);
   });
 
   test("is read as Windows saves it, and with whole numbers in any of JSON's spellings", async (t) => {

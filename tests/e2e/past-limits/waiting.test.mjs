@@ -5,6 +5,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { join } from "node:path";
+import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { keccak256 } from "viem/utils";
@@ -24,10 +25,13 @@ import { answers, calls, isBroadcast } from "../support/rpc-proxy.mjs";
 import { scratchEnvironment, scratchFile } from "../support/scratch.mjs";
 import { NOTHING, stub } from "../support/stub.mjs";
 import { stubLedger } from "../support/tokens.mjs";
+import { assertSucceeded } from "../support/wallet.mjs";
 
 const APP = stub({ candid: "service : { get : () -> () query; put : () -> () }", queries: { get: NOTHING }, updates: { put: NOTHING } });
 const [replica, anvil] = [sharedReplica(), sharedAnvil()];
 const everything = () => true;
+/** A server that is told to pause has no request in flight, which a jump of its clock would time out. */
+const pausing = (seconds) => () => ({ ...TOO_MANY, headers: { "retry-after": String(seconds) } });
 const payment = (value = "1") => ["dev_send", { to: newAddress(), value }];
 
 /** Gives the gate `clock`, and `stalling(matches, seconds, start)`, which stalls those requests while `start` runs out of time. */
@@ -92,7 +96,7 @@ past("The checks before a write", async (t, most) => {
 
 past("Waiting out a throttle", async (t, most) => {
   const gate = await openChain(t);
-  gate.proxy.intercept(calls("eth_getBalance"), () => TOO_MANY);
+  gate.proxy.intercept(calls("eth_getBalance"), pausing(most - 1));
   const answer = await outwaitCall(gate, gate.clock, most, calls("eth_getBalance"), () => gate.call("dev_balance"));
   assert.match(assertError(answer, "UNREACHABLE").message, /HTTP 429/);
 });
@@ -148,6 +152,32 @@ async function openUnmined(t, options) {
   gate.proxy.intercept(isBroadcast, (_, { params }) => answers(keccak256(params[0]))());
   return gate;
 }
+
+past("A broadcast that is throttled or unanswered", async (t, most) => {
+  const gate = await openChain(t);
+  const lift = gate.proxy.intercept(isBroadcast, pausing(200));
+  const answer = await outwaitCall(gate, gate.clock, most, isBroadcast, () => gate.approve(...payment()));
+  assert.equal(assertError(answer, "OUTCOME_UNKNOWN", "unknown").detail.reason, "refused");
+  lift();
+  gate.clock.advance(201);
+  assertSucceeded(await gate.approve(...payment()));
+});
+
+test("a broadcast that was throttled for minutes still has all its time to be mined", async (t) => {
+  const [gate, isPoll] = [await openChain(t), calls("eth_getTransactionReceipt")];
+  const [lift, mine] = [gate.proxy.intercept(isBroadcast, pausing(120)), gate.proxy.intercept(isPoll, answers(null))];
+  const told = [];
+  const outcome = gate.approve(...payment(), { onprogress: ({ message }) => told.push(message) });
+  const tells = (words) => eventually(words, () => told.some((message) => message.includes(words)));
+  await tells("Offering the transaction again");
+  lift();
+  gate.clock.advance(500);
+  await tells("to be mined");
+  gate.clock.advance(150);
+  await gate.proxy.next(isPoll).then(() => gate.proxy.next(isPoll));
+  mine();
+  assertSucceeded(await quickly(outcome));
+});
 
 past("A transaction being mined", async (t, most) => {
   const gate = await openUnmined(t);

@@ -5,13 +5,13 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 
-import { importGraph } from "../support/imports.mjs";
+import { importGraph, siblingGraph } from "../support/imports.mjs";
 import { ROOT } from "../support/sandbox.mjs";
 import { SOURCES } from "../support/source.mjs";
 
 const captures = (text, pattern) => [...text.matchAll(pattern)].map((match) => match[1]);
 
-const [, MAP] = /^## Code map\n(.*?)^## /ms.exec(readFileSync(join(ROOT, "docs/architecture.md"), "utf8"));
+const [, MAP] = /^## Code map\n(.*)/ms.exec(readFileSync(join(ROOT, "docs/architecture.md"), "utf8"));
 /** The parts in each row of the map, from the top. A part is a crate, or a module of the binary. */
 const ROWS = captures(MAP, /^\| (`.*?) \|/gm).map((cell) => captures(cell, /`([\w/]+)(?:\.rs)?`/g));
 const FILES = SOURCES.map((file) => ({ ...file, part: /^\w+\/\w+/.exec(file.path)[0] })).filter(({ part }) => !/^src\/(lib|main)$/.test(part));
@@ -52,7 +52,9 @@ test("only the registry names a venue or a kind of signer", () => {
 test("no module is in an import circle", () => {
   const imports = importGraph(SOURCES);
   assert.ok(imports.get("crates/guard/src/executor.rs").has("crates/guard/src/driver.rs"));
-  const reaches = (from, goal, seen = new Set()) =>
-    [...imports.get(from)].some((next) => next === goal || (!seen.has(next) && reaches(next, goal, seen.add(next))));
-  assert.deepEqual([...imports.keys()].filter((path) => reaches(path, path)), []);
+  for (const graph of [imports, siblingGraph(imports)]) {
+    const reaches = (from, goal, seen = new Set()) =>
+      [...(graph.get(from) ?? [])].some((next) => next === goal || (!seen.has(next) && reaches(next, goal, seen.add(next))));
+    assert.deepEqual([...graph.keys()].filter((module) => reaches(module, module)), []);
+  }
 });

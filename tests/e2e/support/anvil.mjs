@@ -1,11 +1,7 @@
 // A real EVM node on loopback, which the tests set up and inspect without going through chaingate.
 
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { once } from "node:events";
-import { createRequire } from "node:module";
-import { createInterface } from "node:readline";
 import { after, before } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 
@@ -13,6 +9,7 @@ import { generatePrivateKey, privateKeyToAddress } from "viem/accounts";
 import { decodeFunctionResult, encodeDeployData, encodeFunctionData, getAddress, toHex } from "viem/utils";
 
 import { exchange } from "./http.mjs";
+import { NODE, PROGRAMS, launch } from "./node-programs.mjs";
 
 /**
  * @typedef {import("viem").Address} Address
@@ -23,15 +20,6 @@ import { exchange } from "./http.mjs";
 
 export const CHAIN_ID = 31337;
 export const ETHER = 10n ** 18n;
-
-/**
- * The path of `anvil` or `cast`. Their npm launchers would add a Node process that a kill does not cross.
- * @param {string} name
- */
-export function foundryTool(name) {
-  const architecture = process.arch === "x64" ? "amd64" : process.arch;
-  return createRequire(import.meta.url).resolve(`@foundry-rs/${name}-${process.platform}-${architecture}/bin/${name}`);
-}
 
 /** An address that nobody has used yet, with its checksum. */
 export const newAddress = () => getAddress(toHex(randomBytes(20)));
@@ -57,10 +45,29 @@ export function sharedAnvil(setUp, args) {
  * @param {string[]} [args]
  */
 export async function startAnvil(t, args) {
-  const anvil = new Anvil();
+  if (NODE !== "anvil" && !args) return borrowNode(t);
+  const anvil = new Anvil("anvil");
   await anvil.start(args);
   t.after(() => anvil.stop());
   return anvil;
+}
+
+/** @type {Anvil[]} */
+const idle = [];
+if (NODE !== "anvil") after(() => Promise.all(idle.map((node) => node.stop())));
+
+/**
+ * The other nodes take seconds to start, so each is put back as it was and used again.
+ * @param {import("node:test").TestContext} t
+ */
+async function borrowNode(t) {
+  const node = idle.pop() ?? new Anvil();
+  if (!node.url) await node.start();
+  const snapshot = await node.rpc("evm_snapshot");
+  t.after(async () => {
+    idle.push(await node.rpc("evm_revert", snapshot).then(() => node.rpc("evm_setAutomine", true)).then(() => node));
+  });
+  return node;
 }
 
 export class Anvil {
@@ -70,25 +77,14 @@ export class Anvil {
   deployer = /** @type {Address} */ ("0x");
   stop = async () => {};
 
+  /** Hardhat's node and Ganache answer to anvil's names too. */
+  constructor(program = NODE) {
+    this.program = program;
+  }
+
   /** @param {string[]} args anvil's options. Unless they say otherwise, it has one account and takes any free port. */
   async start(args = []) {
-    const defaults = [["--port", "0"], ["--accounts", "1"]].filter(([option]) => !args.includes(option));
-    const options = ["--host", "127.0.0.1", ...defaults.flat(), ...args];
-    const child = spawn(foundryTool("anvil"), options, { stdio: ["ignore", "pipe", "inherit"] });
-    const kill = () => child.kill("SIGKILL");
-    process.setMaxListeners(0).once("exit", kill);
-    const exited = once(child, "exit").finally(() => process.off("exit", kill));
-    this.stop = async () => {
-      kill();
-      await exited;
-    };
-
-    this.url = await new Promise((resolve, reject) => {
-      createInterface({ input: child.stdout }).on("line", (line) => {
-        if (line.startsWith("Listening on ")) resolve(`http://${line.split(" ").at(-1)}`);
-      });
-      exited.then(([status]) => reject(new Error(`anvil exited with status ${status}`)), reject);
-    });
+    Object.assign(this, await launch(this.program, args));
     this.chainId = Number(await this.rpc("eth_chainId"));
     this.deployer = getAddress((await this.rpc("eth_accounts"))[0]);
   }
@@ -99,6 +95,7 @@ export class Anvil {
    * @param {unknown[]} params
    */
   async rpc(method, ...params) {
+    [method, params] = PROGRAMS[this.program].translate(method, params);
     const { result, error } = await postRpc(this.url, { jsonrpc: "2.0", id: 1, method, params });
     assert.equal(error, undefined, `${method}: ${JSON.stringify(error)}`);
     return result;

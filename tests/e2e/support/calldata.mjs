@@ -6,7 +6,7 @@ import { promisify } from "node:util";
 
 import { toFunctionSelector } from "viem/utils";
 
-import { foundryTool } from "./anvil.mjs";
+import { foundryTool } from "./node-programs.mjs";
 import { assertEvmRefused } from "./evm-gate.mjs";
 
 export async function castCalldata(signature, values) {

@@ -12,7 +12,6 @@ const folder = mkdtempSync(join(tmpdir(), "chaingate-capped-"));
 process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
 
 export const CAPPED = join(folder, "chaingate");
-// Each thread's stack counts against the cap, so their number must not depend on the machine.
-const command = `ulimit -c 0 && ulimit -d ${CAP_KIB} && TOKIO_WORKER_THREADS=2 exec '${binary.replaceAll("'", "'\\''")}' "$@"`;
+const command = `ulimit -c 0 && ulimit -d ${CAP_KIB} && exec '${binary.replaceAll("'", "'\\''")}' "$@"`;
 writeFileSync(CAPPED, `#!/bin/sh\n${command}\n`, { mode: 0o700 });
 process.env.CHAINGATE_BIN = CAPPED;

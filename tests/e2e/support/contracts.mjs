@@ -7,6 +7,8 @@ import { createRequire } from "node:module";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
+import { NODE } from "./node-programs.mjs";
+
 /** @typedef {{ abi: import("viem").Abi, bytecode: import("viem").Hex }} Artifact */
 
 /** Where public chains have Multicall3. */
@@ -18,8 +20,17 @@ const CACHE = fileURLToPath(new URL("../../../node_modules/.cache/solc", import.
 /** What an artifact depends on, besides our own sources. */
 const PACKAGES = ["solc", "@openzeppelin/contracts", "@uniswap/v4-core"];
 
-/** @param {string} name */
-export const openZeppelin = (name) => published(`@openzeppelin/contracts/build/contracts/${name}.json`);
+/**
+ * Its own builds use opcodes that Ganache lacks, so there its source is compiled.
+ * @param {string} name
+ */
+export function openZeppelin(name) {
+  const artifact = `@openzeppelin/contracts/build/contracts/${name}.json`;
+  if (NODE !== "ganache") return published(artifact);
+  const source = `@openzeppelin/${require(artifact).sourceName}`;
+  return artifacts(join(FIXTURES, "../node_modules"), [source], {})[name];
+}
+
 /** @param {string} name */
 export const uniswapCore = (name) => published(`@uniswap/v2-core/build/${name}.json`);
 /** @param {string} name */
@@ -43,7 +54,7 @@ function published(path) {
  * @param {string} name
  */
 export function compiled(name) {
-  return artifacts("contracts", [`${name}.sol`], {});
+  return artifacts(join(FIXTURES, "contracts"), [`${name}.sol`], {});
 }
 
 /**
@@ -53,7 +64,7 @@ export function compiled(name) {
  */
 export function compiledFolder(folder) {
   const files = readdirSync(join(FIXTURES, folder)).filter((file) => file.endsWith(".sol"));
-  return artifacts(folder, files.sort(), { optimizer: { enabled: true } });
+  return artifacts(join(FIXTURES, folder), files.sort(), { optimizer: { enabled: true } });
 }
 
 /**
@@ -63,9 +74,11 @@ export function compiledFolder(folder) {
  * @returns {Record<string, Artifact>}
  */
 function artifacts(folder, files, settings) {
-  const sources = Object.fromEntries(files.map((file) => [file, { content: readFileSync(join(FIXTURES, folder, file), "utf8") }]));
+  const sources = Object.fromEntries(files.map((file) => [file, { content: readFileSync(join(folder, file), "utf8") }]));
   const outputSelection = Object.fromEntries(files.map((file) => [file, { "*": ["abi", "evm.bytecode.object"] }]));
-  const input = JSON.stringify({ language: "Solidity", sources, settings: { ...settings, outputSelection } });
+  // Ganache knows no later opcodes.
+  const evmVersion = NODE === "ganache" ? "shanghai" : undefined;
+  const input = JSON.stringify({ language: "Solidity", sources, settings: { ...settings, evmVersion, outputSelection } });
   const versions = PACKAGES.map((name) => require(`${name}/package.json`).version);
   const cached = join(CACHE, `${createHash("sha256").update(versions + input).digest("hex")}.json`);
 

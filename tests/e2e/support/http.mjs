@@ -2,7 +2,8 @@
 
 import { Agent, request } from "node:http";
 
-const agent = new Agent({ keepAlive: true });
+// An idle one is closed before a server would close it, which could be just as it is used.
+const agent = new Agent({ keepAlive: true, timeout: 2_000 });
 
 /**
  * A POST if there is a `body`.

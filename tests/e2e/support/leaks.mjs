@@ -8,7 +8,7 @@ import { learnFrom, secretsIn } from "./secrets.mjs";
 
 /** Not anchored, since on a terminal one may follow a prompt or the spinner. */
 const DETAIL = /(DEBUG|TRACE) .*(\r?\n|\r?$)/g;
-const MOST_SECRET_FILE_BYTES = 16_384;
+const MAX_SECRET_FILE_BYTES = 16_384;
 
 const kept = [];
 const folders = new Set();
@@ -26,7 +26,7 @@ export const placesWith = (text) => new Set(kept.filter((each) => bytesOf(each).
 export function traced(env) {
   for (const [name, value] of Object.entries(env)) learnFrom(name, value ?? "");
   for (const folder of folders) {
-    for (const path of filesIn(folder)) if (!isJournal(path)) learnFrom(basename(path), contentOf(path, MOST_SECRET_FILE_BYTES));
+    for (const path of filesIn(folder)) if (!isJournal(path)) learnFrom(basename(path), contentOf(path, MAX_SECRET_FILE_BYTES));
   }
   return { RUST_LOG: "trace", ...env };
 }

@@ -63,10 +63,10 @@ impl File {
         let (node, mut keys): (_, Keys) = Node::read(table, &["max_spend", "max_spend_per_day"])?;
         let preset = table.read("network", keys.network.as_deref(), Network::preset)?;
         let path = table.path("network_file", keys.network_file.take())?;
-        let custom = table.read("network_file", path.as_deref(), network_file)?;
-        if preset.is_some() && custom.is_some() {
+        if preset.is_some() && path.is_some() {
             return Err(table.fault("network_file", "give either network or network_file."));
         }
+        let custom = table.read("network_file", path.as_deref(), network_file)?;
         let max_spend_per_day = caps::in_file(table, "max_spend_per_day")?;
         let tokens = table.each("tokens", keys.tokens.take(), read_address)?;
         let needs = [

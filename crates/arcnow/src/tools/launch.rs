@@ -12,10 +12,11 @@ use chaingate_evm::curated::{
 use chaingate_guard::{Fact, View};
 use chaingate_target::Prepared;
 use chaingate_venue::argument::{Kind, invalid};
+use chaingate_venue::tool::Tool;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::Tool;
+use super::arguments;
 use crate::abi::{LaunchParams, Launchpad};
 use crate::allowance::Pull;
 use crate::launching::{Cost, Launch, Wish};
@@ -42,7 +43,7 @@ struct Approved {
     pull: Option<Pull>,
 }
 
-pub fn tool() -> Tool {
+pub fn tool() -> Tool<Arcnow> {
     let description = "Launches a token on arcnow.io, once a person approves. Its name, symbol, URI, supply, quote token, \
                        curve and graduation venue can never change. Quote it first.";
     let mut arguments = Wish::arguments();
@@ -50,7 +51,11 @@ pub fn tool() -> Tool {
         "acknowledgeIrreversible",
         "Must be true: the user knows that a launch cannot be changed or undone",
     );
-    arguments.extend([super::slippage(), super::max_total_cost(), acknowledge]);
+    arguments.extend([
+        arguments::slippage(),
+        arguments::max_total_cost(),
+        acknowledge,
+    ]);
     Tool::write(("launch", description), arguments, prepare)
         .destructive()
         .paying()

@@ -8,15 +8,15 @@ use chaingate_core::amount::Unit;
 use chaingate_core::{Json, Reply, Result};
 use chaingate_evm::curated::{Batch, Scan, Scanned, Stop, block_of, natural};
 use chaingate_venue::argument::Kind;
+use chaingate_venue::tool::Tool;
 use futures_util::future::join_all;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::Tool;
 use crate::abi::Launchpad::Launched;
 use crate::quote_token::WAD_DECIMALS;
 use crate::token::Token;
-use crate::{Arcnow, FOREIGN_TEXT};
+use crate::{Arcnow, UNTRUSTED_TEXT};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -26,7 +26,7 @@ struct Args {
     include_state: Option<bool>,
 }
 
-pub fn tool() -> Tool {
+pub fn tool() -> Tool<Arcnow> {
     let description = "The newest launches on arcnow.io, each with its curve's price, progress and status. It searches recent \
                        blocks and says which: an empty list proves nothing unless `scan.complete` is true.";
     let arguments = vec![
@@ -56,7 +56,7 @@ async fn list(venue: Arc<Arcnow>, args: Args) -> Result<Reply> {
         limit: args.limit.unwrap_or(10),
         span: settings.log_chunk_blocks,
         widens: false,
-        most_requests: settings.log_max_chunks,
+        max_requests: settings.log_max_chunks,
     };
     let scanned = scan.run(chain, drop).await?;
     let launches: Vec<_> = scanned
@@ -84,7 +84,7 @@ async fn list(venue: Arc<Arcnow>, args: Args) -> Result<Reply> {
         tokens.push(entry);
     }
     Ok(Reply::rpc(
-        json!({"tokens": tokens, "scan": window(&scan, scanned), "note": FOREIGN_TEXT}),
+        json!({"tokens": tokens, "scan": window(&scan, scanned), "note": UNTRUSTED_TEXT}),
     ))
 }
 

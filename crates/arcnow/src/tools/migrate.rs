@@ -8,10 +8,11 @@ use chaingate_core::{Code, Error, Json, Reply, Result, merged};
 use chaingate_evm::curated::{CallRequest, Hooks, Receipt, TxPlan};
 use chaingate_guard::Fact;
 use chaingate_target::Prepared;
+use chaingate_venue::tool::Tool;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::Tool;
+use super::arguments;
 use crate::abi::Curve;
 use crate::token::{Status, Token};
 use crate::{Arcnow, logs, shares};
@@ -23,10 +24,14 @@ struct Args {
     address: Address,
 }
 
-pub fn tool() -> Tool {
+pub fn tool() -> Tool<Arcnow> {
     let description = "Opens the Uniswap v4 pool of a stranded arcnow.io token, whose curve has closed, once a person \
                        approves. Anyone may. It costs only gas, and pays no reward.";
-    Tool::write(("migrate", description), vec![super::address()], prepare)
+    Tool::write(
+        ("migrate", description),
+        vec![arguments::address()],
+        prepare,
+    )
 }
 
 async fn prepare(venue: Arc<Arcnow>, args: Args, identity: String) -> Result<Prepared> {

@@ -5,23 +5,23 @@ use std::sync::Arc;
 use alloy_primitives::U256;
 use chaingate_core::{Json, Reply, Result, merged};
 use chaingate_evm::curated::Batch;
+use chaingate_venue::tool::Tool;
 use futures_util::future::join_all;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::Tool;
 use crate::abi::{Launchpad, QuoteRegistry};
 use crate::{Arcnow, REAL_MONEY, version};
 
 const MAX_QUOTES: usize = 100;
 
-pub fn network() -> Tool {
+pub fn network() -> Tool<Arcnow> {
     let description = "Which Arc network and arcnow.io contracts this server uses, its mode and signer, the usual fees, \
                        and the caps on spending. Contacts nothing.";
     Tool::read(("network", description), Vec::new(), describe)
 }
 
-pub fn quote_tokens() -> Tool {
+pub fn quote_tokens() -> Tool<Arcnow> {
     let description = "The tokens that an arcnow.io launch can be priced in, each with its launch fee, whether it is \
                        active, and this server's cap on spending it.";
     Tool::read(("quote_tokens", description), Vec::new(), list_quotes)

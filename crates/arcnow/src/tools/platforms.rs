@@ -7,10 +7,11 @@ use chaingate_core::amount::Unit;
 use chaingate_core::{Json, Reply, Result, merged};
 use chaingate_evm::curated::{Answers, Batch};
 use chaingate_venue::argument::{Kind, invalid};
+use chaingate_venue::tool::Tool;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Tool, network};
+use super::network;
 use crate::abi::{FeeConfig, Launchpad, Platform, PlatformRegistry, QuoteRegistry};
 use crate::quote_token::WAD_DECIMALS;
 use crate::{Arcnow, shares, version};
@@ -27,7 +28,7 @@ struct Page {
     offset: u64,
 }
 
-pub fn one() -> Tool {
+pub fn one() -> Tool<Arcnow> {
     let description = "One arcnow.io platform: how it divides the trade fee, its default migrator, and the curve that it \
                        gives a launch in USDC.";
     let address = Kind::Address.optional(
@@ -37,7 +38,7 @@ pub fn one() -> Tool {
     Tool::read(("platform", description), vec![address], describe)
 }
 
-pub fn list() -> Tool {
+pub fn list() -> Tool<Arcnow> {
     let description = "Every platform that was ever registered on arcnow.io, with its fee shares and whether it is still live.";
     let arguments = vec![
         Kind::Count(1..=50).optional("limit", "1 to 50; 20 if left out"),

@@ -6,10 +6,11 @@ use alloy_primitives::{Address, address};
 use chaingate_core::amount::Decimal;
 use chaingate_core::{Reply, Result, merged};
 use chaingate_venue::argument::{Kind, invalid};
+use chaingate_venue::tool::Tool;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::Tool;
+use super::arguments;
 use crate::abi::Launchpad;
 use crate::launching::Wish;
 use crate::order::{Order, Side};
@@ -36,14 +37,14 @@ struct LaunchArgs {
     creator: Option<Address>,
 }
 
-pub fn buy() -> Tool {
+pub fn buy() -> Tool<Arcnow> {
     let description = "What a buy of an arcnow.io token would get now, on its curve or in its pool: the tokens, the average \
                        price beside the spot price, each fee, and the floor at four slippages. Sends nothing.";
     let buyer = Kind::Address.optional("buyer", "For a pool in an ERC-20 quote token: an address that holds enough of it. The signer if left out");
     let arguments = vec![
-        super::address(),
-        super::quote_in(),
-        super::referrer(),
+        arguments::address(),
+        arguments::quote_in(),
+        arguments::referrer(),
         buyer,
     ];
     Tool::read(("quote_buy", description), arguments, |venue, args| {
@@ -51,7 +52,7 @@ pub fn buy() -> Tool {
     })
 }
 
-pub fn sell() -> Tool {
+pub fn sell() -> Tool<Arcnow> {
     let description = "What a sell of an arcnow.io token would bring now, on its curve or in its pool: the proceeds, the \
                        average price beside the spot price, each fee, and whether an allowance is needed. Sends nothing.";
     let holder = Kind::Address.optional(
@@ -59,17 +60,17 @@ pub fn sell() -> Tool {
         "For a pool: an address that holds the tokens. The signer if left out",
     );
     let arguments = vec![
-        super::address(),
-        super::tokens_in(),
+        arguments::address(),
+        arguments::tokens_in(),
         holder,
-        super::referrer(),
+        arguments::referrer(),
     ];
     Tool::read(("quote_sell", description), arguments, |venue, args| {
         trade(venue, Side::Sell, args)
     })
 }
 
-pub fn launch() -> Tool {
+pub fn launch() -> Tool<Arcnow> {
     let description = "What launching a token on arcnow.io would cost now, what the initial buy would get, and whether it \
                        would graduate at once. Sends nothing.";
     let mut arguments = Wish::arguments();
@@ -137,7 +138,7 @@ async fn price_launch(venue: Arc<Arcnow>, args: LaunchArgs) -> Result<Reply> {
             "paidBy": launch.quote.how_it_is_paid(),
             "tokensOut": launch.show(cost.tokens_out),
             "graduates": cost.graduates,
-            "mostUsableInitialBuy": launch.quote.show(cost.most_usable),
+            "mostUsableInitialBuy": launch.quote.show(cost.max_usable),
             "template": cost.template.describe(&launch.quote, &launch.unit),
         }),
     );

@@ -9,10 +9,11 @@ use chaingate_core::{Json, Reply, Result, merged};
 use chaingate_evm::curated::{Batch, CallRequest, Hooks, Receipt, TxPlan};
 use chaingate_target::Prepared;
 use chaingate_venue::argument::{Kind, invalid};
+use chaingate_venue::tool::Tool;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Tool, platforms};
+use super::platforms;
 use crate::abi::{PlatformRegistry, Template};
 use crate::quote_token::WAD_DECIMALS;
 use crate::{Arcnow, logs, version};
@@ -30,7 +31,7 @@ struct Args {
     ref_share_bps: Option<u32>,
 }
 
-pub fn tool() -> Tool {
+pub fn tool() -> Tool<Arcnow> {
     let description = "Registers a platform on arcnow.io with the standard curve in USDC, once a person approves. Only the \
                        protocol's admin may. Shares are of the trade fee, and the platform gets what the others leave.";
     let share = || Kind::Count(0..=MAX_SHARES_BPS);

@@ -6,13 +6,14 @@ use alloy_primitives::Address;
 use chaingate_core::{Reply, Result, merged, untrusted};
 use chaingate_evm::curated::{Batch, Erc20};
 use chaingate_venue::argument::Kind;
+use chaingate_venue::tool::Tool;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::Tool;
+use super::arguments;
 use crate::abi::{ArcToken, Curve};
 use crate::token::Status;
-use crate::{Arcnow, FOREIGN_TEXT};
+use crate::{Arcnow, UNTRUSTED_TEXT};
 
 #[derive(Deserialize)]
 struct Args {
@@ -20,7 +21,7 @@ struct Args {
     holder: Option<Address>,
 }
 
-pub fn tool() -> Tool {
+pub fn tool() -> Tool<Arcnow> {
     let description = "One arcnow.io token in full: its curve, price and progress, and whether it is on its curve, in \
                        its Uniswap v4 pool, or stranded between them.";
     let holder = Kind::Address.optional(
@@ -29,7 +30,7 @@ pub fn tool() -> Tool {
     );
     Tool::read(
         ("token", description),
-        vec![super::address(), holder],
+        vec![arguments::address(), holder],
         describe,
     )
 }
@@ -77,7 +78,7 @@ async fn describe(venue: Arc<Arcnow>, args: Args) -> Result<Reply> {
             "tokensSold": token.show(answers.get(sold)?),
             "tokensRemaining": token.show(answers.get(remaining)?),
             "spotPrice": (token.status == Status::Curve).then(|| token.price(curve.price)),
-            "note": FOREIGN_TEXT,
+            "note": UNTRUSTED_TEXT,
         }),
     );
     if token.status == Status::Pool {

@@ -8,10 +8,11 @@ use chaingate_core::{Code, Error, Result};
 use chaingate_evm::curated::{Allowance, TxPlan};
 use chaingate_target::Prepared;
 use chaingate_venue::argument::{Argument, Kind, invalid};
+use chaingate_venue::tool::Tool;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::Tool;
+use super::arguments;
 use crate::allowance::Pull;
 use crate::order::{Order, Side, only_on_a_curve};
 use crate::token::Status;
@@ -36,7 +37,7 @@ struct Args {
     approve_router: bool,
 }
 
-pub fn buy() -> Tool {
+pub fn buy() -> Tool<Arcnow> {
     let description = "Buys an arcnow.io token, on its curve or in its pool, once a person approves or within the \
                        operator's limits. Grants an exact allowance first if the quote token needs one. Quote it first.";
     let gas_limit = Kind::Count(100_000..=30_000_000).optional(
@@ -44,10 +45,10 @@ pub fn buy() -> Tool {
         "100000 to 30000000, on a curve only. Best left out",
     );
     let arguments = [
-        super::address(),
-        super::quote_in(),
-        super::slippage(),
-        super::max_total_cost(),
+        arguments::address(),
+        arguments::quote_in(),
+        arguments::slippage(),
+        arguments::max_total_cost(),
         gas_limit,
     ];
     Tool::write(
@@ -58,7 +59,7 @@ pub fn buy() -> Tool {
     .paying()
 }
 
-pub fn sell() -> Tool {
+pub fn sell() -> Tool<Arcnow> {
     let description = "Sells an arcnow.io token, on its curve or in its pool, once a person approves or within the \
                        operator's limits. Quote it first.";
     let approve = Kind::Flag.optional(
@@ -66,9 +67,9 @@ pub fn sell() -> Tool {
         "In a pool only: true lets the router take exactly the tokens sold, if it may not already",
     );
     let arguments = [
-        super::address(),
-        super::tokens_in(),
-        super::slippage(),
+        arguments::address(),
+        arguments::tokens_in(),
+        arguments::slippage(),
         approve,
     ];
     Tool::write(
@@ -85,7 +86,7 @@ fn with_shared(own: impl IntoIterator<Item = Argument>) -> Vec<Argument> {
             "deadlineMinutes",
             "How long after the approval it may be mined: 1 to 60; 5 if left out",
         ),
-        super::referrer(),
+        arguments::referrer(),
         Kind::Address.optional(
             "recipient",
             "An address that is paid in place of the signer. In a pool only",

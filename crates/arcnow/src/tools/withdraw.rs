@@ -9,10 +9,11 @@ use chaingate_evm::curated::{CallRequest, Hooks, Receipt, TxPlan};
 use chaingate_guard::Fact;
 use chaingate_target::Prepared;
 use chaingate_venue::argument::{Kind, invalid};
+use chaingate_venue::tool::Tool;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::Tool;
+use super::arguments;
 use crate::abi::Curve;
 use crate::token::Token;
 use crate::{Arcnow, logs};
@@ -23,13 +24,13 @@ struct Args {
     to: Option<Address>,
 }
 
-pub fn tool() -> Tool {
+pub fn tool() -> Tool<Arcnow> {
     let description = "Collects what an arcnow.io curve could not deliver to the signer and holds for it (a payout, a \
                        refund or a fee share), once a person approves.";
     let to = Kind::Address.optional("to", "An address that is paid in place of the signer");
     Tool::write(
         ("withdraw_refund", description),
-        vec![super::address(), to],
+        vec![arguments::address(), to],
         prepare,
     )
 }

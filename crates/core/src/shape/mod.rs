@@ -45,7 +45,15 @@ pub struct Shapes {
 impl Shapes {
     /// Every id in `nodes` must be an index into it.
     pub fn new(nodes: Vec<Node>) -> Self {
-        let inhabited = inhabited::find(&nodes);
+        let inhabited = inhabited::find(nodes.iter().map(|Node { shape, .. }| {
+            let children = Vec::from_iter(shape.children().into_iter().map(|id| id.0));
+            let needed = match shape {
+                Shape::Tuple(_) | Shape::Record(_) => children.len(),
+                Shape::Variant(_) | Shape::Never => 1,
+                _ => 0,
+            };
+            (children, needed)
+        }));
         Self { nodes, inhabited }
     }
 

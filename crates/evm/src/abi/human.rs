@@ -4,9 +4,8 @@
 use std::cell::Cell;
 use std::collections::HashMap;
 
-use super::Parsed;
 use super::error::EntryError;
-use super::types::{Entry, Kind, MAX_NESTING, Mutability, Param, Type};
+use super::types::{Entry, Kind, MAX_ENTRIES, MAX_NESTING, Mutability, Param, Parsed, Type};
 
 /// Structs that each name the next twice would take for ever to spell out.
 const MAX_PARAMS: usize = 200_000;
@@ -35,7 +34,7 @@ pub fn parse<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<Parsed> {
     };
     // One past the limit is enough for the ABI to be refused.
     let entries = declarations.into_iter().filter_map(named);
-    entries.take(super::MAX_ENTRIES + 1).collect()
+    entries.take(MAX_ENTRIES + 1).collect()
 }
 
 /// One type, such as `(address,uint256)[2]`.

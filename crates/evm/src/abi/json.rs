@@ -1,10 +1,12 @@
 //! A JSON ABI, wherever a tool has put it. One bad entry costs only itself.
+//!
+//! alloy's own types refuse what hand-cut ABIs and old compilers leave out: `type`, `outputs` and `anonymous`.
 
 use chaingate_core::Json;
 
 use super::error::{DocumentError, EntryError};
-use super::types::{Entry, Kind, Mutability, Param, Type};
-use super::{Parsed, human};
+use super::human;
+use super::types::{Entry, Kind, Mutability, Param, Parsed, Type};
 
 pub fn parse(text: &str) -> Result<Vec<Parsed>, DocumentError> {
     let read = |text: &str| serde_json::from_str::<Json>(text).map_err(DocumentError::NotJson);

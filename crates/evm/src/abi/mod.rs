@@ -28,10 +28,10 @@ pub use encode::{encode, topic};
 pub use log::Log;
 pub use methods::{ADDRESS, Arena, read_address};
 pub use text::show_arguments;
+use types::MAX_ENTRIES;
 pub use types::{Entry, Kind, Mutability, Param, Type};
 
 const MAX_ABI_BYTES: usize = 16 * 1024 * 1024;
-const MAX_ENTRIES: usize = 5_000;
 
 const BUILT_IN: [(&str, &[&str]); 4] = [
     ("erc20", &[ERC20]),
@@ -82,9 +82,6 @@ pub struct Abi {
     /// Each entry that cannot be supported, and why.
     pub skipped: Vec<String>,
 }
-
-/// An entry, or its name and why it cannot be supported.
-type Parsed = std::result::Result<Entry, (String, error::EntryError)>;
 
 impl Abi {
     pub fn parse(text: &str) -> Result<Self> {

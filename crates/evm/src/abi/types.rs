@@ -8,6 +8,11 @@ use alloy_primitives::{B256, keccak256};
 
 use super::error::EntryError;
 
+pub const MAX_ENTRIES: usize = 5_000;
+
+/// An entry, or its name and why it cannot be supported.
+pub type Parsed = Result<Entry, (String, EntryError)>;
+
 /// How deep a type may nest, and how many parts it may have.
 pub const MAX_NESTING: usize = 32;
 const MAX_PARTS: usize = 2_000;

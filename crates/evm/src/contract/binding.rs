@@ -14,15 +14,14 @@ use serde_json::json;
 use tokio::time::Instant;
 
 use super::events;
-use super::listing::Listing;
 use super::native::{VALUE_HELP, refuse_certified, wei};
-use super::proxy::no_contract;
 use crate::Pin;
-use crate::abi::Mutability;
-use crate::abi::{Abi, AbiSource, Entry, Kind, decode, decode_reply, encode};
+use crate::abi::{Abi, AbiSource, Entry, Kind, Mutability, decode, decode_reply, encode};
+use crate::listing::Listing;
+use crate::listing::proxy::no_contract;
 use crate::plan::ahead::with_reads_ahead;
 use crate::plan::prepare;
-use crate::plan::quote::{Call, Pinned};
+use crate::quote::{Call, Pinned};
 use crate::rpc::snapshot::Snapshot;
 
 /// ERC-20's writes, whose last parameter is an amount.

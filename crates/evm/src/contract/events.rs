@@ -6,8 +6,8 @@ use chaingate_core::{Code, Error, Json, JsonObject, Result, untrusted};
 use chaingate_target::{EventQuery, Report};
 use serde_json::json;
 
-use super::listing::Listing;
 use crate::abi::{Abi, Arena, Entry, Kind, topic};
+use crate::listing::Listing;
 use crate::rpc::scan::{Scan, Scanned, Stop, block_of};
 
 const FIRST_SPAN: u64 = 10_000;
@@ -41,7 +41,7 @@ pub async fn search(
         limit: query.limit,
         span: FIRST_SPAN,
         widens: true,
-        most_requests: MAX_REQUESTS,
+        max_requests: MAX_REQUESTS,
     };
     let report = |activity| drop(report.send_replace(activity));
     let Scanned {
@@ -119,5 +119,11 @@ fn topics(event: &Entry, filter: &JsonObject) -> Result<Vec<Option<B256>>> {
             Value::Null => Ok(None),
             value => topic(input, value).map(Some),
         });
-    signature.into_iter().chain(wanted).collect()
+    let mut topics = signature
+        .into_iter()
+        .chain(wanted)
+        .collect::<Result<Vec<_>>>()?;
+    // To geth and Hardhat, a wildcard still demands a topic in its place.
+    while topics.pop_if(|it| it.is_none()).is_some() {}
+    Ok(topics)
 }

@@ -13,8 +13,8 @@ use chaingate_target::{Effect, Interface, KnownUnit, Method, Prepared, Target};
 use crate::abi::{ADDRESS, Arena, Type};
 use crate::asset::Asset;
 use crate::plan::ahead::with_reads_ahead;
-use crate::plan::quote::Call;
-use crate::plan::{prepare, spends};
+use crate::plan::prepare;
+use crate::quote::{Call, spends};
 use crate::rpc::chain::{Chain, network};
 use crate::words::word;
 

@@ -10,10 +10,10 @@ use chaingate_target::{Interface, Level, Target};
 use tokio::time::Instant;
 
 use super::binding::Binding;
-use super::listing::Listing;
 use crate::ContractSettings;
 use crate::asset::Asset;
-use crate::plan::spends;
+use crate::listing::Listing;
+use crate::quote::spends;
 use crate::rpc::chain::Chain;
 
 #[derive(Debug)]
@@ -75,9 +75,9 @@ impl Target for Contract {
     }
 
     /// An ABI is a local file, so this contacts nothing.
-    async fn interface(&self, most_age: Duration) -> Result<Arc<dyn Interface>> {
+    async fn interface(&self, max_age: Duration) -> Result<Arc<dyn Interface>> {
         let known = lock(&self.loaded).clone();
-        if let Some((binding, _)) = known.as_ref().filter(|(_, read)| read.elapsed() < most_age) {
+        if let Some((binding, _)) = known.as_ref().filter(|(_, read)| read.elapsed() < max_age) {
             return Ok(Arc::clone(binding) as _);
         }
         let abi = self.listing.load_abi().await?;

@@ -5,15 +5,15 @@ use alloy_primitives::{Address, Bytes, U256};
 use chaingate_core::Json;
 use serde_json::json;
 
-use super::fees::{TRANSFER_GAS, last_gas};
-use super::spends::Assets;
-use super::surcharge;
+use crate::quote::fees::{TRANSFER_GAS, last_gas};
+use crate::quote::spends::Assets;
+use crate::quote::surcharge;
 use crate::rpc::caller::CallRequest;
 use crate::rpc::chain::Chain;
 use crate::rpc::snapshot::Snapshot;
 use crate::simulation::intent::Intent;
 use crate::simulation::simulator::Simulator;
-use crate::tx::transaction::Transaction;
+use crate::transaction::Transaction;
 
 /// A call's target, coins and calldata.
 pub type Guess = (Address, U256, Bytes);

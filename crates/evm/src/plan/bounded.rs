@@ -9,22 +9,22 @@ use futures_util::future::try_join_all;
 use num_bigint::BigUint;
 use tokio::try_join;
 
-use super::fees::{self, Rate};
 use super::prepare::NO_EFFECTS;
-use super::spends::Assets;
 use super::view;
 use crate::Pin;
 use crate::asset::Asset;
 use crate::coin_token::CoinToken;
-use crate::plan::surcharge;
+use crate::quote::fees::{self, Rate};
+use crate::quote::spends::Assets;
+use crate::quote::surcharge;
 use crate::rpc::caller::{CallRequest, Caller};
 use crate::rpc::chain::Chain;
 use crate::rpc::token::Allowance;
 use crate::simulation::simulator::Simulator;
+use crate::transaction::Transaction;
 use crate::tx::driver::TxDriver;
 use crate::tx::hooks::Hooks;
 use crate::tx::step::{Calldata, Conditions, Grant, Kind, Payment};
-use crate::tx::transaction::Transaction;
 use crate::words::natural;
 
 /// A revocation may pay this many times the cap on fees, so that a spike cannot leave an allowance standing.
@@ -117,31 +117,31 @@ impl TxPlan {
             abi: None,
         };
         let has_effects = simulator.balances(&BTreeSet::new()).await?.is_some();
-        let outflows = has_effects.then(|| self.most_out(chain_id));
+        let outflows = has_effects.then(|| self.max_outflows(chain_id));
         let steps = self
             .steps(&caller, wallet, &main, price_cap, outflows)
             .await?;
-        let mut most_surcharge = BigUint::ZERO;
+        let mut max_surcharge = BigUint::ZERO;
         for (_, step) in &steps {
             Pin::check_if_pinned(chain, chain_id, step.most.to).await?;
-            most_surcharge += &step.most_surcharge;
+            max_surcharge += &step.max_surcharge;
         }
         let whole = Transaction {
             gas: steps.iter().map(|(_, step)| step.most.gas).sum(),
             ..main
         };
-        let most_fee = fees::most_for_gas(&whole) + &most_surcharge;
-        fees::afford(chain, wallet, natural(self.value) + &most_fee).await?;
+        let max_total_fee = fees::max_for_gas(&whole) + &max_surcharge;
+        fees::afford(chain, wallet, natural(self.value) + &max_total_fee).await?;
 
         let assets = Assets { chain, chain_id };
         self.spends.extend(self.outflows(assets).await?);
-        self.spends.push(assets.fee(most_fee)?);
+        self.spends.push(assets.fee(max_total_fee)?);
         self.view.facts.extend(self.granted());
         self.view.facts.extend([
             Fact::new("Contract", self.to),
             Fact::new("Function", self.method),
         ]);
-        view::close(&mut self.view, chain, wallet, &whole, &most_surcharge);
+        view::close(&mut self.view, chain, wallet, &whole, &max_surcharge);
 
         if let Some((Role::CleanUp, revocation)) = steps.last() {
             let price = format!(
@@ -191,7 +191,7 @@ impl TxPlan {
         let step = async |role, most: Transaction| {
             let outflows = outflows.clone().filter(|_| role == Role::Main);
             let conditions = Conditions {
-                most_surcharge: surcharge::most(&caller.chain, &most).await?,
+                max_surcharge: surcharge::most(&caller.chain, &most).await?,
                 most,
                 replaces: None,
                 kind: Kind::Bounded {
@@ -228,7 +228,7 @@ impl TxPlan {
         Ok(steps)
     }
 
-    fn most_out(&self, chain_id: u64) -> BTreeMap<Asset, BigUint> {
+    fn max_outflows(&self, chain_id: u64) -> BTreeMap<Asset, BigUint> {
         let mut most = BTreeMap::from([(Asset::Coin, natural(self.value))]);
         if let Some(Payment { token, amount, .. }) = self.payment {
             let (asset, amount) =

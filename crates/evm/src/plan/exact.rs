@@ -7,16 +7,16 @@ use chaingate_core::time::Timestamp;
 use chaingate_core::{Reply, Result};
 use chaingate_guard::{Order, Proposal, Role, View};
 
-use super::quote::Quote;
 use crate::pin::Pin;
+use crate::quote::Quote;
 use crate::rpc::caller::Caller;
 use crate::rpc::chain::Chain;
 use crate::rpc::receipt::Receipt;
 use crate::signer::Account;
+use crate::transaction::Transaction;
 use crate::tx::driver::TxDriver;
 use crate::tx::hooks::Hooks;
 use crate::tx::step::{Conditions, Kind};
-use crate::tx::transaction::Transaction;
 
 #[derive(Debug)]
 pub struct ExactPlan {
@@ -34,7 +34,7 @@ impl ExactPlan {
         let Transaction { chain_id, to, .. } = self.quote.transaction;
         let conditions = Conditions {
             most: self.quote.transaction.clone(),
-            most_surcharge: self.quote.most_surcharge.clone(),
+            max_surcharge: self.quote.max_surcharge.clone(),
             replaces: self.replaces,
             kind: Kind::Exact {
                 quote: Box::new(self.quote),

@@ -1,11 +1,8 @@
-//! From a call to a plan: its price, its spends, and what a person is shown.
+//! Plans: of a contract's call, of a venue's write, and of a stuck transaction's cancellation.
 
 pub mod ahead;
 pub mod bounded;
 pub mod exact;
-pub mod fees;
 pub mod prepare;
-pub mod quote;
-pub mod spends;
-pub mod surcharge;
+pub mod stuck;
 pub mod view;

@@ -9,13 +9,13 @@ use chaingate_target::ambiguity;
 use tokio::try_join;
 
 use super::exact::ExactPlan;
-use super::quote::{Call, quote};
-use super::spends::{Assets, Outlay};
-use super::{fees, view};
+use super::view;
 use crate::Pin;
 use crate::asset::Asset;
+use crate::quote::spends::{Assets, Outlay};
+use crate::quote::{Call, fees, quote};
 use crate::rpc::chain::Chain;
-use crate::tx::transaction::Transaction;
+use crate::transaction::Transaction;
 use crate::words::natural;
 
 pub const NO_EFFECTS: &str = "The node shows no effects, so nothing goes unattended.";
@@ -54,7 +54,7 @@ pub async fn plan(chain: &Arc<Chain>, call: Call) -> Result<Proposal> {
     let abi = call.contract.as_ref().map(|pinned| &*pinned.abi);
     fees::fill_in(chain, wallet, &mut transaction, abi, &block).await?;
     let quote = quote(assets, wallet, &call, transaction).await?;
-    fees::afford(chain, wallet, quote.most_cost()).await?;
+    fees::afford(chain, wallet, quote.max_cost()).await?;
 
     let outlay = Outlay {
         contract: call.to,
@@ -64,7 +64,7 @@ pub async fn plan(chain: &Arc<Chain>, call: Call) -> Result<Proposal> {
         grants: quote.grants.clone(),
     };
     let mut spends = assets.spends(&outlay).await?;
-    spends.push(assets.fee(quote.most_fee())?);
+    spends.push(assets.fee(quote.max_total_fee())?);
     let view = view::of(assets, wallet, &call, &quote).await?;
     let has_leave = call.within_limits || (own == Asset::Coin && chain.settings.within_limits);
     let routine = has_leave && quote.is_plain_transfer();
@@ -82,7 +82,7 @@ pub async fn plan(chain: &Arc<Chain>, call: Call) -> Result<Proposal> {
 
     let facts = call.contract.as_ref().map(|pinned| pinned.pin.facts());
     let code = facts.map(|it| format!("{it:?}")).unwrap_or_default();
-    let quoted = ExactPlan {
+    let exact = ExactPlan {
         chain: Arc::clone(chain),
         account,
         quote,
@@ -92,7 +92,7 @@ pub async fn plan(chain: &Arc<Chain>, call: Call) -> Result<Proposal> {
         replaces: None,
     };
     let arguments = identity(call.value, &call.data);
-    let mut proposal = quoted.propose(&call.method, &arguments, view, block.time());
+    let mut proposal = exact.propose(&call.method, &arguments, view, block.time());
     let plan = &mut proposal.plan;
     (plan.routine, plan.terms.spends, plan.terms.code) = (routine, spends, code);
     plan.doubt = doubt.or_else(|| block.misdated(&chain.settings.endpoint).filter(|_| routine));

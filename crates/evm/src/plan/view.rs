@@ -5,15 +5,14 @@ use chaingate_core::Result;
 use chaingate_guard::{Fact, View};
 use num_bigint::{BigInt, BigUint};
 
-use super::fees::{gwei, most_for_gas};
-use super::quote::{Call, Quote};
-use super::spends::Assets;
 use crate::asset::Asset;
-use crate::plan::surcharge;
+use crate::quote::fees::{gwei, max_for_gas};
+use crate::quote::spends::Assets;
+use crate::quote::{Call, Quote, surcharge};
 use crate::rpc::chain::Chain;
 use crate::settings::{ChainSettings, ContractSettings};
 use crate::simulation::intent::Intent;
-use crate::tx::transaction::Transaction;
+use crate::transaction::Transaction;
 use crate::words::natural;
 
 const BURN_ADDRESSES: [Address; 2] = [
@@ -33,7 +32,7 @@ pub async fn of(assets: Assets<'_>, wallet: Address, call: &Call, quote: &Quote)
         view.facts
             .extend([contract, Fact::new("Function", &call.method)]);
     }
-    let (transaction, surcharge) = (&quote.transaction, &quote.most_surcharge);
+    let (transaction, surcharge) = (&quote.transaction, &quote.max_surcharge);
     close(&mut view, assets.chain, wallet, transaction, surcharge);
     if let Some(ContractSettings { abi, .. }) = contract {
         let (bytes, hash) = (call.data.len(), keccak256(&call.data));
@@ -51,16 +50,16 @@ pub fn close(
     chain: &Chain,
     wallet: Address,
     transaction: &Transaction,
-    most_surcharge: &BigUint,
+    max_surcharge: &BigUint,
 ) {
     let (coin, ChainSettings { name, endpoint, .. }) = (chain.coin(), &chain.settings);
     let Transaction { chain_id, gas, .. } = transaction;
     let network = format!("{name} (chain id {chain_id}, through {endpoint})");
     view.facts
         .extend([Fact::new("Network", network), Fact::new("Signer", wallet)]);
-    let mut fee = coin.format(&(most_for_gas(transaction) + most_surcharge));
-    if *most_surcharge != BigUint::ZERO {
-        let most = coin.number(most_surcharge);
+    let mut fee = coin.format(&(max_for_gas(transaction) + max_surcharge));
+    if *max_surcharge != BigUint::ZERO {
+        let most = coin.number(max_surcharge);
         fee +=
             &format!(", with an L1 fee of up to {most} (twice today's; the chain does not cap it)");
     }

@@ -13,7 +13,7 @@ use super::chain::Chain;
 use super::overrides::Overrides;
 use super::refusal::RpcError;
 use crate::abi::Abi;
-use crate::tx::transaction::Transaction;
+use crate::transaction::Transaction;
 
 /// Offsets may overlap, so a small reply can claim to hold a great deal.
 const MAX_DECODED_BYTES: usize = 32 * 1024 * 1024;

@@ -54,19 +54,19 @@ impl Rpc {
         match (block.as_str(), self.last_write.get()) {
             (Some("latest"), Some(ours)) if method == BLOCK => self.head(&snapshot, ours).await,
             (Some("latest"), Some(ours)) => {
-                let ask = self.at_head(&snapshot, ours, method, &params);
+                let ask = Box::pin(self.at_head(&snapshot, ours, method, &params));
                 snapshot.once(question(), ask).await
             }
             (tag, _) if matches!(tag, Some("latest" | "pending")) || params == json!([]) => {
-                let ask = self.nodes.ask(method, &params);
+                let ask = Box::pin(self.nodes.ask(method, &params));
                 snapshot.once(question(), ask).await
             }
             (_, Some(ours))
                 if number(block).is_some_and(|it| it >= ours.block.saturating_sub(1)) =>
             {
-                self.despite_lag(method, &params).await
+                Box::pin(self.despite_lag(method, &params)).await
             }
-            _ => self.nodes.ask(method, &params).await,
+            _ => Box::pin(self.nodes.ask(method, &params)).await,
         }
     }
 
@@ -116,7 +116,7 @@ impl Rpc {
     /// The latest block, once that is no older than ours.
     async fn head(&self, snapshot: &Snapshot, ours: Mined) -> Answer {
         let latest = json!(["latest", false]);
-        let ask = async {
+        let ask = Box::pin(async {
             let (due, mut pause) = (Instant::now() + LAG_WAIT, lag_pauses());
             let mut looks_without_receipt = self.nodes.is_loopback().then_some(0);
             while Instant::now() < due {
@@ -145,7 +145,7 @@ impl Rpc {
             );
             let behind = Error::new(Code::Unreachable, message).transient(true);
             Err(RpcError::Failed(behind))
-        };
+        });
         snapshot.once(self.question(BLOCK, &latest), ask).await
     }
 

@@ -104,7 +104,7 @@ impl Nodes {
             held.map_err(|error| (RpcError::Failed(error), Fault::Denied))
         };
         if self.all.len() > 1
-            && let Err((error, fault)) = is_ours.get_or_try_init(confirm).await
+            && let Err((error, fault)) = is_ours.get_or_try_init(|| Box::pin(confirm())).await
         {
             return (Err(error), Some(fault));
         }
@@ -115,17 +115,20 @@ impl Nodes {
 async fn post(server: &Server, method: &str, params: &Json) -> Tried<Answer> {
     let node = server.endpoint();
     tracing::debug!("{method} to {node}");
-    let body = json!(Request::new(method.to_owned(), Id::Number(1), params));
+    let body = serde_json::to_vec(&Request::new(method.to_owned(), Id::Number(1), params));
     let mut request = http::Request::post(node.url().as_str());
     if let Some(credentials) = node.basic_credentials() {
         request = request.header("authorization", format!("Basic {credentials}"));
     }
     let request = request.header("content-type", "application/json");
-    let Ok(request) = request.body(body.to_string().into()) else {
+    let Some(request) = body.ok().and_then(|it| request.body(it.into()).ok()) else {
         let error = answer::unusable(node, "its URL cannot be sent");
         return (Err(RpcError::Failed(error)), Some(Fault::Denied));
     };
-    let is_slow = matches!(method, "eth_getLogs" | "eth_sendRawTransaction");
+    let is_slow = matches!(
+        method,
+        "eth_getLogs" | "eth_estimateGas" | "eth_sendRawTransaction"
+    );
     let waits = Waits {
         for_a_copy: Duration::from_millis(if is_slow { 4_000 } else { 1_500 }),
         in_all: REQUEST_WAIT,

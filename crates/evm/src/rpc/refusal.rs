@@ -66,6 +66,7 @@ impl Refusal {
 
     fn classify(&self, method: &str, status: StatusCode) -> Kind {
         let (code, is_search) = (self.error.code, method == "eth_getLogs");
+        let is_busy = status == StatusCode::TOO_MANY_REQUESTS;
         let is_missing = self.says("unsupported|not supported|too many arguments")
             || (self.says("method|eth_") && self.says(LACKS));
         // A contract chooses its revert's words, so nothing in them counts.
@@ -75,11 +76,11 @@ impl Refusal {
             Kind::Fault(Fault::Throttled)
         } else if self.says(LACKS_BLOCK) && !is_missing {
             Kind::MissingBlock
-        } else if is_search && (self.says(TOO_WIDE) || self.says("timeout|timed out")) {
+        } else if is_search && !is_busy && (self.says(TOO_WIDE) || self.says("timeout|timed out")) {
             Kind::TooWide
         } else if is_missing {
             Kind::Unsupported
-        } else if status == StatusCode::TOO_MANY_REQUESTS || THROTTLE_CODES.contains(&code) {
+        } else if is_busy || THROTTLE_CODES.contains(&code) {
             Kind::Fault(Fault::Throttled)
         } else if self.says(LOST) {
             Kind::Fault(Fault::Lost)
@@ -113,6 +114,11 @@ impl Refusal {
             Kind::Fault(fault) => fault.is_transient(),
             kind => kind == Kind::MissingBlock,
         }
+    }
+
+    /// Whether its words ask for another try. An HTTP status alone may carry a real refusal.
+    pub fn is_passing(&self) -> bool {
+        self.kind == Kind::Fault(Fault::Throttled) || self.says(LOST)
     }
 
     /// Whether the node never looked at the call.
@@ -189,6 +195,7 @@ mod tests {
             ("eth_simulateV1", 200, -32700, "The method eth_simulateV1 does not exist/is not available", Kind::Unsupported),
             ("eth_getLogs", 200, -32005, "query returned more than 10000 results", Kind::TooWide),
             ("eth_getLogs", 200, -32005, "limit exceeded", Kind::TooWide),
+            ("eth_getLogs", 429, -32005, "limit exceeded", throttled),
             ("eth_getLogs", 200, -32005, "project ID request rate exceeded", throttled),
             ("eth_getLogs", 413, -32614, "eth_getLogs is limited to a 10,000 range", Kind::TooWide),
             ("eth_sendRawTransaction", 200, -32000, "txpool is full", Kind::Other),

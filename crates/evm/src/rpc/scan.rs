@@ -30,7 +30,7 @@ pub struct Scan {
     pub span: u64,
     /// Whether a range may grow past the first.
     pub widens: bool,
-    pub most_requests: usize,
+    pub max_requests: usize,
 }
 
 #[derive(Debug)]
@@ -64,7 +64,7 @@ impl Scan {
                 break Stop::Complete;
             } else if found.len() >= self.limit {
                 break Stop::Limit;
-            } else if requests == self.most_requests {
+            } else if requests == self.max_requests {
                 break Stop::Budget;
             }
             requests += 1;

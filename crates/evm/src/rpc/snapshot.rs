@@ -36,8 +36,8 @@ impl Snapshot {
     }
 
     /// `work` must not wait for the chain to change, since it would never see that.
-    pub async fn run<T>(&self, work: impl Future<Output = T>) -> T {
-        CURRENT.scope(self.clone(), work).await
+    pub fn run<F: Future>(&self, work: F) -> impl Future<Output = F::Output> + use<F> {
+        CURRENT.scope(self.clone(), work)
     }
 
     pub(super) async fn once(&self, question: String, ask: impl Future<Output = Answer>) -> Answer {

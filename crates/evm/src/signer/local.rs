@@ -11,7 +11,7 @@ use chaingate_guard::{Authorized, SignIn};
 use k256::ecdsa::SigningKey;
 
 use super::account::{Sealed, Signer};
-use crate::tx::transaction::Transaction;
+use crate::transaction::Transaction;
 
 pub struct LocalKey {
     key: SigningKey,

@@ -4,7 +4,7 @@ use alloy_primitives::{Address, B256, U256, keccak256};
 use chaingate_core::{Result, random};
 use serde::{Deserialize, Serialize};
 
-use crate::tx::transaction::Transaction;
+use crate::transaction::Transaction;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Relay {

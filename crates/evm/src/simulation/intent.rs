@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::asset::Asset;
 use crate::coin_token::CoinToken;
-use crate::tx::transaction::Transaction;
+use crate::transaction::Transaction;
 use crate::words::{address_in, natural};
 
 const TRANSFER: [u8; 4] = hex!("a9059cbb");

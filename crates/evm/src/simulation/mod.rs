@@ -4,5 +4,6 @@ pub mod bounds;
 pub mod effects;
 pub mod intent;
 pub mod prober;
+pub mod safe;
 pub mod simulator;
 pub mod watch;

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::watch::reader_override;
 use crate::rpc::chain::Chain;
 use crate::rpc::refusal::RpcError;
-use crate::tx::transaction::Transaction;
+use crate::transaction::Transaction;
 
 /// It takes `to`, `value`, `gas` and a length, each a word, and then that much calldata, for each
 /// call. It gives each one's success, the size of its reply, and the first word of that.

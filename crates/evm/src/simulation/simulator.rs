@@ -14,14 +14,14 @@ use serde_json::json;
 use super::effects::Effects;
 use super::intent::Intent;
 use super::prober;
+use super::safe::has_inner_failure;
 use super::watch::{Watch, reader_override};
 use crate::abi::{Abi, Log};
 use crate::asset::Asset;
 use crate::rpc::caller::{CallRequest, FAILED, doomed, failed};
 use crate::rpc::chain::Chain;
 use crate::rpc::refusal::{Kind, Refusal, RpcError};
-use crate::tx::safe::has_inner_failure;
-use crate::tx::transaction::Transaction;
+use crate::transaction::Transaction;
 use crate::words::{natural, number};
 
 /// More than a person could check.

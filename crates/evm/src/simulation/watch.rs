@@ -12,7 +12,7 @@ use super::intent::Intent;
 use crate::asset::Asset;
 use crate::coin_token::CoinToken;
 use crate::rpc::token;
-use crate::tx::transaction::Transaction;
+use crate::transaction::Transaction;
 use crate::words::address_in;
 
 /// An unused address, which is given code that returns the wallet's balance.
@@ -101,7 +101,7 @@ impl Watch {
                 .insert(pair, if after > before { after } else { BigUint::ZERO });
         }
         if let Some(coin) = CoinToken::of(transaction.chain_id) {
-            coin.merge(&mut effects);
+            coin.merge(&mut effects.changes);
         }
         effects.changes.retain(|_, change| *change != BigInt::ZERO);
         effects

@@ -12,12 +12,13 @@ use chaingate_guard::{
 };
 use serde_json::json;
 
+use super::hooks::{Around, Hooks};
 use super::recheck::{COSTS_MORE, Recheck, changed};
-use super::signed::Curated;
-use super::step::Kind;
-use super::transaction::Transaction;
+use super::settle::PendingTx;
+use super::signed::{Curated, SignedTx};
+use super::step::{Conditions, Grant, Kind, Payment};
 use super::{nonce, outcome, relay};
-use crate::plan::fees::{self, Rate};
+use crate::quote::fees::{self, Rate};
 use crate::rpc::caller::{CallRequest, Caller};
 use crate::rpc::chain::{Block, network};
 use crate::rpc::receipt::Receipt;
@@ -25,10 +26,7 @@ use crate::rpc::snapshot::Snapshot;
 use crate::rpc::token::{Allowance, Erc20};
 use crate::signer::{Account, Sealed};
 use crate::simulation::simulator::no_longer;
-use crate::tx::hooks::{Around, Hooks};
-use crate::tx::settle::PendingTx;
-use crate::tx::signed::SignedTx;
-use crate::tx::step::{Conditions, Grant, Payment};
+use crate::transaction::Transaction;
 
 /// How old a plan's own reading of the chain may be, and still serve as its last look before the signature.
 const STILL_FRESH: Duration = Duration::from_secs(2);

@@ -11,7 +11,7 @@ use num_bigint::BigUint;
 use crate::abi::Log;
 use crate::asset::Asset;
 use crate::coin_token::CoinToken;
-use crate::plan::spends::Assets;
+use crate::quote::spends::Assets;
 use crate::simulation::effects::{SYSTEM, TRANSFER, TRANSFER_BATCH, TRANSFER_SINGLE, items};
 use crate::words::{address_in, number};
 

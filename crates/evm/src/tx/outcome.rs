@@ -9,18 +9,17 @@ use serde_json::json;
 use tokio::try_join;
 
 use super::moved::{self, Transfer};
-use super::safe;
-use super::transaction::Transaction;
 use crate::abi::Log;
 use crate::asset::Asset;
-use crate::plan::spends::Assets;
+use crate::quote::spends::Assets;
 use crate::rpc::chain::Chain;
 use crate::rpc::receipt::Receipt;
 use crate::rpc::token;
 use crate::simulation::effects::{APPROVAL, SYSTEM, TRANSFER};
 use crate::simulation::intent::Intent;
-use crate::simulation::prober;
 use crate::simulation::watch::BALANCE_READER;
+use crate::simulation::{prober, safe};
+use crate::transaction::Transaction;
 use crate::words::{natural, number};
 
 struct Judging<'a> {

@@ -9,19 +9,17 @@ use chaingate_guard::Role;
 use num_bigint::{BigInt, BigUint};
 use tokio::{join, try_join};
 
-use super::step::Kind;
-use super::transaction::Transaction;
+use super::step::{Conditions, Kind};
 use crate::Pin;
 use crate::abi::Abi;
 use crate::asset::Asset;
-use crate::contract::listing::Listing;
-use crate::plan::quote::{Quote, declared_allowance, simulate};
-use crate::plan::spends::Assets;
-use crate::plan::{fees, surcharge};
+use crate::listing::Listing;
+use crate::quote::spends::Assets;
+use crate::quote::{Quote, declared_allowance, fees, simulate, surcharge};
 use crate::rpc::caller::{CallRequest, Caller, doomed};
 use crate::rpc::chain::Block;
 use crate::simulation::simulator::{Simulator, no_longer};
-use crate::tx::step::Conditions;
+use crate::transaction::Transaction;
 use crate::words::natural;
 
 pub const COSTS_MORE: &str = "the fee would be higher";
@@ -40,9 +38,9 @@ impl Recheck<'_> {
     pub async fn confirm(&self, block: Block) -> Result<()> {
         let (chain, transaction) = (&*self.caller.chain, self.transaction);
         let cost = |surcharge: &BigUint| match &self.conditions.kind {
-            Kind::Exact { quote, .. } => quote.most_cost(),
+            Kind::Exact { quote, .. } => quote.max_cost(),
             Kind::Bounded { .. } => {
-                natural(transaction.value) + fees::most_for_gas(transaction) + surcharge
+                natural(transaction.value) + fees::max_for_gas(transaction) + surcharge
             }
         };
         let call = async {
@@ -68,7 +66,7 @@ impl Recheck<'_> {
         let surcharge = surcharge.map_err(no_longer)?;
 
         let base_fee = block.base_fee_per_gas.map_or(0, |fee| fee.to());
-        let is_dearer = surcharge > self.conditions.most_surcharge && self.role != Role::CleanUp;
+        let is_dearer = surcharge > self.conditions.max_surcharge && self.role != Role::CleanUp;
         if is_dearer || base_fee > transaction.max_fee {
             return Err(changed(COSTS_MORE));
         }

@@ -7,7 +7,6 @@ use std::time::Duration;
 use alloy_primitives::{B256, U64, keccak256};
 use chaingate_core::{Code, Error, Json, Result};
 use chaingate_guard::{StepOutcome, Unmined};
-use chaingate_http::Fault;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -18,10 +17,13 @@ use super::signed::SignedTx;
 use crate::rpc::answer::{malformed, unusable};
 use crate::rpc::chain::Chain;
 use crate::rpc::receipt::Receipt;
-use crate::rpc::refusal::{Kind, RpcError};
+use crate::rpc::refusal::RpcError;
 
 /// How long a transaction is followed before its outcome is given as unknown.
 const MINING_WAIT: Duration = Duration::from_secs(180);
+const NOT_MINED: &str = "It was not mined in three minutes.";
+/// How long one is offered to a node that throttles or is silent. It outlasts the longest `Retry-After`.
+const BROADCAST_WAIT: Duration = Duration::from_secs(600);
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 /// A node may drop what it has taken, and the next one behind its URL may never have had it.
@@ -32,6 +34,8 @@ const SUSPECT_EVERY: Duration = Duration::from_secs(2);
 const REFUSAL_WAIT: Duration = Duration::from_secs(3);
 const ALREADY_KNOWN: &str =
     "already known|already imported|known transaction:|already exists|alreadyknown";
+
+type Sent = (StepOutcome<Receipt>, Option<Unmined>);
 
 #[derive(Clone, Copy, Debug)]
 pub struct PendingTx<'a> {
@@ -46,78 +50,106 @@ struct Wait {
 }
 
 impl Wait {
-    fn new() -> Self {
+    fn new(most: Duration) -> Self {
         Self {
-            due: Instant::now() + MINING_WAIT,
+            due: Instant::now() + most,
             pause: FIRST_PAUSE,
             suspected: Instant::now(),
         }
+    }
+
+    /// Whether it goes on.
+    async fn pause(&mut self) -> bool {
+        sleep(self.pause).await;
+        self.pause = (self.pause * 2).min(LONGEST_PAUSE);
+        Instant::now() < self.due
     }
 }
 
 /// As against no answer, or a request to come back later.
 fn is_refusal(error: &RpcError) -> bool {
     match error {
-        RpcError::Refused(refusal) => refusal.kind != Kind::Fault(Fault::Throttled),
+        RpcError::Refused(refusal) => !refusal.is_passing(),
         RpcError::Failed(error) => !error.is_transient,
     }
 }
 
 impl PendingTx<'_> {
     /// Broadcasts until a node has it, and waits for it to be settled.
-    pub async fn send(&self, report: impl Fn(String)) -> (StepOutcome<Receipt>, Option<Unmined>) {
-        let (mut wait, mut taken, mut refused) = (Wait::new(), None::<Instant>, None);
-        let mut last_error = None;
+    pub async fn send(&self, report: impl Fn(String)) -> Sent {
+        if let Some(ended) = self.offer(&report).await {
+            return ended;
+        }
+        let (mut wait, mut sent) = (Wait::new(MINING_WAIT), Instant::now());
         loop {
-            if taken.is_none_or(|at| at.elapsed() >= RESEND_EVERY) {
-                match self.broadcast().await {
-                    Err(RpcError::Refused(it)) if it.says(ALREADY_KNOWN) => {
-                        taken = Some(Instant::now())
-                    }
-                    Err(error) if taken.is_none() => {
-                        last_error = Some(error.clone());
-                        let since = refused.as_ref().map_or_else(Instant::now, |(at, _)| *at);
-                        refused = Some((since, error)).filter(|(_, it)| is_refusal(it));
-                    }
-                    _ => taken = Some(Instant::now()),
-                }
-            }
-            if let Some(settled) = self.poll(&mut wait, refused.is_some()).await {
+            if let Some(settled) = self.poll(&mut wait, false).await {
                 return (settled, None);
             }
+            if !self.pause(&mut wait, &report).await {
+                return (self.unknown(NOT_MINED), None);
+            }
+            if sent.elapsed() >= RESEND_EVERY {
+                drop(self.broadcast().await);
+                sent = Instant::now();
+            }
+        }
+    }
+
+    /// `None` once a node has it.
+    async fn offer(&self, report: impl Fn(String)) -> Option<Sent> {
+        let (mut wait, mut refused_since) = (Wait::new(BROADCAST_WAIT), None);
+        loop {
+            let error = match self.broadcast().await.err()? {
+                RpcError::Refused(it) if it.says(ALREADY_KNOWN) => return None,
+                error => error,
+            };
+            refused_since = is_refusal(&error).then(|| refused_since.unwrap_or_else(Instant::now));
+            let refused_for = refused_since.map_or(Duration::ZERO, |at| at.elapsed());
             // "Nonce too low" may be about this very transaction, so the hash and the nonce decide.
-            if let Some((_, refusal)) = refused.take_if(|(at, _)| at.elapsed() >= REFUSAL_WAIT) {
-                let (seen, is_used) = tokio::join!(
-                    self.by_hash(self.signed.name()),
-                    self.nonce_is_used("latest")
-                );
-                match (seen, is_used) {
-                    (Ok(Json::Null), Ok(false)) if taken.is_none() => {
-                        return (self.refused(&refusal.into()), Some(Unmined::Refused));
-                    }
-                    (Ok(_), Ok(_)) => taken = Some(Instant::now()),
-                    _ => {}
+            let mut settled = self.poll(&mut wait, refused_since.is_some()).await;
+            if let Some(StepOutcome::NeverRan(_)) = settled {
+                let Ok(None) = self.standing().await else {
+                    return Some(self.unmined(error, Unmined::Displaced));
+                };
+                // That may have been decided by a receipt of its own.
+                settled = self.poll(&mut wait, true).await;
+            }
+            if let Some(settled) = settled {
+                return Some((settled, None));
+            }
+            if refused_for >= REFUSAL_WAIT {
+                let seen = self.by_hash::<Json>(self.signed.name());
+                let how = match tokio::join!(seen, self.nonce_is_used("latest")) {
+                    (Ok(seen), _) if !seen.is_null() => return None,
+                    (_, Ok(false)) => Some(Unmined::Refused),
+                    // A node that is late with its receipts gets as long as one that is slow to mine.
+                    (_, Ok(true)) => (refused_for >= MINING_WAIT).then_some(Unmined::Displaced),
+                    (_, Err(_)) => (refused_for >= MINING_WAIT).then_some(Unmined::Refused),
+                };
+                if let Some(how) = how {
+                    return Some(self.unmined(error, how));
                 }
             }
-            if let Some(late) = self.pause(&mut wait, &report).await {
-                // A throttle that never lifted must not hold up the signer either.
-                return match last_error.filter(|_| taken.is_none()) {
-                    Some(error) => (self.refused(&error.into()), Some(Unmined::Refused)),
-                    None => (late, None),
-                };
+            report(format!(
+                "Offering the transaction again. {}",
+                Error::from(error.clone())
+            ));
+            // A throttle that never lifts must not hold up the signer either.
+            if !wait.pause().await {
+                return Some(self.unmined(error, Unmined::Refused));
             }
         }
     }
 
     /// Waits for one that someone else has broadcast.
     pub async fn follow(&self, report: impl Fn(String)) -> StepOutcome<Receipt> {
-        let mut wait = Wait::new();
+        let mut wait = Wait::new(MINING_WAIT);
         loop {
             if let Some(settled) = self.poll(&mut wait, true).await {
                 return settled;
             }
-            if let Some(late) = self.pause(&mut wait, &report).await {
-                return late;
+            if !self.pause(&mut wait, &report).await {
+                return self.unknown(NOT_MINED);
             }
         }
     }
@@ -134,19 +166,11 @@ impl PendingTx<'_> {
         }
     }
 
-    /// Gives the outcome of a wait that is over.
-    async fn pause(
-        &self,
-        wait: &mut Wait,
-        report: impl Fn(String),
-    ) -> Option<StepOutcome<Receipt>> {
-        report(format!(
-            "Waiting for transaction {} to be mined",
-            self.signed.name()
-        ));
-        sleep(wait.pause).await;
-        wait.pause = (wait.pause * 2).min(LONGEST_PAUSE);
-        (Instant::now() >= wait.due).then(|| self.unknown("It was not mined in three minutes."))
+    /// Whether the wait goes on.
+    async fn pause(&self, wait: &mut Wait, report: impl Fn(String)) -> bool {
+        let name = self.signed.name();
+        report(format!("Waiting for transaction {name} to be mined"));
+        wait.pause().await
     }
 
     pub async fn broadcast(&self) -> Result<Json, RpcError> {
@@ -270,15 +294,23 @@ impl PendingTx<'_> {
         Ok(self.chain.nonce(self.signed.from, block).await? > self.signed.nonce)
     }
 
-    fn refused(&self, refusal: &Error) -> StepOutcome<Receipt> {
+    fn unmined(&self, cause: RpcError, how: Unmined) -> Sent {
+        let (nonce, cure) = match how {
+            Unmined::Refused => (
+                "the next takes its nonce",
+                ", and the operator can rebroadcast or cancel it with `chaingate resolve`",
+            ),
+            Unmined::Displaced => ("another transaction has taken its nonce", ""),
+        };
         let message = format!(
-            "Transaction {} was not taken. {refusal} Other writes can go on, and the next takes its nonce. It is signed and \
-             could still be mined, so its spend counts until another transaction is final there. write_status follows it, \
-             and the operator can rebroadcast or cancel it with `chaingate resolve`.",
-            self.signed.name()
+            "No node has accepted transaction {}. {} Other writes can go on, and {nonce}. It is signed and could still \
+             be mined, so its spend counts until another transaction is final there. write_status follows it{cure}.",
+            self.signed.name(),
+            Error::from(cause)
         );
         let detail = json!({"transaction_hash": self.signed.hash(), "reason": "refused"});
-        StepOutcome::Unknown(Error::new(Code::OutcomeUnknown, message).with_detail(detail))
+        let error = Error::new(Code::OutcomeUnknown, message).with_detail(detail);
+        (StepOutcome::Unknown(error), Some(how))
     }
 
     pub fn unknown(&self, cause: &str) -> StepOutcome<Receipt> {

@@ -7,18 +7,18 @@ use num_bigint::BigUint;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::transaction::Transaction;
 use crate::asset::Asset;
 use crate::pin::Pin;
-use crate::plan::quote::Quote;
+use crate::quote::Quote;
 use crate::rpc::token::Allowance;
+use crate::transaction::Transaction;
 
 /// All that the driver needs to fill in a step and recheck it.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Conditions {
     /// As it was planned, with the most gas and the highest price that a yes allows.
     pub most: Transaction,
-    pub most_surcharge: BigUint,
+    pub max_surcharge: BigUint,
     /// The nonce of a stuck transaction, if this one is to take its place.
     pub replaces: Option<u64>,
     pub kind: Kind,

@@ -23,7 +23,7 @@ impl JournalTx<'_> {
         let sql = format!(
             "SELECT network FROM spends JOIN writes ON id = write_id WHERE meter = ?1 AND spent_at > ?2 AND {MISDATED} LIMIT 1"
         );
-        let asked = params![asset_id, to_nanos(now), most_ahead()];
+        let asked = params![asset_id, to_nanos(now), max_ahead()];
         Ok(self.rows(&sql, asked, |row| Ok(row.get(0)?))?.pop())
     }
 
@@ -34,7 +34,7 @@ impl JournalTx<'_> {
                  SELECT max(asked_at) FROM writes AS sound WHERE network = ?1 AND seq <= own.seq AND asked_at <= ?2), 0))
              FROM writes AS own WHERE network = ?1 AND {MISDATED}"
         );
-        let asked = params![network, to_nanos(now), most_ahead()];
+        let asked = params![network, to_nanos(now), max_ahead()];
         let dates = self.rows(&sql, asked, |row| {
             Ok((row.get::<_, String>(0)?, row.get::<_, i64>(1)?))
         })?;
@@ -50,6 +50,6 @@ impl JournalTx<'_> {
     }
 }
 
-fn most_ahead() -> i64 {
+fn max_ahead() -> i64 {
     to_nanos(Timestamp(0) + MAX_AHEAD)
 }

@@ -1,6 +1,6 @@
 //! A chain whose every answer a test chooses, and the short ways to submit it.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use super::*;
@@ -63,6 +63,8 @@ pub struct Transfer {
     pub earlier: Arc<Mutex<EarlierSteps>>,
     /// How many of its rechecks meet an outage.
     pub outages: Arc<AtomicUsize>,
+    /// What its last step was told of that.
+    pub was_asked: Arc<AtomicBool>,
 }
 
 impl Transfer {
@@ -112,6 +114,7 @@ impl Transfer {
             signatures: Arc::default(),
             earlier: Arc::default(),
             outages: Arc::default(),
+            was_asked: Arc::default(),
         }
     }
 
@@ -241,6 +244,7 @@ impl Driver for Transfer {
         _: Option<&Error>,
         progress: &Progress,
     ) -> Result<Option<Vec<u8>>> {
+        self.was_asked.store(progress.was_asked(), Ordering::SeqCst);
         sleep(self.filling).await;
         if let Some(spend) = self.revalued.clone() {
             progress.revalue(spend, NOON).await?;

@@ -32,7 +32,7 @@ async fn the_same_call_joins_an_open_or_running_write() {
 async fn an_open_write_is_replaced_if_its_code_or_its_time_is_gone() {
     for (code, wait) in [
         ("v2", SECOND),
-        ("v1", TICKET_LIFE - LEAST_TIME_TO_READ + SECOND),
+        ("v1", TICKET_LIFE - MIN_TIME_TO_READ + SECOND),
     ] {
         let (guard, mut transfer) = (new_guard(), Transfer::of(1));
         let (first, ticket) = open(&guard, transfer.plan()).await;
@@ -65,7 +65,7 @@ async fn a_ticket_is_not_handed_to_another_place() {
 async fn an_open_write_is_joined_while_there_is_just_time_to_read_it() {
     let (guard, transfer) = (new_guard(), Transfer::of(1));
     open(&guard, transfer.plan()).await;
-    advance(TICKET_LIFE - LEAST_TIME_TO_READ).await;
+    advance(TICKET_LIFE - MIN_TIME_TO_READ).await;
     assert!(submit(&guard, transfer.plan()).await.joined);
 }
 
@@ -74,6 +74,14 @@ async fn the_same_call_made_many_times_at_once_is_one_write() {
     let (guard, transfer) = (new_guard(), Transfer::of(1));
     let all = join_all((0..32).map(|_| submit(&guard, transfer.plan()))).await;
     assert!(all.iter().all(|it| it.write.id() == all[0].write.id()));
+
+    // On a busy machine the first of those can end before the second begins.
+    let _other = guard.submitting.lock().await;
+    assert!(
+        timeout(SECOND, submit(&guard, transfer.plan()))
+            .await
+            .is_err()
+    );
 }
 
 #[tokio::test(start_paused = true)]

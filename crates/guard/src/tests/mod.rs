@@ -37,6 +37,6 @@ use super::*;
 use crate::limits::DAY;
 use crate::repeats::REPEAT_WINDOW;
 use crate::ticket::TICKET_LIFE;
-use crate::waiting::{LEAST_TIME_TO_READ, MAX_OPEN};
+use crate::waiting::{MAX_OPEN, MIN_TIME_TO_READ};
 use fake::*;
 use machine::Machine;

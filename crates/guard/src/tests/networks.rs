@@ -64,6 +64,15 @@ impl Transfer {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_step_is_told_whether_its_checks_are_as_old_as_an_approval() {
+    let (asked, unattended) = (Transfer::limited(1), Transfer::limited(2));
+    run(&new_guard(), asked.plan()).await;
+    unasked(&new_guard(), unattended.routine()).await.unwrap();
+    let told = [asked, unattended].map(|it| it.was_asked.load(SeqCst));
+    assert_eq!(told, [true, false]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn an_outage_costs_no_yes() {
     let (transfer, began) = (down_for(5), Instant::now());
     let write = approve(&new_guard(), transfer.plan()).await;

@@ -282,7 +282,7 @@ async fn a_failed_plan_is_a_repeat_only_if_its_main_step_may_have_run() {
 
 #[tokio::test(start_paused = true)]
 async fn a_repeat_that_nobody_can_be_asked_about_ends_on_the_outcome_of_the_first() {
-    for (settle, fate) in [
+    for (settle, outcome) in [
         (SUCCEEDED, "already succeeded"),
         (UNKNOWN, "may have run already"),
     ] {
@@ -291,7 +291,7 @@ async fn a_repeat_that_nobody_can_be_asked_about_ends_on_the_outcome_of_the_firs
         let refusal = unasked(&guard, transfer.routine()).await.unwrap_err();
         assert_eq!(refusal.code, Code::NotApproved);
         let advice = guard.repeat_of(transfer.call_id()).await.unwrap().advice();
-        assert_says(&advice.unwrap(), &format!("{fate}, as write {first}"));
+        assert_says(&advice.unwrap(), &format!("{outcome}, as write {first}"));
     }
 }
 
@@ -337,7 +337,7 @@ async fn copies_of_the_same_bytes_count_once_against_a_limit() {
 #[tokio::test(start_paused = true)]
 async fn the_answer_to_a_copy_settles_the_first_and_no_other_write() {
     let may_have = |code| Some((code, Sent::Unknown));
-    for (settle, fate, released) in [
+    for (settle, outcome, released) in [
         (ALREADY_DONE, (State::Succeeded, None), false),
         (
             SUCCEEDED,
@@ -352,14 +352,14 @@ async fn the_answer_to_a_copy_settles_the_first_and_no_other_write() {
         let declined = open(&guard, transfer.repeating(&first)).await.0;
         declined.cancel();
         run(&guard, transfer.ending(settle).repeating(&first)).await;
-        assert_eq!(recorded(&guard, &first).await, fate);
+        assert_eq!(recorded(&guard, &first).await, outcome);
         assert_eq!(
             guard.find(&first).await.unwrap().spends[0].released,
             released
         );
         assert_eq!(
             guard.unsettled(&first).await.unwrap().is_some(),
-            fate.0 == State::Unknown
+            outcome.0 == State::Unknown
         );
         assert_eq!(recorded(&guard, &other_bytes).await.0, State::Unknown);
         assert_eq!(recorded(&guard, &declined.id()).await.0, State::Declined);

@@ -129,6 +129,14 @@ async fn a_crashed_write_is_settled_before_it_can_hold_up_another() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn so_is_one_that_ended_unknown_and_has_been_mined_since() {
+    let machine = Machine::new();
+    run(&machine.guard(), in_turn(1).ending(UNKNOWN).plan()).await;
+    let later = machine.guard_told(SUCCEEDED);
+    assert_eq!(refusal(&later, &in_turn(2)).await, None);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_recheck_is_told_of_the_signers_last_step_that_reached_the_chain() {
     let machine = Machine::new();
     let guard = machine.guard();

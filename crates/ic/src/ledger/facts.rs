@@ -80,7 +80,7 @@ impl Reader<'_> {
     }
 
     /// `None` for a ledger that does not say.
-    pub async fn most_memo_bytes(self) -> Result<Option<usize>> {
+    pub async fn max_memo_bytes(self) -> Result<Option<usize>> {
         #[derive(CandidType, Deserialize)]
         enum Stated {
             Nat(Nat),

@@ -90,7 +90,7 @@ impl Ledger {
         if let Some(unit) = known {
             return Ok(unit);
         }
-        let unit = self.one_node().unit().await?;
+        let unit = Box::pin(self.one_node().unit()).await?;
         Ok(lock(&self.learnt).shown_unit.insert(unit).clone())
     }
 

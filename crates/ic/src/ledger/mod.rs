@@ -76,7 +76,7 @@ struct Learnt {
     /// On one node's word, like the balances that are shown in it.
     shown_unit: Option<Unit>,
     /// A ledger can raise this limit, and cannot lower it.
-    most_memo_bytes: usize,
+    max_memo_bytes: usize,
 }
 
 impl Ledger {

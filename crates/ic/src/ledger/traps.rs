@@ -36,16 +36,16 @@ impl Ledger {
             }
         }
         let length = movement.memo.as_ref().map_or(0, Vec::len);
-        if length <= lock(&self.learnt).most_memo_bytes {
+        if length <= lock(&self.learnt).max_memo_bytes {
             return Ok(());
         }
-        let stated = self.one_node().most_memo_bytes().await?;
+        let stated = self.one_node().max_memo_bytes().await?;
         match stated.or(self.has_legacy.then_some(ICP_MEMO_BYTES)) {
             Some(most) if length > most => refuse(&format!(
                 "memo: it is {length} bytes, and this ledger takes at most {most}. Shorten it."
             )),
             most => {
-                lock(&self.learnt).most_memo_bytes = most.unwrap_or(usize::MAX);
+                lock(&self.learnt).max_memo_bytes = most.unwrap_or(usize::MAX);
                 Ok(())
             }
         }

@@ -3,6 +3,8 @@
 mod kit;
 pub mod limits;
 pub mod renewal;
+#[cfg(test)]
+mod tests;
 
 use std::path::PathBuf;
 use std::sync::Arc;

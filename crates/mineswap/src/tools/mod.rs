@@ -4,9 +4,11 @@ mod play;
 mod status;
 mod trade;
 
-type Tool = chaingate_venue::tool::Tool<super::MineSwap>;
+use chaingate_venue::tool::Tool;
 
-pub fn all() -> Vec<Tool> {
+use crate::MineSwap;
+
+pub fn all() -> Vec<Tool<MineSwap>> {
     vec![
         status::tool(),
         trade::quote(),

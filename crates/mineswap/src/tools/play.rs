@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use chaingate_core::{Json, Reply, Result};
 use chaingate_venue::argument::{Kind, invalid};
+use chaingate_venue::tool::Tool;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::Tool;
 use crate::MineSwap;
 use crate::game::replies::{self, EXPEDITIONS, UPGRADES};
 
@@ -19,7 +19,7 @@ struct Claim {
     batch_id: Option<String>,
 }
 
-pub fn login() -> Tool {
+pub fn login() -> Tool<MineSwap> {
     let description = "Logs in to the MineSwap game for 24 hours, by signing its fixed sign-in message. That is free and \
                        moves nothing. The wallet needs a Gold Mine.";
     Tool::action(
@@ -29,7 +29,7 @@ pub fn login() -> Tool {
     )
 }
 
-pub fn state() -> Tool {
+pub fn state() -> Tool<MineSwap> {
     let description = "The Gold Mine's gold, level, upgrades and expedition. Needs mineswap_login.";
     let smelter = Kind::Flag.optional("includeSmelter", "Whether to add the smelter's BG");
     Tool::read(
@@ -46,7 +46,7 @@ pub fn state() -> Tool {
     )
 }
 
-pub fn mine() -> Tool {
+pub fn mine() -> Tool<MineSwap> {
     let description = "Mines gold by clicking. The server caps the clicks by the time since the last call, and calls are \
                        spaced five seconds apart.";
     let clicks = Kind::Count(1..=10_000).required("clicks", "1 to 10000");
@@ -60,7 +60,7 @@ pub fn mine() -> Tool {
     )
 }
 
-pub fn upgrade() -> Tool {
+pub fn upgrade() -> Tool<MineSwap> {
     let arguments = vec![
         Kind::Choice(&UPGRADES).required(
             "upgradeId",
@@ -81,7 +81,7 @@ pub fn upgrade() -> Tool {
     )
 }
 
-pub fn expedition() -> Tool {
+pub fn expedition() -> Tool<MineSwap> {
     let description = "Starts an expedition, claims a finished one, or shows the current one. A start may take 10, 20 or 30 \
                        scouts, and a failed trip loses half of them.";
     let arguments = vec![
@@ -107,7 +107,7 @@ pub fn expedition() -> Tool {
     )
 }
 
-pub fn claim() -> Tool {
+pub fn claim() -> Tool<MineSwap> {
     let description = "Shows the smelted BG that can be claimed, claims it, or lists past claims. The server pays the mine's \
                        owner later, and nothing is signed.";
     let arguments = vec![

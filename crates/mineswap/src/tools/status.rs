@@ -5,16 +5,16 @@ use std::sync::Arc;
 use alloy_primitives::Address;
 use chaingate_core::{Json, Reply, Result};
 use chaingate_evm::curated::natural;
+use chaingate_venue::tool::Tool;
 use futures_util::future::try_join_all;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::Tool;
 use crate::MineSwap;
 use crate::pins::Token;
 use crate::settings::dollars;
 
-pub fn tool() -> Tool {
+pub fn tool() -> Tool<MineSwap> {
     let description = "The MineSwap wallet on Base: its balances and Gold Mine, the operator's limits and what is spent of \
                        them, whether the pins hold, and whether it is logged in to the game. Start here.";
     Tool::read(("wallet_status", description), Vec::new(), status)

@@ -7,11 +7,11 @@ use chaingate_core::amount::Decimal;
 use chaingate_core::{Error, Json, Reply, Result};
 use chaingate_target::Prepared;
 use chaingate_venue::argument::{Argument, Kind, invalid, positive_base_units};
+use chaingate_venue::tool::Tool;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::Tool;
 use crate::calldata::Call;
 use crate::codes::PAIR_NOT_ALLOWED;
 use crate::pins::{BURN_AMOUNT, Token};
@@ -37,7 +37,7 @@ struct Purchase {
     max_usdc: Option<Decimal>,
 }
 
-pub fn quote() -> Tool {
+pub fn quote() -> Tool<MineSwap> {
     let description = "Asks MineSwap for a route between BG and USDC, WETH or ETH, decodes it, and says whether it keeps the \
                        rules. The server's figures are only claims, in base units. Sends nothing.";
     let amounts = [
@@ -50,7 +50,7 @@ pub fn quote() -> Tool {
     Tool::read(("quote", description), with_tokens(amounts), describe)
 }
 
-pub fn buy_bg() -> Tool {
+pub fn buy_bg() -> Tool<MineSwap> {
     let description = "Buys BG with USDC on MineSwap, once a person approves or within the operator's dollar caps. A Gold \
                        Mine takes 0.1 BG. The allowance is exact, and is revoked afterwards.";
     let arguments = vec![
@@ -62,7 +62,7 @@ pub fn buy_bg() -> Tool {
         .paying()
 }
 
-pub fn swap() -> Tool {
+pub fn swap() -> Tool<MineSwap> {
     let description = "Swaps an exact amount between BG and USDC, WETH or ETH on MineSwap, once a person approves or within \
                        the operator's dollar caps. It always pays this wallet.";
     let amounts = [
@@ -77,7 +77,7 @@ pub fn swap() -> Tool {
         .paying()
 }
 
-pub fn activate_mine() -> Tool {
+pub fn activate_mine() -> Tool<MineSwap> {
     let description = "Burns 0.1 BG for a MineSwap Gold Mine, once a person approves or if the operator lets it go unasked. \
                        A wallet can have one.";
     let prepare = |venue, _: IgnoredAny, identity| async {

@@ -134,7 +134,7 @@ mod tests {
     use alloy_primitives::{U256, address, bytes};
 
     use super::*;
-    use crate::tx::transaction::Transaction;
+    use crate::transaction::Transaction;
 
     #[test]
     fn payloads_and_hashes_are_the_official_sdks() {

@@ -20,7 +20,7 @@ use tokio::sync::OnceCell;
 use super::account::{Relayer, Sealed, Signer, Submitted};
 use super::source::{KeySource, SignerKind};
 use crate::signer::relay::Relay;
-use crate::tx::transaction::Transaction;
+use crate::transaction::Transaction;
 
 pub use api::{Api, error_type};
 pub use credentials::Credentials;

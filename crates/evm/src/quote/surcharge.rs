@@ -8,7 +8,7 @@ use num_bigint::BigUint;
 
 use crate::rpc::chain::Chain;
 use crate::rpc::token::ask_number;
-use crate::tx::transaction::Transaction;
+use crate::transaction::Transaction;
 
 /// The OP stack's and Scroll's.
 const ORACLES: [Address; 2] = [

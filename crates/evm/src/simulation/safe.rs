@@ -3,8 +3,8 @@
 use alloy_primitives::{Address, B256, b256};
 use alloy_sol_types::{SolCall, sol};
 
-use super::transaction::Transaction;
 use crate::abi::Log;
+use crate::transaction::Transaction;
 
 const EXECUTION_SUCCESS: B256 =
     b256!("442e715f626346e8c54381002da614f62bee8d27386535b2521ec8540898556e");

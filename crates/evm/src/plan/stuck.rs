@@ -7,16 +7,16 @@ use alloy_primitives::{Bytes, U256};
 use chaingate_core::{Code, Error, Result};
 use chaingate_guard::{Fact, Proposal, StepOutcome, View};
 
-use super::settle::PendingTx;
-use super::signed::SignedTx;
-use super::transaction::Transaction;
+use super::exact::ExactPlan;
+use super::view;
 use crate::Pin;
-use crate::plan::exact::ExactPlan;
-use crate::plan::quote::Quote;
-use crate::plan::{fees, surcharge, view};
+use crate::quote::{Quote, fees, surcharge};
 use crate::rpc::chain::Chain;
 use crate::rpc::refusal::RpcError;
 use crate::simulation::intent::Intent;
+use crate::transaction::Transaction;
+use crate::tx::settle::PendingTx;
+use crate::tx::signed::SignedTx;
 
 #[derive(Debug)]
 pub struct Stuck {
@@ -122,7 +122,7 @@ impl Stuck {
         let block = chain.latest_block().await?;
         fees::fill_in(chain, wallet, &mut transaction, None, &block).await?;
         let quote = Quote {
-            most_surcharge: surcharge::most(chain, &transaction).await?,
+            max_surcharge: surcharge::most(chain, &transaction).await?,
             transaction,
             intent: Intent::Other,
             bounds: None,
@@ -130,7 +130,7 @@ impl Stuck {
             is_unlimited: false,
             watched: BTreeSet::new(),
         };
-        fees::afford(chain, wallet, quote.most_cost()).await?;
+        fees::afford(chain, wallet, quote.max_cost()).await?;
 
         let (hash, nonce) = (self.signed.name(), self.signed.nonce);
         let mut view = View {
@@ -140,15 +140,15 @@ impl Stuck {
             arguments: "none".to_owned(),
             ..View::default()
         };
-        let (transaction, surcharge) = (&quote.transaction, &quote.most_surcharge);
+        let (transaction, surcharge) = (&quote.transaction, &quote.max_surcharge);
         view::close(&mut view, chain, wallet, transaction, surcharge);
-        let quoted = ExactPlan {
+        let exact = ExactPlan {
             chain: Arc::clone(chain),
             account,
             quote,
             contract: None,
             replaces: Some(nonce),
         };
-        Ok(quoted.propose("cancel", &hash, view, block.time()))
+        Ok(exact.propose("cancel", &hash, view, block.time()))
     }
 }

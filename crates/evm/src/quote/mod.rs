@@ -1,5 +1,9 @@
 //! A transaction, tried and priced: what it does to the wallet, and the bounds that a yes sets.
 
+pub mod fees;
+pub mod spends;
+pub mod surcharge;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -9,16 +13,14 @@ use chaingate_core::json::pairs;
 use chaingate_core::{Code, Error, Json, Result};
 use num_bigint::BigUint;
 use serde::{Deserialize, Serialize};
+use spends::{Assets, spend_unknown};
 use tokio::try_join;
 
-use super::fees;
-use super::spends::{Assets, spend_unknown};
 use crate::Pin;
 use crate::abi::Abi;
 use crate::asset::Asset;
 use crate::coin_token::CoinToken;
-use crate::contract::listing::Listing;
-use crate::plan::surcharge;
+use crate::listing::Listing;
 use crate::rpc::caller::doomed;
 use crate::rpc::chain::Chain;
 use crate::rpc::token;
@@ -26,7 +28,7 @@ use crate::simulation::bounds::Bounds;
 use crate::simulation::effects::Effects;
 use crate::simulation::intent::Intent;
 use crate::simulation::simulator::{Simulation, Simulator};
-use crate::tx::transaction::Transaction;
+use crate::transaction::Transaction;
 use crate::words::natural;
 
 /// An allowance this large has no limit, whatever the token's supply.
@@ -70,20 +72,20 @@ pub struct Quote {
     pub grants: BTreeMap<(Address, Address), BigUint>,
     pub is_unlimited: bool,
     /// The most that is accepted on top of gas.
-    pub most_surcharge: BigUint,
+    pub max_surcharge: BigUint,
     /// The tokens whose balances are read even if no log names them.
     pub watched: BTreeSet<Address>,
 }
 
 impl Quote {
-    pub fn most_fee(&self) -> BigUint {
-        fees::most_for_gas(&self.transaction) + &self.most_surcharge
+    pub fn max_total_fee(&self) -> BigUint {
+        fees::max_for_gas(&self.transaction) + &self.max_surcharge
     }
 
     /// In the native coin.
-    pub fn most_cost(&self) -> BigUint {
+    pub fn max_cost(&self) -> BigUint {
         let leaving = self.effects().map(|effects| effects.outflow(Asset::Coin));
-        natural(self.transaction.value).max(leaving.unwrap_or_default()) + self.most_fee()
+        natural(self.transaction.value).max(leaving.unwrap_or_default()) + self.max_total_fee()
     }
 
     pub fn effects(&self) -> Option<&Effects> {
@@ -133,7 +135,7 @@ pub async fn quote(
         transaction: &transaction,
         abi: call.contract.as_ref().map(|pinned| &*pinned.abi),
     };
-    let (simulation, most_surcharge) = try_join!(
+    let (simulation, max_surcharge) = try_join!(
         simulate(&simulator, &intent, &watched),
         surcharge::most(chain, &transaction)
     )?;
@@ -199,7 +201,7 @@ pub async fn quote(
         bounds,
         grants,
         is_unlimited,
-        most_surcharge,
+        max_surcharge,
         watched,
     })
 }

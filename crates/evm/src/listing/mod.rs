@@ -1,5 +1,8 @@
 //! A listed contract: its ABI, and whether its pin holds.
 
+mod observe;
+pub mod proxy;
+
 use std::fmt;
 use std::sync::Arc;
 

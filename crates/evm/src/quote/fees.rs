@@ -12,7 +12,8 @@ use crate::rpc::chain::{Block, Chain};
 use crate::rpc::refusal::RpcError;
 use crate::settings::MAX_GAS;
 use crate::simulation::simulator::Simulator;
-use crate::tx::transaction::Transaction;
+use crate::transaction::Transaction;
+use crate::words::natural;
 
 pub const TRANSFER_GAS: u64 = 21_000;
 
@@ -101,13 +102,17 @@ pub async fn fill_in(
     abi: Option<&Abi>,
     block: &Block,
 ) -> Result<()> {
-    let trial = Simulator {
+    // Some nodes report too few coins as a revert with no reason.
+    if !transaction.value.is_zero() {
+        require_coins(chain, wallet, natural(transaction.value), "it sends").await?;
+    }
+    let simulator = Simulator {
         chain,
         wallet,
         transaction,
         abi,
     };
-    let estimate = trial.estimate_gas().await?;
+    let estimate = simulator.estimate_gas().await?;
     set_gas(chain, transaction, estimate)?;
     set_price(chain, transaction, block).await
 }
@@ -150,7 +155,7 @@ async fn set_price(chain: &Chain, transaction: &mut Transaction, block: &Block) 
     Ok(())
 }
 
-pub fn most_for_gas(transaction: &Transaction) -> BigUint {
+pub fn max_for_gas(transaction: &Transaction) -> BigUint {
     BigUint::from(transaction.gas) * transaction.max_fee
 }
 
@@ -160,13 +165,17 @@ pub fn gwei(wei: u128) -> String {
 
 /// A transaction that the wallet cannot pay for would be signed, and then stuck.
 pub async fn afford(chain: &Chain, wallet: Address, needed: BigUint) -> Result<()> {
+    require_coins(chain, wallet, needed, "with its fee it may take").await
+}
+
+async fn require_coins(chain: &Chain, wallet: Address, needed: BigUint, how: &str) -> Result<()> {
     let balance = chain.balance(wallet).await?;
     if balance >= needed {
         return Ok(());
     }
     let coin = chain.coin();
     let message = format!(
-        "with its fee it may take {}, and {wallet} has {}. Fund it, or send less.",
+        "{how} {}, and {wallet} has {}. Fund it, or send less.",
         coin.format(&needed),
         coin.format(&balance)
     );

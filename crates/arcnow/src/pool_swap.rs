@@ -5,9 +5,9 @@ use chaingate_core::{Code, Error, Json, Reply, Result, merged};
 use chaingate_evm::curated::{CallRequest, Caller, Erc20, Overrides, Receipt, WHOLE_BPS, mul_div};
 use serde_json::json;
 
-use super::Pool;
 use crate::abi::{FeeHook, PoolManager};
 use crate::order::{Order, Priced, Side};
+use crate::pool::Pool;
 use crate::quote_token::WAD;
 use crate::{logs, shares};
 

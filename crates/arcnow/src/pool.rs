@@ -1,7 +1,5 @@
 //! A graduated token's Uniswap v4 pool: finding it, and its price.
 
-mod swap;
-
 use alloy_primitives::{Address, B256, U256, keccak256};
 use alloy_sol_types::SolValue;
 use chaingate_core::{Code, Error, Json, Result};
@@ -113,7 +111,7 @@ impl Arcnow {
 
 impl Pool {
     /// In millionths.
-    fn lp_fee(&self) -> U256 {
+    pub fn lp_fee(&self) -> U256 {
         U256::from(self.key.fee)
     }
 
