@@ -1,6 +1,6 @@
 //! Feeds libFuzzer's input to the parser that `FUZZ_PARSER` names. One binary links sooner than eight.
 
-#![no_main]
+#![cfg_attr(fuzzing, no_main)]
 
 use std::sync::LazyLock;
 use std::{env, fs};
@@ -25,3 +25,8 @@ fn plant_seeds() {
 libfuzzer_sys::fuzz_target!(init: plant_seeds(), |input: &[u8]| {
     (PARSER.check)(input);
 });
+
+#[cfg(not(fuzzing))]
+fn main() -> Result<(), &'static str> {
+    Err("start this with fuzz/run")
+}
