@@ -25,17 +25,48 @@ import { scratchEnvironment, scratchFile, scratchFolder } from "../tests/e2e/sup
  */
 
 /**
+ * chaingate alone.
  * @param {World} world
- * @param {string} venv Where abi-to-mcp is installed.
  * @returns {Chain[]}
  */
-export function chains(world, venv) {
+export function ownContenders(world) {
   const { sandbox, anvil, token } = world;
-  const ledger = sandbox.canisters.ledger;
-  const [owner, account] = [{ owner: world.account.owner.toText() }, { account: world.holder }];
+  const canister = ["--canister", `token=${sandbox.canisters.ledger}`];
+  const contract = ["--contract", `token=${token.address}`, "--abi", "token=erc20"];
+  const ic = contender(world, "chaingate", "token_icrc1_balance_of", "owner", (url) => world.chaingate(url, canister));
+  const evm = contender(world, "chaingate", "token_balanceOf", "account", (url) => world.chaingate(sandbox.url, ["--rpc-url", url, ...contract]));
+  return [
+    { name: "IC", url: sandbox.url, contenders: [ic] },
+    { name: "EVM", url: anvil.url, contenders: [evm] },
+  ];
+}
 
-  /** @type {(name: string, tool: string, args: object, launch: Contender["launch"]) => Contender} */
-  const contender = (name, tool, args, launch) => ({
+/**
+ * @param {World} world
+ * @param {string} venv Where abi-to-mcp is installed.
+ */
+export function chains(world, venv) {
+  const { sandbox, token } = world;
+  /** @type {(file: string, ...args: string[]) => Launch} */
+  const node = (file, ...args) => ({
+    command: process.execPath,
+    args: [fileURLToPath(new URL(`peers/${file}`, import.meta.url)), ...args],
+    env: scratchEnvironment(world.scope),
+  });
+
+  const [ic, evm] = ownContenders(world);
+  ic.contenders.push(contender(world, "Node", "icrc1_balance_of", "owner", (url) => node("ic.mjs", url, sandbox.rootKey, sandbox.canisters.ledger)));
+  evm.contenders.push(
+    contender(world, "Node", "balanceOf", "account", (url) => node("evm.mjs", url, token.address)),
+    contender(world, "abi-to-mcp", "balance_of", "account", abiToMcp(world, venv)),
+  );
+  return [ic, evm];
+}
+
+/** @type {(world: World, name: string, tool: string, key: "owner" | "account", launch: Contender["launch"]) => Contender} */
+function contender(world, name, tool, key, launch) {
+  const args = { [key]: key === "owner" ? world.account.owner.toText() : world.holder };
+  return {
     name,
     tool,
     launch,
@@ -43,28 +74,7 @@ export function chains(world, venv) {
       const answer = JSON.parse(await server.call(tool, args));
       assert.equal(BigInt(answer.result ?? answer), world.balance);
     },
-  });
-  /** @type {(file: string, ...args: string[]) => Launch} */
-  const node = (file, ...args) => ({
-    command: process.execPath,
-    args: [fileURLToPath(new URL(`peers/${file}`, import.meta.url)), ...args],
-    env: scratchEnvironment(world.scope),
-  });
-  const contract = ["--contract", `token=${token.address}`, "--abi", "token=erc20"];
-
-  const ic = [
-    contender("chaingate", "token_icrc1_balance_of", owner, (url) => world.chaingate(url, ["--canister", `token=${ledger}`])),
-    contender("Node", "icrc1_balance_of", owner, (url) => node("ic.mjs", url, sandbox.rootKey, ledger)),
-  ];
-  const evm = [
-    contender("chaingate", "token_balanceOf", account, (url) => world.chaingate(sandbox.url, ["--rpc-url", url, ...contract])),
-    contender("Node", "balanceOf", account, (url) => node("evm.mjs", url, token.address)),
-    contender("abi-to-mcp", "balance_of", account, abiToMcp(world, venv)),
-  ];
-  return [
-    { name: "IC", url: sandbox.url, contenders: ic },
-    { name: "EVM", url: anvil.url, contenders: evm },
-  ];
+  };
 }
 
 /**

@@ -3,6 +3,7 @@
 
 import { parseArgs } from "node:util";
 
+import { comparisons } from "./compare.mjs";
 import { chains } from "./contenders.mjs";
 import { hardware, notMeasured, table } from "./report.mjs";
 import { manyCanisters, manyReads } from "./rows/delay.mjs";
@@ -16,7 +17,7 @@ import { startWorld } from "./world.mjs";
 
 /** @typedef {{ samples: number, batches: number, batch: number }} Counts Samples of a median; batches of reads, and their size. */
 
-const { values } = parseArgs({ options: { venv: { type: "string" }, quick: { type: "boolean" } } });
+const { values } = parseArgs({ options: { venv: { type: "string" }, quick: { type: "boolean" }, against: { type: "string" } } });
 if (!values.venv) throw new Error("start the benchmark with benches/run");
 /** @type {Counts} */
 const counts = values.quick ? { samples: 1, batches: 3, batch: 2 } : { samples: 7, batches: 10, batch: 100 };
@@ -41,9 +42,9 @@ async function measure(name, job) {
   }
 }
 
-try {
-  const world = await startWorld({ after: (undo) => undoings.unshift(undo), diagnostic: console.error });
-  for (const chain of chains(world, values.venv)) {
+/** @type {(world: import("./world.mjs").World, venv: string) => Promise<void>} */
+async function measureBesidePeers(world, venv) {
+  for (const chain of chains(world, venv)) {
     await measure(`Start, ${chain.name}`, () => start(chain, counts));
     await measure(`Warm reads, ${chain.name}`, () => reads(world, chain, counts));
     await measure(`Requests, ${chain.name}`, () => requests(world, chain));
@@ -57,6 +58,12 @@ try {
   await measure("Compiling an interface", () => largeInterface(world, counts));
   await measure("Converting a reply", () => largeReply(world, counts));
   await measure("NNS governance", () => governance(world, counts));
+}
+
+try {
+  const world = await startWorld({ after: (undo) => undoings.unshift(undo), diagnostic: console.error });
+  if (values.against) for (const [name, job] of comparisons(world, values.against, counts)) await measure(name, job);
+  else await measureBesidePeers(world, values.venv);
 } finally {
   for (const undo of undoings) await undo();
 }

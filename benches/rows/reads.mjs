@@ -52,6 +52,21 @@ export async function reads(world, { name, url, contenders }, counts) {
 }
 
 /**
+ * chaingate's own costs.
+ * @param {Chain} chain
+ * @param {Counts} counts
+ * @returns {Promise<Row[]>}
+ */
+export async function warmReads({ name, url, contenders: [chaingate] }, counts) {
+  const { cpu, time, memory } = await Server.with(chaingate.launch(url), (server) => warmCosts(server, chaingate, counts));
+  return [
+    { figure: `Resident memory after ${show(counts.batches * counts.batch)} reads, ${name}`, ours: show(memory, "MiB") },
+    { figure: `Server CPU for a warm read, ${name}`, ours: show(cpu, "ms") },
+    { figure: `Round trip of a warm read, ${name}`, ours: show(time, "ms") },
+  ];
+}
+
+/**
  * Medians, which leave out the first reads of a server that warms up.
  * @param {Server} server
  * @param {import("../contenders.mjs").Contender} contender
