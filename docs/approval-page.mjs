@@ -6,18 +6,19 @@ import { writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { crc32, deflateSync } from "node:zlib";
 
-import { openPageGate, sharedChromium } from "../tests/e2e/support/browser.mjs";
+import { openPageGate, sharedBrowser } from "../tests/e2e/support/browser.mjs";
 import { sharedReplica } from "../tests/e2e/support/gate.mjs";
 import { startSandbox } from "../tests/e2e/support/sandbox.mjs";
+import { fund } from "../tests/e2e/support/tokens.mjs";
 
 const TRANSFER = { to: "k2t6j-2nvnp-4zjm3-25dtz-6xhaa-c7boj-5gayf-oj3xs-i43lp-teztq-6ae", amount: "1.5 PLAY" };
 
 const replica = sharedReplica([], startSandbox);
-const visit = sharedChromium();
+const visit = sharedBrowser();
 
 // The test runner is here only to start and stop things.
 test("draw the approval page", async (t) => {
-  const gate = await openPageGate(t, replica, { canisters: replica.canisters });
+  const gate = await fund(await openPageGate(t, replica, { canisters: replica.canisters }), replica, replica.canisters.ledger);
   const { url } = await gate.askOnPage("ledger_icrc1_transfer", TRANSFER);
 
   const halves = [];

@@ -2,7 +2,6 @@
 
 use chaingate_core::{Code, Error, Result};
 use chaingate_guard::{Plan, View};
-use unicode_width::UnicodeWidthStr;
 
 use super::rows::{self, Section};
 
@@ -85,21 +84,32 @@ impl Form {
     }
 
     fn in_rows(view: &View) -> Self {
-        let fits = |section: &Section<'_>| {
-            let line = section.plain();
-            !line.contains('\n') && line.width() <= MESSAGE_WIDTH
-        };
-        // The message takes the first lines that it can show whole, and never hides a warning.
+        // The message takes what it can show whole: the headline, each warning, who gains, and then the rest in turn.
         let sections = rows::sections(view);
-        let leading = &sections[..1 + view.warnings.len()];
-        let crowded = leading.len() > MESSAGE_ROWS || !leading.iter().all(fits);
-        let mut room = MESSAGE_ROWS - usize::from(crowded);
-        let (shown, rest): (Vec<_>, Vec<_>) = sections.iter().partition(|section| {
-            let shown = room > 0 && fits(section);
-            room -= usize::from(shown);
-            shown
-        });
-        let mut message: Vec<_> = shown.into_iter().map(Section::plain).collect();
+        let height = |at: usize| match sections[at].plain().contains('\n') {
+            true => usize::MAX,
+            false => rows_of(&sections[at]).len(),
+        };
+        let leading = 0..1 + view.warnings.len();
+        let crowded = leading.clone().map(height).fold(0, usize::saturating_add) > MESSAGE_ROWS;
+        let payee = ["To", "Grants"]
+            .into_iter()
+            .filter_map(|label| sections.iter().position(|it| it.label == label));
+        let (mut room, mut is_shown) = (
+            MESSAGE_ROWS - usize::from(crowded),
+            vec![false; sections.len()],
+        );
+        for at in leading
+            .clone()
+            .chain(payee)
+            .chain(leading.end..sections.len())
+        {
+            if !is_shown[at] && room > 0 && height(at) <= room {
+                (room, is_shown[at]) = (room - height(at), true);
+            }
+        }
+        let (shown, rest): (Vec<_>, Vec<_>) = sections.iter().zip(is_shown).partition(|it| it.1);
+        let mut message: Vec<_> = shown.into_iter().flat_map(|it| rows_of(it.0)).collect();
         if crowded {
             let warning = if view.warnings.is_empty() {
                 ""
@@ -113,7 +123,7 @@ impl Form {
         }
 
         let mut continuation = Vec::new();
-        for section in rest {
+        for (section, _) in rest {
             let mut title = if section.label.is_empty() {
                 "Write"
             } else {

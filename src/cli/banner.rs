@@ -73,7 +73,15 @@ fn show_limits<'a>(name: &str, all: impl Iterator<Item = &'a WrittenLimits>, wit
         let listed = limits.recipients.as_ref().map(Vec::len);
         let mut parts = Vec::from_iter(limits.per_call.iter().map(|it| format!("{it} a call")));
         parts.extend(limits.per_day.iter().map(|it| format!("{it} a day")));
+        parts.extend(limits.per_month.iter().map(|it| format!("{it} a month")));
         parts.extend(listed.map(|count| format!("{count} listed recipients")));
+        parts.extend(
+            limits
+                .spenders
+                .iter()
+                .map(|it| format!("{} listed spenders", it.len())),
+        );
+        parts.extend(limits.until.map(|it| format!("unattended until {it}")));
         parts.join(", ")
     };
     let sets = BTreeSet::from_iter(all.filter(|it| it.is_set()).map(in_words));

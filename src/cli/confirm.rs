@@ -70,8 +70,9 @@ pub async fn submit(
     };
     let submission = guard.submit(proposal, asking).await?;
     let write = &submission.write;
+    let pages = Pages::new(guard.clone());
     if approve == Approve::Page {
-        Pages::new(guard.clone()).open(&submission).await;
+        pages.open(&submission).await;
     }
     let decide = async {
         if let (Some(ticket), Some(terminal)) = (&submission.ticket, terminal) {
@@ -85,10 +86,12 @@ pub async fn submit(
         }
         report(write).await
     };
-    tokio::select! {
-        ended = follow(&submission) => Ok(ended),
+    let ended = tokio::select! {
+        ended = follow(&submission) => ended,
         never = decide => match never {},
-    }
+    };
+    pages.linger().await;
+    Ok(ended)
 }
 
 pub async fn follow(submission: &Submission) -> (Answer, WriteSummary) {

@@ -42,7 +42,7 @@ pub fn merge_canisters(
                 // Limits, a pin and leave to send unasked were given for one canister, not for a name.
                 if listing.id != id {
                     (listing.rules, listing.within_limits) = (Rules::default(), false);
-                    listing.redeployed = None;
+                    (listing.redeployed, listing.token) = (None, None);
                 }
                 (listing.name, listing.id) = (name.clone(), id);
             }

@@ -1,14 +1,17 @@
 //! The config file's `[evm]`, `[chains]` and `[contracts]`.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use chaingate_core::Names;
 use chaingate_core::amount::Unit;
 use chaingate_evm::config::{EITHER_URL, Node};
 use chaingate_evm::{
     AbiSource, ChainRules, ChainSettings, ContractRules, ContractSettings, KeySource, Pin,
     Settings, read_address,
 };
+use chaingate_guard::WrittenLimits;
 use chaingate_settings::file::{existing_file, resolve};
 use chaingate_settings::limits::{is_within_limits, limits, needs_of};
 use chaingate_settings::{Table, Within};
@@ -36,7 +39,7 @@ struct ChainKeys {
     chain_id: Option<Within<1, { u64::MAX }>>,
     symbol: Option<String>,
     tolerance_bps: Option<Within<0, 5_000>>,
-    approval: Option<String>,
+    explorer: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -46,7 +49,6 @@ struct ContractKeys {
     address: String,
     abi: String,
     methods: Option<Vec<String>>,
-    approval: Option<String>,
     #[serde(default)]
     allow_unlimited: bool,
 }
@@ -59,6 +61,7 @@ pub struct EvmFile {
     pub allow_writes: bool,
     pub chains: Vec<(ChainSettings, ChainRules)>,
     pub contracts: Vec<Contract>,
+    pub contacts: Names,
 }
 
 pub struct Contract {
@@ -68,15 +71,49 @@ pub struct Contract {
 }
 
 impl EvmFile {
-    pub fn read(root: &Table<'_>) -> Result<Self> {
-        let mut file = Self::default();
+    pub fn read(root: &Table<'_>, contacts: Names) -> Result<Self> {
+        let mut file = Self {
+            contacts,
+            ..Self::default()
+        };
         root.table("evm")?
             .map_or(Ok(()), |evm| file.read_keys(&evm))?;
-        for (name, chain) in root.tables("chains", check_name)? {
-            file.chains.push(read_chain(name, &chain)?);
+        let (chains, contracts) = (
+            root.tables("chains", check_name)?,
+            root.tables("contracts", check_name)?,
+        );
+        for (name, chain) in &chains {
+            file.chains.push(read_chain(name.clone(), chain)?);
         }
-        for (name, contract) in root.tables("contracts", check_name)? {
-            file.read_contract(name, &contract)?;
+        for (name, contract) in &contracts {
+            file.read_contract(name.clone(), contract)?;
+        }
+        // Last, since a list can name any contract of its chain.
+        let listed = Settings {
+            contracts: file
+                .contracts
+                .iter()
+                .map(|it| it.settings.clone())
+                .collect(),
+            contacts: file.contacts.clone(),
+            ..Settings::default()
+        };
+        let names = HashMap::<_, _>::from_iter(
+            file.chains
+                .iter()
+                .map(|it| (it.0.name.clone(), listed.names_on(&it.0.name))),
+        );
+        for ((_, table), (chain, rules)) in chains.iter().zip(&mut file.chains) {
+            (rules.limits, chain.within_limits) = read_limits(table, &names[&chain.name])?;
+        }
+        for (
+            (_, table),
+            Contract {
+                settings, rules, ..
+            },
+        ) in contracts.iter().zip(&mut file.contracts)
+        {
+            (rules.limits, settings.within_limits) = read_limits(table, &names[&settings.chain])?;
         }
         Ok(file)
     }
@@ -130,7 +167,7 @@ impl EvmFile {
     }
 
     fn read_contract(&mut self, name: String, table: &Table<'_>) -> Result<()> {
-        let keys: ContractKeys = table.parse(&["limits", "pin"])?;
+        let keys: ContractKeys = table.parse(&["limits", "approval", "pin"])?;
         let at = table.check("chain", self.chain_named(&keys.chain))?;
         let (chain, ChainRules { chain_id, .. }) = &self.chains[at];
         let address = table.check("address", read_address(&keys.address))?;
@@ -140,7 +177,7 @@ impl EvmFile {
         let rules = ContractRules {
             chain_id: *chain_id,
             address,
-            limits: limits(table, read_address)?,
+            limits: WrittenLimits::default(),
             allow_unlimited: keys.allow_unlimited,
             pin: pins::live(table, move |root| {
                 let table = root.under(&["contracts", &key])?;
@@ -149,14 +186,13 @@ impl EvmFile {
             unit: (pin.iter().filter(|it| it.address == address)).find_map(|it| it.unit.clone()),
             pin_command: pins::command(table, &name),
         };
-        let needs = needs_of(&rules.limits);
         let settings = ContractSettings {
             name,
             chain: chain.name.clone(),
             address,
             abi: table.check("abi", abi)?,
             methods: MethodFilter::new(keys.methods),
-            within_limits: is_within_limits(table, keys.approval.as_deref(), &needs)?,
+            within_limits: false,
             is_of_project: false,
         };
         self.contracts.push(Contract {
@@ -168,16 +204,34 @@ impl EvmFile {
     }
 }
 
+/// Also whether `approval` is "within-limits".
+fn read_limits(table: &Table<'_>, names: &Names) -> Result<(WrittenLimits, bool)> {
+    let limits = limits(table, names, read_address)?;
+    let is_within = is_within_limits(
+        table,
+        table.text("approval")?.as_deref(),
+        &needs_of(&limits),
+    )?;
+    Ok((limits, is_within))
+}
+
+fn explorer(text: &str) -> Result<String> {
+    let url = url::Url::parse(text)
+        .ok()
+        .filter(|it| matches!(it.scheme(), "https" | "http"));
+    let url = url.context("expected a block explorer's URL, as in https://basescan.org.")?;
+    Ok(url.as_str().trim_end_matches('/').to_owned())
+}
+
 fn read_chain(name: String, table: &Table<'_>) -> Result<(ChainSettings, ChainRules)> {
-    let (node, keys): (_, ChainKeys) = Node::read(table, &["limits"])?;
+    let (node, keys): (_, ChainKeys) = Node::read(table, &["limits", "approval"])?;
     let chain_id = keys.chain_id.map(|it| it.0);
     let known = Known::named(&name).filter(|known| chain_id.is_none_or(|id| id == known.id()));
     let endpoint = node.endpoint.clone().or_else(|| known?.node());
     let endpoint = table.check("rpc_url", endpoint.context(EITHER_URL))?;
     let missing = "it is missing. Add it, so that the node can be checked.";
     let chain_id = chain_id.or(known.map(Known::id)).context(missing);
-    let mut rules = node.rules_on(table.check("chain_id", chain_id)?);
-    rules.limits = limits(table, read_address)?;
+    let rules = node.rules_on(table.check("chain_id", chain_id)?);
 
     let symbol = table.read("symbol", keys.symbol, |symbol| {
         let is_plain = Unit::new(&symbol, 0).symbol() == symbol;
@@ -191,7 +245,7 @@ fn read_chain(name: String, table: &Table<'_>) -> Result<(ChainSettings, ChainRu
         chain_id: Some(rules.chain_id),
         symbol: symbol.unwrap_or(usual.symbol),
         tolerance_bps: tolerance.unwrap_or(usual.tolerance_bps),
-        within_limits: is_within_limits(table, keys.approval.as_deref(), &needs_of(&rules.limits))?,
+        explorer: table.read("explorer", keys.explorer, |it| explorer(&it))?,
         ..usual
     };
     Ok((settings, rules))

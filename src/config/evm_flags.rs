@@ -84,6 +84,7 @@ impl EvmOptions {
         let mut settings = evm::Settings {
             allow_writes: self.allow_writes || file.allow_writes,
             read_only,
+            contacts: file.contacts.clone(),
             ..evm::Settings::default()
         };
         let key = self.key_source(&file)?;

@@ -7,12 +7,14 @@ use chaingate_settings::Source;
 use clap::ValueEnum;
 use serde::Deserialize;
 
+use super::contacts::Contacts;
 use super::evm_file::EvmFile;
 use super::ic_file::IcFile;
 use super::venues;
 use crate::approval::Approve;
 
-const TABLES: [&str; 7] = [
+const TABLES: [&str; 8] = [
+    "contacts",
     "ic",
     "canisters",
     "evm",
@@ -52,9 +54,10 @@ impl ConfigFile {
             let place = Approve::from_str(&text, false).ok();
             place.context(r#"expected "auto", "form", "page" or "none"."#)
         })?;
-        let evm = EvmFile::read(&root)?;
+        let contacts = Contacts::read(&root)?;
+        let evm = EvmFile::read(&root, contacts.evm)?;
         venues::check(&root)?;
-        let ic = IcFile::read(&root)?;
+        let ic = IcFile::read(&root, contacts.ic)?;
         Ok(Self {
             read_only: keys.read_only,
             approve,

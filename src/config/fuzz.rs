@@ -31,7 +31,9 @@ limits = { per_call = "1" }
 chain = "own"
 address = "0x833589fCD6eDb6E08f4c7C32D4f71b54bdA02913"
 abi = "erc20"
-limits = { per_day = "20", recipients = ["0x1111111111111111111111111111111111111111"] }"#,
+limits = { per_day = "20", per_month = "90", until = 2027-06-30, recipients = ["alice"], spenders = ["alice"] }
+[contacts]
+alice = ["0x1111111111111111111111111111111111111111", "aaaaa-aa"]"#,
     r#"[evm.cdp]
 account = "agent"
 credentials_file = "cdp.json"

@@ -3,8 +3,10 @@
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use candid::Principal;
+use chaingate_core::Names;
+use chaingate_guard::WrittenLimits;
 use chaingate_ic::{AccountId, Listing, ModulePin, Network, Rules, known, parse_root_key};
 use chaingate_settings::Table;
 use chaingate_settings::file::existing_file;
@@ -13,6 +15,7 @@ use chaingate_target::MethodFilter;
 use serde::Deserialize;
 
 use super::canisters::{Entry, id_or_known};
+use super::contacts::Contacts;
 use super::identity::Identity;
 use super::names::{as_listed, check_name};
 use super::pins;
@@ -35,7 +38,6 @@ struct CanisterKeys {
     id: Option<String>,
     did: Option<String>,
     methods: Option<Vec<String>>,
-    approval: Option<String>,
     #[serde(default)]
     allow_unlimited: bool,
 }
@@ -47,6 +49,7 @@ pub struct IcFile {
     pub identity: Option<Identity>,
     pub project: Option<PathBuf>,
     pub canisters: Vec<Entry>,
+    pub contacts: Names,
     /// A canister whose id was not written, but is that of a name on mainnet.
     pub known_on_mainnet: Option<String>,
     /// The fault of a canister that may go unattended and has no pin. `chaingate pin` overlooks it.
@@ -54,11 +57,29 @@ pub struct IcFile {
 }
 
 impl IcFile {
-    pub fn read(root: &Table<'_>) -> Result<Self> {
-        let mut file = Self::default();
+    pub fn read(root: &Table<'_>, contacts: Names) -> Result<Self> {
+        let mut file = Self {
+            contacts,
+            ..Self::default()
+        };
         root.table("ic")?.map_or(Ok(()), |ic| file.read_ic(&ic))?;
-        for (name, canister) in root.tables("canisters", check_name)? {
-            file.read_canister(&name, &canister)?;
+        let canisters = root.tables("canisters", check_name)?;
+        for (name, canister) in &canisters {
+            file.read_canister(name, canister)?;
+        }
+        // Last, since these can name any canister. A known name may be written with its `-`.
+        let written = canisters.iter().zip(&file.canisters);
+        let listed = Names::from_iter(written.flat_map(|((name, _), (it, _))| {
+            [name, &it.name].map(|name| (name.clone(), it.id.to_text()))
+        }));
+        let names = listed.and(
+            file.contacts
+                .iter()
+                .map(|(name, text)| (name.to_owned(), text.to_owned())),
+        );
+        for (at, (_, table)) in canisters.iter().enumerate() {
+            file.read_limits(at, table, &names)?;
+            file.canisters[at].0.token = read_token(table, &listed)?;
         }
         Ok(file)
     }
@@ -90,7 +111,7 @@ impl IcFile {
     }
 
     fn read_canister(&mut self, name: &str, table: &Table<'_>) -> Result<()> {
-        let keys: CanisterKeys = table.parse(&["module_hash", "limits"])?;
+        let keys: CanisterKeys = table.parse(&["module_hash", "limits", "approval", "token"])?;
         let is_local = self.project.is_some() && self.network.is_none();
         let on_mainnet = !is_local && self.own_network()?.is_some_and(|it| it.is_mainnet());
         let (id, listed) = match (&keys.id, known::mainnet_id(name).filter(|_| on_mainnet)) {
@@ -108,28 +129,15 @@ impl IcFile {
 
         let pin = ModulePin {
             at_start: pins::of_canister(table)?,
-            now: pins::live(table, move |root| Ok(Self::read(root)?.pin_of(id))),
+            now: pins::live(table, move |root| {
+                Ok(Self::read(root, Contacts::read(root)?.ic)?.pin_of(id))
+            }),
             command: pins::command(table, &listed),
-        };
-        let limits = limits(table, AccountId::from_str)?;
-        let (approval, mut needs) = (keys.approval.as_deref(), needs_of(&limits));
-        let without_pin = is_within_limits(table, approval, &needs);
-        needs.push((
-            "module_hash, which `chaingate pin` records",
-            pin.at_start.is_some(),
-        ));
-        let within_limits = match (is_within_limits(table, approval, &needs), without_pin) {
-            (Err(lack), Ok(within_limits)) => {
-                self.lacks_a_pin.get_or_insert(lack);
-                within_limits
-            }
-            (strict, _) => strict?,
         };
         let listing = Listing {
             methods: MethodFilter::new(keys.methods),
-            within_limits,
             rules: Rules {
-                limits,
+                limits: WrittenLimits::default(),
                 pin: Some(pin),
                 allow_unlimited: keys.allow_unlimited,
             },
@@ -139,6 +147,45 @@ impl IcFile {
         self.canisters.push((listing, did));
         Ok(())
     }
+
+    fn read_limits(&mut self, at: usize, table: &Table<'_>, names: &Names) -> Result<()> {
+        let limits = limits(table, names, AccountId::from_str)?;
+        let (listing, approval) = (&mut self.canisters[at].0, table.text("approval")?);
+        let (approval, mut needs) = (approval.as_deref(), needs_of(&limits));
+        let without_pin = is_within_limits(table, approval, &needs);
+        needs.push((
+            "module_hash, which `chaingate pin` records",
+            listing
+                .rules
+                .pin
+                .as_ref()
+                .is_some_and(|it| it.at_start.is_some()),
+        ));
+        listing.within_limits = match (is_within_limits(table, approval, &needs), without_pin) {
+            (Err(lack), Ok(within_limits)) => {
+                self.lacks_a_pin.get_or_insert(lack);
+                within_limits
+            }
+            (strict, _) => strict?,
+        };
+        listing.rules.limits = limits;
+        Ok(())
+    }
+}
+
+fn read_token(table: &Table<'_>, listed: &Names) -> Result<Option<Principal>> {
+    table.read("token", table.text("token")?, |name| {
+        let id = listed
+            .iter()
+            .find(|it| it.0 == name)
+            .and_then(|it| it.1.parse().ok());
+        id.with_context(|| {
+            format!(
+                "expected the name of a ledger under [canisters].{}",
+                listed.hint(&name)
+            )
+        })
+    })
 }
 
 /// `None` for the embedded sandbox.

@@ -181,6 +181,7 @@ impl IcOptions {
             signer: identity.map(|identity| identity.load()).transpose()?,
             read_only,
             standing,
+            contacts: file.contacts.clone(),
             removed: Vec::new(),
             unattended_only_on,
             project_network: targets.moving.clone(),

@@ -6,6 +6,7 @@
 mod addition;
 mod canisters;
 mod chains;
+mod contacts;
 mod evm_file;
 mod evm_flags;
 mod file;
@@ -24,6 +25,7 @@ mod reload;
 mod tests;
 mod venues;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
@@ -258,9 +260,11 @@ impl Config {
         let own = own.iter().map(|it| it.1.as_str());
         let own = own.chain(self.evm.chains.iter().map(|it| &*it.name));
         let own = own.chain(self.venues.0.iter().map(|it| it.0));
-        check_names(own.clone())?;
+        let contacts = self.evm.contacts.iter().chain(self.ic.contacts.iter());
+        let own = Vec::from_iter(own.chain(BTreeSet::from_iter(contacts.map(|it| it.0))));
+        check_names(own.iter().copied())?;
         let mut namer = Namer::keeping(yielding.iter().map(|it| it.1.as_str()));
-        own.for_each(|name| namer.reserve(name));
+        own.iter().for_each(|name| namer.reserve(name));
         for (_, name) in yielding {
             *name = namer.name(name);
         }

@@ -24,7 +24,7 @@ pub fn check_names<'a>(mut names: impl Iterator<Item = &'a str>) -> Result<()> {
     let mut seen = HashSet::new();
     match names.find(|name| !seen.insert(*name)) {
         Some(name) => bail!(
-            "{name} names two of the canisters, contracts, chains and venues. Give each a name of its own."
+            "{name} names two of the canisters, contracts, chains, venues and contacts. Give each a name of its own."
         ),
         None => Ok(()),
     }

@@ -1,6 +1,5 @@
 //! Pins in the config file: reading them, and recording them with every comment kept.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Mutex;
 
@@ -86,8 +85,7 @@ pub fn of_contract(contract: &Table<'_>) -> Result<Option<Pin>> {
 }
 
 pub fn of_canister(canister: &Table<'_>) -> Result<Option<Vec<u8>>> {
-    let mut keys: BTreeMap<String, String> = canister.part(&["module_hash"])?;
-    canister.read("module_hash", keys.remove("module_hash"), |text| {
+    canister.read("module_hash", canister.text("module_hash")?, |text| {
         let hash = text.parse::<B256>().ok().map(|hash| hash.to_vec());
         hash.context("expected 64 hex digits, as `chaingate pin` records them.")
     })

@@ -3,6 +3,7 @@
 use chaingate_core::JsonObject;
 use chaingate_core::shape::Value;
 use chaingate_target::Method;
+use chaingate_target::times::timeless;
 
 use super::fixed::Fixed;
 use super::request::{Request, split_key};
@@ -21,7 +22,9 @@ impl Asked {
         let request = &self.request;
         let same = |arguments: &JsonObject, beside| {
             split_key(&self.method, arguments, beside).is_ok_and(|(key, arguments)| {
-                let values = self.method.read_arguments(&arguments);
+                let values = self
+                    .method
+                    .read_arguments(&timeless(&self.method, &arguments));
                 key == request.key && values.is_ok_and(|values| values == self.values)
             })
         };

@@ -5,6 +5,7 @@ use std::time::Duration;
 use chaingate_core::shape::Value;
 use chaingate_core::{Code, Error, Result};
 use chaingate_guard::{CallId, Key, Record, State};
+use chaingate_target::times::timeless;
 use chaingate_target::{Effect, Method, Prepared, Target};
 use tokio::time::{Instant, timeout, timeout_at};
 
@@ -115,7 +116,8 @@ impl Gateway {
                 // A yes from a place where the operator no longer asks is none.
                 proposal.plan.terms.caps += &format!(" {:?}", self.approve);
             }
-            Ok((prepared, method.clone(), method.read_arguments(arguments)?))
+            let values = method.read_arguments(&timeless(method, arguments))?;
+            Ok((prepared, method.clone(), values))
         };
         in_time(due, prepare).await
     }

@@ -3,7 +3,7 @@
 use alloy_primitives::{Address, U256};
 use chaingate_core::{Code, Error, Json, JsonObject, Result};
 use chaingate_evm::curated::{natural, network};
-use chaingate_guard::{Limits, Spend, SpendKind};
+use chaingate_guard::{Limits, Spend};
 use serde_json::json;
 
 use crate::Arcnow;
@@ -36,18 +36,17 @@ impl Arcnow {
             let detail = json!({"amount": amount.to_string(), "limit": most.to_string()});
             return Err(Error::unsent(Code::TxCapExceeded, cause, &cure).with_detail(detail));
         }
-        Ok(Spend {
-            asset_id: self.asset_id(quote.address),
-            kind: SpendKind::Payment,
-            unit: quote.unit.clone(),
+        let limits = Limits {
+            per_call,
+            per_day,
+            ..Limits::default()
+        };
+        Ok(Spend::new(
+            self.asset_id(quote.address),
+            quote.unit.clone(),
             amount,
-            recipient: None,
-            limits: Limits {
-                per_call,
-                per_day,
-                recipients: None,
-            },
-        })
+            limits,
+        ))
     }
 
     pub(crate) fn check_slippage(&self, slippage_bps: u32) -> Result<()> {

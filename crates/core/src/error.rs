@@ -150,6 +150,7 @@ pub enum Code {
     PinMismatch,
     TxCapExceeded,
     DailyCapExceeded,
+    MonthlyCapExceeded,
     RecipientNotAllowed,
     SpendUnknown,
     UnlimitedApproval,

@@ -8,15 +8,18 @@ pub mod file;
 #[cfg(any(test, feature = "testing"))]
 pub mod fuzz;
 pub mod json;
+mod names;
 mod reply;
 pub mod shape;
 pub mod time;
 pub mod untrusted;
+pub mod worth;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use error::{Code, Error, Result, Sent};
 pub use failure::Failure;
+pub use names::{NOT_LISTED, Names, resembles};
 pub use reply::{Reply, Trust};
 
 pub type Json = serde_json::Value;

@@ -5,11 +5,17 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 use time::OffsetDateTime;
-use time::format_description::well_known::Rfc3339;
+use time::format_description::well_known::{Iso8601, Rfc3339};
 use tokio::time::{Instant, sleep};
 
 /// How often a wait looks at the wall clock, which can jump.
 const LOOK_EVERY: Duration = Duration::from_secs(1);
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error(
+    "expected a time with its offset, as in \"2027-01-31T00:00:00Z\", a duration from now, as in \"2h\", or a whole number."
+)]
+pub struct TimeError;
 
 /// Nanoseconds since 1970.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Hash)]
@@ -22,6 +28,21 @@ impl Timestamp {
             + SystemTime::now()
                 .duration_since(UNIX_EPOCH)
                 .unwrap_or_default()
+    }
+
+    /// The last instant that this type holds, for any later one.
+    pub fn from_seconds(seconds: u64) -> Self {
+        Self(seconds.saturating_mul(1_000_000_000))
+    }
+
+    /// An ISO 8601 time with its offset, or a duration from `now`, such as "2h".
+    pub fn read(text: &str, now: Self) -> Result<Self, TimeError> {
+        let written = || {
+            let instant = OffsetDateTime::parse(text.trim(), &Iso8601::DEFAULT).ok()?;
+            instant.unix_timestamp_nanos().try_into().ok().map(Self)
+        };
+        let ahead = read_duration(text).map(|span| now + span);
+        ahead.or_else(written).ok_or(TimeError)
     }
 
     pub fn seconds(self) -> u64 {
@@ -103,6 +124,12 @@ impl Deadline {
     }
 }
 
+/// A number alone is none.
+pub fn read_duration(text: &str) -> Option<Duration> {
+    let has_unit = text.contains(char::is_alphabetic);
+    humantime::parse_duration(text).ok().filter(|_| has_unit)
+}
+
 /// A span in the one unit that a person would use, rounded down.
 pub fn roughly(span: Duration) -> String {
     match span.as_secs() {
@@ -110,5 +137,28 @@ pub fn roughly(span: Duration) -> String {
         seconds @ ..7_200 => format!("{} min", seconds / 60),
         seconds @ ..172_800 => format!("{} hours", seconds / 3_600),
         seconds => format!("{} days", seconds / 86_400),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_time_is_written_out_or_counted_from_now() {
+        let now = Timestamp::from_seconds(1_000);
+        for (text, seconds) in [
+            ("2027-01-31T00:00:00Z", Some(1_801_353_600)),
+            (" 2027-01-31T02:00+02:00", Some(1_801_353_600)),
+            ("2h", Some(8_200)),
+            ("1 day 30m", Some(89_200)),
+            ("2027-01-31T00:00:00", None),
+            ("1969-01-31T00:00:00Z", None),
+            ("-2h", None),
+            ("0", None),
+        ] {
+            let read = Timestamp::read(text, now).ok();
+            assert_eq!(read.map(Timestamp::seconds), seconds, "{text}");
+        }
     }
 }

@@ -11,6 +11,8 @@ const NAME_CHARS: usize = 80;
 const SENTENCE_CHARS: usize = 500;
 
 const FIELD_CHARS: usize = 512;
+/// More on one letter would reach into the lines around it.
+const MAX_MARKS: usize = 3;
 
 /// Whether `c` shows as nothing, as a blank that is not a space, or moves other text.
 pub fn is_invisible(c: char) -> bool {
@@ -57,6 +59,51 @@ pub fn literal(text: &str) -> String {
     }
     out.push('"');
     out
+}
+
+/// The inside of a [`literal`] for a page, which can isolate it. Letters of any script, their marks
+/// and markup are themselves again. Whatever is invisible stays spelled out.
+pub fn legible(escaped: &str) -> String {
+    let (mut out, mut rest) = (String::with_capacity(escaped.len()), escaped);
+    // How many more marks the last letter may carry.
+    let mut room = 0;
+    while let Some((c, written)) = next_in_literal(rest) {
+        let is_plain = !is_invisible(c) && !matches!(c, ' ' | '\\');
+        let is_carried = room > 0 && is_mark(c);
+        match is_plain || is_carried {
+            true => out.push(c),
+            false => out.push_str(written),
+        }
+        room = match is_carried {
+            true => room - 1,
+            false if is_plain && c.is_alphabetic() => MAX_MARKS,
+            false => 0,
+        };
+        rest = &rest[written.len()..];
+    }
+    out
+}
+
+/// The next character, and how it is written. An escape that is no code point is a backslash.
+fn next_in_literal(escaped: &str) -> Option<(char, &str)> {
+    let spelled = || {
+        let (digits, _) = escaped.strip_prefix("\\u{")?.split_once('}')?;
+        let c = char::from_u32(u32::from_str_radix(digits, 16).ok()?)?;
+        Some((c, digits.len() + 4))
+    };
+    let mut chars = escaped.chars();
+    let (c, length) = match chars.next()? {
+        '\\' => spelled().unwrap_or(('\\', 1 + chars.next().map_or(0, char::len_utf8))),
+        c => (c, c.len_utf8()),
+    };
+    Some((c, &escaped[..length]))
+}
+
+/// Whether `c` is drawn on the letter before it. Selectors and joiners are filed with those, and show as nothing.
+fn is_mark(c: char) -> bool {
+    use GeneralCategory::*;
+    let is_unseen = matches!(u32::from(c), 0x34f | 0x17b4..=0x17b5 | 0x180b..=0x180f | 0xfe00..=0xfe0f | 0xe_0100..);
+    matches!(get_general_category(c), NonspacingMark | SpacingMark) && !is_unseen
 }
 
 /// An untrusted name, quoted and kept short, for a message.
@@ -148,6 +195,28 @@ fn push_code_point(out: &mut String, c: char) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_page_shows_real_text_and_still_spells_out_what_hides() {
+        for (text, shown) in [
+            ("שָׁלוֹם", "שָׁלוֹם"),
+            ("नमस्ते दुनिया", "नमस्ते दुनिया"),
+            ("<b>`[a](b)", "<b>`[a](b)"),
+            (
+                "a\u{202e}b\u{200b}c\u{fe0f}",
+                r"a\u{202e}b\u{200b}c\u{fe0f}",
+            ),
+            ("a  \"\n\\u{3c}", r#"a \u{20}\"\n\\u{3c}"#),
+            ("1\u{301}", r"1\u{301}"),
+            (
+                "e\u{301}\u{301}\u{301}\u{301}",
+                "e\u{301}\u{301}\u{301}\\u{301}",
+            ),
+        ] {
+            let escaped = literal(text);
+            assert_eq!(legible(&escaped[1..escaped.len() - 1]), shown);
+        }
+    }
 
     #[test]
     fn a_literal_spells_out_what_could_hide_or_become_markup() {

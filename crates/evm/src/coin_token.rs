@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use alloy_primitives::{Address, address};
 use num_bigint::{BigInt, BigUint};
 
-use crate::asset::Asset;
+use crate::asset::{Asset, Item};
 
 const COIN_DECIMALS: u8 = 18;
 
@@ -40,15 +40,18 @@ impl CoinToken {
     }
 
     /// Leaves one change for the two. The token's view is rounded, so it counts only where it shows more leaving.
-    pub fn merge(self, changes: &mut BTreeMap<Asset, BigInt>) {
-        let Some(change) = changes.remove(&Asset::Token(self.address)) else {
-            return;
-        };
-        let wei = BigInt::from(self.wei());
-        let change = change * &wei;
-        let coin = changes.entry(Asset::Coin).or_default();
-        if *coin == BigInt::ZERO || change <= &*coin - wei {
-            *coin = change;
+    pub fn merge(self, changes: &mut BTreeMap<(Address, Item), BigInt>) {
+        let (token, wei) = (Some(Asset::Token(self.address)), BigInt::from(self.wei()));
+        for ((holder, _), change) in
+            Vec::from_iter(changes.extract_if(.., |it, _| it.1.asset() == token))
+        {
+            let (change, coin) = (
+                change * &wei,
+                changes.entry((holder, Asset::Coin.into())).or_default(),
+            );
+            if *coin == BigInt::ZERO || change <= &*coin - &wei {
+                *coin = change;
+            }
         }
     }
 
@@ -74,9 +77,14 @@ mod tests {
             (5 * UNIT + 1, 5, 5 * UNIT + 1),
         ] {
             let changes = [(Asset::Coin, coin), (Asset::Token(arc.address), token)];
-            let mut changes = changes.map(|(asset, change)| (asset, change.into())).into();
+            let mut changes = changes
+                .map(|(asset, change)| ((Address::ZERO, asset.into()), change.into()))
+                .into();
             arc.merge(&mut changes);
-            assert_eq!(changes, [(Asset::Coin, merged.into())].into());
+            assert_eq!(
+                changes,
+                [((Address::ZERO, Asset::Coin.into()), merged.into())].into()
+            );
         }
     }
 }

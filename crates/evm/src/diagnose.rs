@@ -115,7 +115,7 @@ fn needs_of_writes(head: U64) -> Vec<Need> {
         Need("eth_getTransactionReceipt", json!([B256::ZERO]), "every write's outcome is unknown"),
         Need("eth_getTransactionByHash", json!([B256::ZERO]), "a refused broadcast holds up later writes"),
         Need("eth_simulateV1", json!([simulation, "latest"]), "an approval shows only the coin and the listed tokens"),
-        Need("eth_call with state overrides", json!([call, "latest", reader_override(anyone)]),
+        Need("eth_call with state overrides", json!([call, "latest", reader_override()]),
             "effects are unknown and nothing goes unattended, unless there is eth_simulateV1"),
         Need("eth_getBalance at an earlier block", json!([anyone, head.saturating_sub(U64::ONE)]),
             "a payment in a token that logs nothing has an unknown outcome"),

@@ -3,6 +3,7 @@
 mod abi;
 mod asset;
 mod backend;
+mod calls;
 mod coin_token;
 pub mod config;
 mod contract;
@@ -22,6 +23,7 @@ mod simulation;
 mod transaction;
 mod tx;
 mod words;
+mod wrapped;
 
 pub use abi::{AbiSource, read_address};
 pub use backend::Evm;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use alloy_primitives::Address;
 use chaingate_core::amount::{Decimal, Unit};
-use chaingate_core::{Code, Error, Live, Result, extend_with_new};
+use chaingate_core::{Code, Error, Live, Names, Result, extend_with_new};
 use chaingate_guard::WrittenLimits;
 use chaingate_http::Endpoint;
 use chaingate_target::{MethodFilter, writes_disabled};
@@ -16,6 +16,21 @@ use crate::{AbiSource, Pin};
 pub const MAX_GAS: u64 = 1 << 24;
 /// What unattended writes may pay in fees in a day, unless the operator says: 0.01 of a coin.
 pub const FEES_PER_DAY_WEI: u64 = 10_000_000_000_000_000;
+const EXPLORERS: [(u64, &str); 13] = [
+    (1, "etherscan.io"),
+    (11_155_111, "sepolia.etherscan.io"),
+    (8453, "basescan.org"),
+    (84_532, "sepolia.basescan.org"),
+    (10, "optimistic.etherscan.io"),
+    (11_155_420, "sepolia-optimism.etherscan.io"),
+    (42_161, "arbiscan.io"),
+    (421_614, "sepolia.arbiscan.io"),
+    (137, "polygonscan.com"),
+    (43_114, "snowtrace.io"),
+    (56, "bscscan.com"),
+    (100, "gnosisscan.io"),
+    (5_042_002, "testnet.arcscan.app"),
+];
 const DEVELOPMENT_IDS: [u64; 2] = [31_337, 1_337];
 
 #[derive(Clone, Debug, Default)]
@@ -27,6 +42,7 @@ pub struct Settings {
     pub skips_approval: bool,
     pub chains: Vec<ChainSettings>,
     pub contracts: Vec<ContractSettings>,
+    pub contacts: Names,
     /// From every config file that binds. They follow a chain's id and a contract's address,
     /// whatever those are listed as, and the strictest wins.
     pub chain_rules: Vec<ChainRules>,
@@ -128,6 +144,13 @@ impl Settings {
         self.contracts.iter().map(placed).collect()
     }
 
+    /// The contacts, and the contracts that are listed on `chain`.
+    pub fn names_on(&self, chain: &str) -> Names {
+        let listed = self.contracts.iter().filter(|it| it.chain == chain);
+        self.contacts
+            .and(listed.map(|it| (it.name.clone(), it.address.to_string())))
+    }
+
     /// The signer, if the operator enabled writes.
     pub fn writer(&self) -> Result<&Arc<dyn Signer>> {
         let cause = match &self.signer {
@@ -155,6 +178,8 @@ pub struct ChainSettings {
     pub tolerance_bps: u16,
     /// Whether a plain transfer of the native coin within its limits is sent unasked.
     pub within_limits: bool,
+    /// A block explorer's URL, with no slash at its end.
+    pub explorer: Option<String>,
 }
 
 impl ChainSettings {
@@ -166,7 +191,18 @@ impl ChainSettings {
             symbol: "ETH".to_owned(),
             tolerance_bps: 50,
             within_limits: false,
+            explorer: None,
         }
+    }
+
+    /// A node on this machine is a fork at most, whose transactions no public explorer has.
+    pub fn explorer(&self, chain_id: u64) -> Option<String> {
+        let known = EXPLORERS
+            .iter()
+            .find(|it| it.0 == chain_id && !self.endpoint.is_loopback());
+        self.explorer
+            .clone()
+            .or(known.map(|it| format!("https://{}", it.1)))
     }
 
     /// Loopback alone is not enough: what is signed for a fork under its real id is valid on the real chain.

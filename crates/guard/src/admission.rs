@@ -54,28 +54,37 @@ pub fn admit(tx: &JournalTx<'_>, entry: &Entry, cannot_ask: Option<Error>) -> Re
     {
         return elsewhere(&running.id);
     }
-    let spends: Vec<_> = entry.spends(false).collect();
+    let spends = Vec::from_iter(entry.spends(false).filter(|it| !it.is_underlying));
     let bounded = !spends.is_empty() && spends.iter().all(|spend| spend.limits.is_complete());
     let routine = entry.plan.routine && (bounded || entry.plan.curated);
     let is_repeat = past.needs_a_person(entry.plan.time, entry.key.is_some());
-    let unattended = entry.plan.waived || (routine && !is_repeat && entry.plan.doubt.is_none());
+    let lapse = entry.lapse(entry.spends(false)).filter(|_| routine);
+    let doubt = entry.plan.doubt.clone().or(lapse);
+    let unattended = entry.plan.waived || (routine && !is_repeat && doubt.is_none());
     // Admitted beside it, this write would only be refused when it came to reserve.
     // Nor may it go ahead of a person who is being asked about this very call, and may say no.
     if unattended && let Some(id) = tx.admitted_call(entry.plan.call)? {
         return elsewhere(&id);
     }
     check_limits(tx, entry, entry.spends(unattended))?;
+    if let Some(cause) = &entry.plan.shortfall {
+        return Err(Error::unsent(
+            Code::SimulationFailed,
+            cause,
+            "Fund it, or send less.",
+        ));
+    }
     if let Some(mut error) = cannot_ask.filter(|_| !unattended) {
         if routine && is_repeat {
             error.cause.insert_str(0, &past.why_it_asks());
         }
-        entry.plan.doubt.iter().for_each(|doubt| error.note(doubt));
+        doubt.iter().for_each(|doubt| error.note(doubt));
         return Err(error);
     }
 
     let (mut warnings, evidence) = warnings(tx, entry, &past)?;
     warnings.extend(past.declined(entry.plan.time).filter(|_| routine));
-    warnings.extend(entry.plan.doubt.clone());
+    warnings.extend(doubt);
     // A no matters to a call that could otherwise go unasked. Any other is simply asked again.
     let has_past = routine || past.writes().next().is_some();
     let repeat_of = past
@@ -130,21 +139,28 @@ pub fn check_limits<'a>(
 ) -> Result<()> {
     // One write can spend an asset twice, as by paying it and granting an allowance of it.
     let mut own = HashMap::<&str, (BigUint, BigUint)>::new();
-    spends.into_iter().try_for_each(|spend| {
+    let (plan, mut all) = (&entry.plan, tx.cover(entry, spends)?);
+    // Who it goes to is the graver fault.
+    all.sort_by_key(|it| it.spend.is_listed() != Some(false));
+    all.into_iter().try_for_each(|covered| {
+        let spend = covered.spend;
         let (total, new) = own.entry(&spend.asset_id).or_default();
         *total += &spend.amount;
-        *new += &spend.amount - tx.covered(entry, spend)?;
-        let spent = tx.spent(
-            &spend.asset_id,
-            &entry.plan.terms.signer,
-            entry.plan.time,
-            Some(entry.plan.repeats.as_ref().unwrap_or(&entry.id)),
-        )?;
+        *new += covered.rest();
+        let except = Some(&**plan.repeats.as_ref().unwrap_or(&entry.id));
+        let spent = |span| {
+            Ok(tx.spent(
+                &spend.asset_id,
+                &plan.terms.signer,
+                plan.time - span,
+                except,
+            )?)
+        };
         Spend {
             amount: total.clone(),
             ..spend.clone()
         }
-        .check(&spent, new)
+        .check(spent, new)
     })
 }
 
@@ -157,8 +173,12 @@ fn warnings(tx: &JournalTx<'_>, entry: &Entry, past: &Past) -> Result<(Vec<Strin
             continue;
         };
         if !tx.has_paid(&entry.plan.terms, &recipient.key)? {
-            stranger = Some("This key has not paid this recipient before.".to_owned());
-        } else if earlier.is_none() {
+            let is_flagged =
+                (entry.plan.view.warnings.iter()).any(|it| it.contains(&recipient.shown));
+            if !recipient.is_explained && !is_flagged && spend.is_listed().is_none() {
+                stranger = Some("This key has not paid this recipient before.".to_owned());
+            }
+        } else if earlier.is_none() && spend.amount != BigUint::ZERO {
             earlier = tx
                 .equal_payment(&entry.plan.terms, spend)?
                 .map(|(id, paid)| {

@@ -10,6 +10,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use crate::journal::{Earlier, Journal, JournalTx};
 use crate::keys::Key;
+use crate::limits::{DAY, MONTH};
 use crate::recover::SignedStep;
 use crate::recovery::RECOVERY_WAIT;
 use crate::state::{State, WriteSummary};
@@ -109,6 +110,17 @@ impl Guard {
 
     /// What `signer` has taken of `asset_id` in the day before `now`.
     pub async fn spent(&self, asset_id: String, signer: String, now: Timestamp) -> Result<BigUint> {
+        let [day, _] = self.spent_lately(asset_id, signer, now).await?;
+        Ok(day)
+    }
+
+    /// The same, and then in the 30 days before `now`.
+    pub async fn spent_lately(
+        &self,
+        asset_id: String,
+        signer: String,
+        now: Timestamp,
+    ) -> Result<[BigUint; 2]> {
         let asked = asset_id.clone();
         let misdated = self.journal.read(move |tx| tx.misdated(&asked, now));
         if let Some(network) = misdated.await? {
@@ -116,15 +128,21 @@ impl Guard {
                 .change(move |tx| tx.redate(&network, now))
                 .await?;
         }
-        self.journal
-            .read(move |tx| tx.spent(&asset_id, &signer, now, None))
-            .await
+        let both = move |tx: &JournalTx<'_>| {
+            let [day, month] =
+                [DAY, MONTH].map(|span| tx.spent(&asset_id, &signer, now - span, None));
+            Ok([day?, month?])
+        };
+        self.journal.read(both).await
     }
 
     /// Refuses now what a write with this spend would be refused for, before more work goes into it.
     pub async fn check_spend(&self, spend: &Spend, signer: String, now: Timestamp) -> Result<()> {
+        let spent = self
+            .spent_lately(spend.asset_id.clone(), signer, now)
+            .await?;
         spend.check(
-            &self.spent(spend.asset_id.clone(), signer, now).await?,
+            |span| Ok(spent[usize::from(span > DAY)].clone()),
             &spend.amount,
         )
     }

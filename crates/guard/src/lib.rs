@@ -43,7 +43,7 @@ pub use executor::Proposal;
 pub use journal::{Answering, Earlier, Journal, Marks, Record};
 pub use keys::Key;
 pub use limits::{Limits, Recipient, Spend, SpendKind};
-pub use plan::{CallId, Fact, Order, Plan, Terms, View};
+pub use plan::{CallId, Explorer, Fact, Order, Plan, Terms, View};
 pub use recover::{Recover, Recovered, Review, SignedStep};
 pub use repeats::RepeatOf;
 pub use rules::{Revision, Rules};

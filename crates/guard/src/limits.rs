@@ -4,21 +4,28 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use chaingate_core::amount::Unit;
+use chaingate_core::time::Timestamp;
 use chaingate_core::{Code, Error, Result};
 use num_bigint::BigUint;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-/// The span of a daily limit. It rolls, on the chain's clock.
+/// The spans of the daily and the monthly limit. They roll, on the chain's clock.
 pub const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+pub const MONTH: Duration = DAY.saturating_mul(30);
 
 /// In base units.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Limits {
     pub per_call: Option<BigUint>,
     pub per_day: Option<BigUint>,
-    /// In the backend's canonical form, as [`Recipient::key`] is.
+    pub per_month: Option<BigUint>,
+    /// Who may be paid, in the backend's canonical form, as [`Recipient::key`] is.
     pub recipients: Option<BTreeSet<String>>,
+    /// Who may be given an allowance, or be called with the asset.
+    pub spenders: Option<BTreeSet<String>>,
+    /// From then on nothing goes unattended.
+    pub until: Option<Timestamp>,
 }
 
 impl Limits {
@@ -39,6 +46,10 @@ pub struct Spend {
     /// Who gets it, or may take it.
     pub recipient: Option<Recipient>,
     pub limits: Limits,
+    /// The spenders whose allowances it comes out of. As far as those were counted, it is not counted again.
+    pub drawn_on: Vec<String>,
+    /// Whether it counts another spend a second time, as the asset that stands behind that one's.
+    pub is_underlying: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Hash, Deserialize)]
@@ -49,7 +60,7 @@ pub enum SpendKind {
     Grant,
     /// A `Grant` that its own write means to use. If that part fails, it is a `Grant` like any other.
     Advance,
-    /// What the recipient takes. As far as a `Grant` to it was counted, this is not counted again.
+    /// What the recipient is called with, or takes.
     Draw,
     /// A network's fee, which counts only if nobody was asked. A failure pays it too.
     UnattendedFee,
@@ -61,12 +72,59 @@ pub struct Recipient {
     pub key: String,
     /// As the person read it.
     pub shown: String,
+    /// Whether the approval says who it is, by a name or by a warning of its own.
+    pub is_explained: bool,
+}
+
+impl Recipient {
+    pub fn new(key: impl ToString, shown: impl ToString) -> Self {
+        Self {
+            key: key.to_string(),
+            shown: shown.to_string(),
+            is_explained: false,
+        }
+    }
 }
 
 impl Spend {
-    /// `spent` is what the signer has taken of this asset in the last day, and `new` is the
+    /// A payment to nobody that a list could name.
+    pub fn new(asset_id: String, unit: Unit, amount: BigUint, limits: Limits) -> Self {
+        Self {
+            asset_id,
+            kind: SpendKind::Payment,
+            unit,
+            amount,
+            recipient: None,
+            limits,
+            drawn_on: Vec::new(),
+            is_underlying: false,
+        }
+    }
+
+    /// Whether its recipient is on the list for its kind. `None` if there is no such list, or no recipient.
+    pub(crate) fn is_listed(&self) -> Option<bool> {
+        let list = match self.kind {
+            SpendKind::Payment => &self.limits.recipients,
+            _ => &self.limits.spenders,
+        };
+        Some(list.as_ref()?.contains(&self.recipient.as_ref()?.key))
+    }
+
+    /// Why it cannot go unattended at `now`, if its leave has run out.
+    pub(crate) fn lapse(&self, now: Timestamp) -> Option<String> {
+        let until = self.limits.until.filter(|until| now >= *until)?;
+        Some(format!(
+            "Unattended writes ended at {until} (limits.until)."
+        ))
+    }
+
+    /// `spent` gives what the signer has taken of this asset within a span, and `new` is the
     /// part of this spend that is not in that already.
-    pub(crate) fn check(&self, spent: &BigUint, new: &BigUint) -> Result<()> {
+    pub(crate) fn check(
+        &self,
+        spent: impl Fn(Duration) -> Result<BigUint>,
+        new: &BigUint,
+    ) -> Result<()> {
         let Self {
             unit,
             amount,
@@ -75,14 +133,16 @@ impl Spend {
         } = self;
         let cure = "Only the operator can change a limit, in the config file.";
         let refusal = |code, cause: String| Error::unsent(code, cause, cure);
-        if let Some(allowed) = &limits.recipients
-            && self
-                .recipient
-                .as_ref()
-                .is_some_and(|recipient| !allowed.contains(&recipient.key))
-        {
-            let cause = "This recipient is not on the operator's list, which whoami shows.";
-            return Err(refusal(Code::RecipientNotAllowed, cause.to_owned()));
+        if let (Some(false), Some(Recipient { shown, .. })) = (self.is_listed(), &self.recipient) {
+            let role = match self.kind {
+                SpendKind::Payment => "recipient",
+                _ => "spender",
+            };
+            let symbol = unit.symbol();
+            let cause = format!(
+                "The {role} {shown} is not on the operator's list for {symbol}, which whoami shows."
+            );
+            return Err(refusal(Code::RecipientNotAllowed, cause));
         }
         let takes = match self.kind {
             SpendKind::UnattendedFee => format!(
@@ -99,19 +159,25 @@ impl Spend {
             let detail = json!({"amount": amount.to_string(), "limit": limit.to_string()});
             return Err(refusal(Code::TxCapExceeded, cause).with_detail(detail));
         }
-        if let Some(limit) = limits
-            .per_day
-            .as_ref()
-            .filter(|limit| *new != BigUint::ZERO && new + spent > **limit)
-        {
-            let left = limit - spent.min(limit);
-            let cause = format!(
-                "{takes}, and {} is left of the limit of {} for any 24 hours.",
-                unit.format(&left),
-                unit.format(limit)
-            );
-            let detail = json!({"amount": amount.to_string(), "limit": limit.to_string(), "left": left.to_string()});
-            return Err(refusal(Code::DailyCapExceeded, cause).with_detail(detail));
+        let rolling = [
+            (&limits.per_day, DAY, "24 hours", Code::DailyCapExceeded),
+            (
+                &limits.per_month,
+                MONTH,
+                "30 days",
+                Code::MonthlyCapExceeded,
+            ),
+        ];
+        for (limit, span, words, code) in rolling {
+            let Some(limit) = limit else { continue };
+            let left = limit - spent(span)?.min(limit.clone());
+            if *new > left {
+                let (rest, whole) = (unit.format(&left), unit.format(limit));
+                let cause =
+                    format!("{takes}, and {rest} is left of the limit of {whole} for any {words}.");
+                let detail = json!({"amount": amount.to_string(), "limit": limit.to_string(), "left": left.to_string()});
+                return Err(refusal(code, cause).with_detail(detail));
+            }
         }
         Ok(())
     }

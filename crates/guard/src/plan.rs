@@ -20,6 +20,8 @@ pub struct Plan {
     pub routine: bool,
     /// Why a person must be asked even so. Every answer ends with it.
     pub doubt: Option<String>,
+    /// That the balance cannot cover it. A limit that refuses it is named first, since funds would be no cure.
+    pub shortfall: Option<String>,
     /// Made by a venue, which knows whom it pays and which limits a routine plan needs.
     pub curated: bool,
     /// Nobody is asked, even of a repeat: a developer's own replica holds nothing of value.
@@ -38,6 +40,7 @@ impl Plan {
             time,
             routine: false,
             doubt: None,
+            shortfall: None,
             curated: false,
             waived: false,
             repeats: None,
@@ -98,7 +101,7 @@ pub struct View {
     /// One line that says what would happen.
     pub headline: String,
     pub warnings: Vec<String>,
-    /// Where it goes and who signs.
+    /// What leaves, what comes back, who ends up with it, and who signs.
     pub facts: Vec<Fact>,
     /// Decoded from the very bytes that would be signed.
     pub arguments: String,
@@ -106,6 +109,16 @@ pub struct View {
     pub quote: Option<String>,
     /// What lets a careful person check the rest.
     pub evidence: Vec<Fact>,
+    pub explorer: Option<Explorer>,
+}
+
+/// Where a block explorer shows a write.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Explorer {
+    /// A URL up to the request's id.
+    ByRequest(String),
+    /// Its target's page.
+    Page(String),
 }
 
 impl View {
@@ -120,6 +133,15 @@ pub struct Fact {
 }
 
 impl Fact {
+    /// The labels with which every approval opens, in this order.
+    pub const OPENING: [&str; 4] = ["Pays", "Gets", "To", "Grants"];
+
+    /// Its place among those, or after them all.
+    pub fn rank(&self) -> usize {
+        let place = Self::OPENING.iter().position(|it| *it == self.label);
+        place.unwrap_or(Self::OPENING.len())
+    }
+
     pub fn new(label: &str, value: impl ToString) -> Self {
         Self {
             label: label.to_owned(),

@@ -27,7 +27,7 @@ pub async fn confirm(journal: &Journal, entry: &Arc<Entry>, unattended: bool) ->
             "the operator's settings for it",
         ));
     }
-    if unattended && !routine {
+    if unattended && (!routine || entry.lapse(&terms.spends).is_some()) {
         return Err(changed(Code::NotApproved, "the leave to send it unasked"));
     }
     let revised = |spend: &Spend| {
@@ -41,10 +41,13 @@ pub async fn confirm(journal: &Journal, entry: &Arc<Entry>, unattended: bool) ->
             ..spend.clone()
         })
     };
-    let spends: Vec<_> = entry
+    let mut spends: Vec<_> = entry
         .spends(unattended)
         .map(revised)
         .collect::<Result<_>>()?;
+    // An asset that has only now been given limits may stand behind one that it spends.
+    let is_new = |now: &&Spend| then.spends.iter().all(|it| it.asset_id != now.asset_id);
+    spends.extend(terms.spends.iter().filter(is_new).cloned());
     let entry = Arc::clone(entry);
     journal
         .read(move |tx| Ok(check_limits(tx, &entry, &spends)?))

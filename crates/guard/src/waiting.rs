@@ -110,9 +110,19 @@ impl Guard {
 
     /// Whether `ticket` can still decide its write.
     pub fn is_open(&self, ticket: &Ticket) -> bool {
-        lock(&self.live)
+        self.time_left(ticket).is_some()
+    }
+
+    /// For how long it can. `None` if it cannot.
+    pub fn time_left(&self, ticket: &Ticket) -> Option<Duration> {
+        match lock(&self.live)
             .iter()
-            .any(|live| live.is_decided_by(ticket))
+            .find(|live| live.is_decided_by(ticket))?
+            .stage
+        {
+            Stage::Open { expires, .. } => Some(expires.left()),
+            Stage::Approved | Stage::Closed => None,
+        }
     }
 
     /// Whether no write is open or running.

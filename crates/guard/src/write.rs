@@ -99,6 +99,11 @@ impl Write {
         self.0.cancelled.cancel();
     }
 
+    /// Whether its caller has asked for that.
+    pub fn is_cancelled(&self) -> bool {
+        self.0.cancelled.is_cancelled()
+    }
+
     /// Resolves once the write has ended, however it ended.
     pub async fn outcome(&self) -> Outcome {
         let mut changes = self.0.status.subscribe();

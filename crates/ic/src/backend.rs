@@ -14,9 +14,9 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio::time::timeout;
 
+use crate::account::AccountId;
 use crate::canister::Canister;
 use crate::connection::Connection;
-use crate::ledger::AccountId;
 use crate::network::RootKey;
 use crate::outcome::{Called, judge};
 use crate::replica::Replica;

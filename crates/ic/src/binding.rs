@@ -36,6 +36,9 @@ pub struct Binding {
 impl Binding {
     pub fn new(deployment: Arc<Deployment>, origin: Origin, compiled: Compiled) -> Self {
         let mut methods = compiled.service.methods().to_vec();
+        methods
+            .iter_mut()
+            .for_each(|it| it.names = deployment.names.clone());
         let understood = deployment.listing.is_some() && !matches!(origin, Origin::Fallback(_));
         let querier = deployment.signer.clone().unwrap_or_else(Signer::anonymous);
         let ledger = understood

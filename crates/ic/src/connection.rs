@@ -8,25 +8,27 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use candid::Principal;
-use chaingate_core::{Result, lock};
+use chaingate_core::{Names, Result, lock};
 use chaingate_target::writes_disabled;
 use tokio::time::timeout;
 
 use crate::deployment::Deployment;
 use crate::replica::Replica;
-use crate::{Listing, Network, Settings};
+use crate::{Listing, Network, Settings, known};
 
 const IDENTITY_WAIT: Duration = Duration::from_secs(3);
 
 #[derive(Debug)]
 pub struct Connection {
     pub settings: Settings,
+    names: Names,
     replica: Mutex<Arc<Replica>>,
 }
 
 impl Connection {
     pub fn new(network: Network, settings: Settings) -> Self {
         Self {
+            names: settings.names(),
             settings,
             replica: Mutex::new(Arc::new(Replica::new(network))),
         }
@@ -69,6 +71,44 @@ impl Connection {
     }
 
     pub fn deployment(&self, id: Principal, listing: Option<Listing>) -> Deployment {
+        let is_nns = || {
+            self.replica().network().is_mainnet() && known::mainnet_id("nns-governance") == Some(id)
+        };
+        let token = listing.as_ref().and_then(|it| it.token);
+        let token = token.or_else(|| known::mainnet_id("icp").filter(|_| is_nns()));
+        let listed = |id| {
+            self.settings
+                .canisters
+                .iter()
+                .find(|it| it.id == id)
+                .cloned()
+        };
+        Deployment {
+            token: token.map(|id| Box::new(self.without_token(id, listed(id)))),
+            ..self.without_token(id, listing)
+        }
+    }
+
+    fn limited_networks(&self) -> Vec<Option<Replica>> {
+        let Settings {
+            canisters,
+            standing,
+            ..
+        } = &self.settings;
+        let listed = canisters
+            .iter()
+            .filter(|it| it.rules.has_limits())
+            .map(|_| None);
+        let standing = standing.iter().filter(|it| it.rules.has_limits());
+        let mut networks = Vec::from_iter(listed.chain(standing.map(|it| it.network.as_ref())));
+        networks.dedup();
+        networks
+            .into_iter()
+            .map(|it| it.cloned().map(Replica::new))
+            .collect()
+    }
+
+    fn without_token(&self, id: Principal, listing: Option<Listing>) -> Deployment {
         let settings = &self.settings;
         let standing = settings
             .standing
@@ -94,6 +134,9 @@ impl Connection {
                 .collect(),
             unattended_only_on: settings.unattended_only_on.clone().map(Replica::new),
             skips_approval: settings.skips_approval,
+            names: self.names.clone(),
+            token: None,
+            limited_networks: self.limited_networks(),
             last_module: Mutex::default(),
         }
     }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use candid::Principal;
-use chaingate_core::{Code, Error, Result, lock};
+use chaingate_core::{Code, Error, Names, Result, lock};
 use tokio::time::{Instant, timeout};
 
 use crate::Signer;
@@ -31,6 +31,11 @@ pub struct Deployment {
     /// The one network on which the listing's leave to send unasked holds, if it may be another.
     pub unattended_only_on: Option<Replica>,
     pub skips_approval: bool,
+    pub names: Names,
+    /// For a governance canister, the ledger whose limits bind it.
+    pub token: Option<Box<Deployment>>,
+    /// The networks on which any canister has limits. `None` is the one in use.
+    pub limited_networks: Vec<Option<Replica>>,
     /// Its module as last certified, and when that was asked for.
     pub last_module: Mutex<Option<(Module, Instant)>>,
 }
@@ -61,6 +66,21 @@ impl Deployment {
             }
         }
         Ok(all)
+    }
+
+    pub async fn is_on_a_limited_network(&self) -> Result<bool> {
+        for network in &self.limited_networks {
+            if self.is_on(network.as_ref()).await? != Some(false) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// The network and the ledger's id: the one name that the operator cannot change.
+    pub async fn asset_id(&self) -> Result<String> {
+        let (network, _) = self.replica.identity().await?;
+        Ok(format!("{network}/{}", self.id))
     }
 
     pub async fn may_go_unasked(&self) -> Result<bool> {

@@ -91,8 +91,7 @@ impl Interface for Binding {
         if let Some(ledger) = self.ledger().filter(|_| Operation::of(method).is_some()) {
             ledger.unit().await?;
         }
-        let values = method.read_arguments(arguments)?;
-        prepare::call_id(self, method, &method.params.write(&method.shapes, &values)?).await
+        prepare::call_id(self, method, arguments).await
     }
 
     async fn prepare(

@@ -1,5 +1,6 @@
 //! The Internet Computer backend: canisters' interfaces, keys, reads and updates.
 
+mod account;
 mod backend;
 mod binding;
 mod candid;
@@ -11,9 +12,11 @@ mod discover;
 mod fault;
 #[cfg(any(test, feature = "testing"))]
 pub mod fuzz;
+mod governance;
 mod interface;
 mod key;
 pub mod known;
+mod labels;
 mod ledger;
 mod management;
 mod network;
@@ -27,11 +30,14 @@ mod signer;
 mod transport;
 mod update;
 mod verifier;
+mod view;
 
+pub use account::{AccountId, contact_text};
 pub use backend::Ic;
 pub use key::load_key;
 pub use key::throwaway_pem;
-pub use ledger::AccountId;
+
+pub use ledger::is_ledger;
 pub use network::{Network, parse_root_key};
 pub use settings::{Listing, ModulePin, Rules, Settings, Standing};
 pub use signer::Signer;

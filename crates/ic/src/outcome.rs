@@ -91,7 +91,7 @@ pub async fn judge(
         let asset = called.binding.deployment.id;
         evidence
             .moved
-            .push(Moved::new(asset, &unit, amount, from, movement.shown_to()));
+            .push(Moved::new(asset, &unit, amount, from, movement.payee()));
     }
     (settled, evidence)
 }
@@ -105,7 +105,8 @@ fn found_in(block: u64) -> Reply {
 
 fn conclude(outcome: UpdateOutcome, called: Option<(&Binding, &Method)>) -> StepOutcome<Reply> {
     let payment = called.and_then(|(binding, method)| {
-        Operation::of(method).filter(|_| ledger::is_ledger(binding.service().methods()))
+        Operation::of(method)
+            .filter(|_| ledger::is_ledger(binding.service().methods().iter().map(|it| &*it.name)))
     });
     let unless_duplicate = |error: Error, otherwise: fn(Error) -> StepOutcome<Reply>| match payment
         .and_then(|operation| ledger::duplicate_of(operation, &error))

@@ -2,22 +2,23 @@
 
 use std::time::Duration;
 
-use chaingate_core::{Code, Error, Json, JsonObject, Result, file, untrusted};
+use chaingate_core::{Code, Error, Json, JsonObject, Result, untrusted};
 use chaingate_guard::{
-    CallId, Fact, Guard, Limits, Order, Plan, Proposal, Role, Step, Template, Terms, View,
+    CallId, Explorer, Fact, Guard, Limits, Order, Plan, Proposal, Role, Step, Template, Terms,
     WrittenLimits,
 };
+use chaingate_target::times::timeless;
 use chaingate_target::{Method, ambiguity};
-use futures_util::TryFutureExt;
+use futures_util::future::OptionFuture;
+use futures_util::{FutureExt, TryFutureExt};
 use serde_json::json;
-use sha2::{Digest, Sha256};
 
 use crate::binding::{Binding, Origin};
-use crate::deployment::Deployment;
+use crate::labels::Labels;
 use crate::ledger::{Draft, Facts, Ledger, Operation, Payment, consent_message, essentials};
-use crate::management;
 use crate::settings::Rules;
 use crate::update::{Conditions, UpdateDriver};
+use crate::{governance, management, view};
 
 /// A canister's token, and the limits on it.
 struct Token {
@@ -46,18 +47,19 @@ pub async fn plan(
     }
     let limited = rules.iter().any(|rules| rules.has_limits());
     let operation = Operation::of(method);
-    let token = if limited || operation.is_some() {
-        token(binding, &rules).await?
-    } else {
-        None
-    };
+    let token =
+        OptionFuture::from((limited || operation.is_some()).then(|| token(binding, &rules)));
+    let ledger = binding.ledger().filter(|_| operation.is_some());
+    let balance = OptionFuture::from(ledger.map(|it| it.balance(signer.principal().into())));
+    let (token, balance) = tokio::try_join!(token.map(Option::transpose), balance.map(Ok))?;
+    let token = token.flatten();
 
     let values = method.read_arguments(arguments)?;
     let route = management::route(deployment.id, method, &values)?;
     let canonical = method.params.write(&method.shapes, &values)?;
     let (network, network_name) = deployment.replica.identity().await?;
     let (principal, target) = (signer.principal().to_text(), deployment.id.to_text());
-    let call = call_id(binding, method, &canonical).await?;
+    let call = call_id(binding, method, arguments).await?;
 
     let (mut earlier, mut payment) = (None, None);
     if let (Some(ledger), Some(token), Some(operation)) = (binding.ledger(), &token, operation) {
@@ -65,7 +67,8 @@ pub async fn plan(
         let draft = Draft {
             operation,
             signer: signer.principal(),
-            arguments: canonical,
+            arguments: canonical.clone(),
+            balance: balance.flatten(),
             earlier: earlier.as_ref().map(|earlier| earlier.bytes.as_slice()),
             encode: |arguments: &JsonObject| {
                 binding
@@ -82,21 +85,33 @@ pub async fn plan(
         let unit = &token.facts.unit;
         ambiguity(&given, unit, &unit.number(token.limits.per_call.as_ref()?))
     });
-    let (bytes, spends) = match (&payment, token) {
+    let labels = Labels::new(signer.principal(), &deployment.names, &rules);
+    let (bytes, spends, mut view) = match (&payment, token) {
         (Some(payment), Some(token)) => {
             if !rules.iter().all(|rules| rules.allow_unlimited) {
                 payment.refuse_if_unlimited()?;
             }
-            (
-                payment.bytes.clone(),
-                vec![payment.spend(token.asset_id, token.limits)],
-            )
+            let spend = payment.spend(token.asset_id, token.limits, &labels);
+            (payment.bytes.clone(), vec![spend], payment.view(&labels))
         }
         _ if limited => return Err(spend_unknown(method).about(deployment)),
-        _ => (
-            binding.service().encode_arguments(method, &values)?,
-            Vec::new(),
-        ),
+        _ => {
+            let bytes = binding.service().encode_arguments(method, &values)?;
+            let read = governance::read(binding, method, &canonical).await;
+            let unknown = || {
+                view::of_unknown(
+                    binding,
+                    &listing.name,
+                    method,
+                    (&canonical, &values),
+                    &labels,
+                )
+            };
+            let (spends, view) = read
+                .map_err(|it| it.about(deployment))?
+                .unwrap_or_else(|| (Vec::new(), unknown()));
+            (bytes, spends, view)
+        }
     };
     let repeats = earlier
         .filter(|_| payment.is_some())
@@ -104,13 +119,30 @@ pub async fn plan(
     let routine = payment.as_ref().is_some_and(Payment::is_plain_transfer)
         && deployment.may_go_unasked().await?;
 
-    let mut view = opening(&listing.name, &target, method, payment.as_ref());
+    let kind = if payment.is_some() {
+        "Ledger"
+    } else {
+        "Canister"
+    };
+    view.facts
+        .push(Fact::new(kind, format!("{target} ({})", listing.name)));
+    view.facts
+        .extend(payment.as_ref().map(|_| Fact::new("Method", &method.name)));
+    view.explorer = (deployment
+        .replica
+        .known_identity()
+        .is_some_and(|it| it.is_mainnet))
+    .then(|| {
+        Explorer::Page(format!(
+            "https://dashboard.internetcomputer.org/canister/{target}"
+        ))
+    });
     view.facts.extend([
         Fact::new("Network", network_name),
         Fact::new("Signer", &principal),
     ]);
     view.arguments = binding.service().show_arguments(method, &bytes)?;
-    view.evidence = evidence(binding, &bytes, module_hash.as_deref());
+    view.evidence = view::evidence(binding, &bytes, module_hash.as_deref());
     // A standard token call is worded here, and an update's time would add nothing to that.
     if payment.is_none() && !waived {
         let (replica, methods) = (&deployment.replica, binding.service().methods());
@@ -150,6 +182,7 @@ pub async fn plan(
     plan.doubt = uncertified
         .or(doubt.filter(|_| routine))
         .filter(|_| !waived);
+    plan.shortfall = payment.and_then(|it| it.shortfall);
     let driver = UpdateDriver {
         binding: binding.clone(),
         signer: signer.clone(),
@@ -159,8 +192,10 @@ pub async fn plan(
     Ok(Proposal::new(plan, driver))
 }
 
-/// `canonical` are the call's arguments, with no default filled in.
-pub async fn call_id(binding: &Binding, method: &Method, canonical: &JsonObject) -> Result<CallId> {
+/// By its arguments in canonical form, with no default filled in and no duration counted from now.
+pub async fn call_id(binding: &Binding, method: &Method, arguments: &JsonObject) -> Result<CallId> {
+    let values = method.read_arguments(&timeless(method, arguments))?;
+    let canonical = &method.params.write(&method.shapes, &values)?;
     let deployment = &binding.deployment;
     let signer = match &deployment.signer {
         Some(signer) => signer,
@@ -189,8 +224,8 @@ pub async fn limits_left(binding: &Binding, rules: &[&Rules], guard: &Guard) -> 
         .certified_time(deployment.id)
         .map_err(|it| replica.explain(&it));
     let (unit, now) = tokio::try_join!(ledger.shown_unit(), now)?;
-    let spent = guard.spent(
-        asset_id(deployment).await?,
+    let spent = guard.spent_lately(
+        deployment.asset_id().await?,
         signer.principal().to_text(),
         now,
     );
@@ -235,7 +270,7 @@ async fn token(binding: &Binding, rules: &[&Rules]) -> Result<Option<Token>> {
         .map_err(|error| error.about(deployment))?;
     Ok(Some(Token {
         facts,
-        asset_id: asset_id(deployment).await?,
+        asset_id: deployment.asset_id().await?,
         limits,
     }))
 }
@@ -254,12 +289,6 @@ fn ledger_of<'a>(binding: &'a Binding, rules: &[&Rules]) -> Result<Option<&'a Le
     }
 }
 
-/// The network and the ledger's id: the one name that the operator cannot change.
-async fn asset_id(deployment: &Deployment) -> Result<String> {
-    let (network, _) = deployment.replica.identity().await?;
-    Ok(format!("{network}/{}", deployment.id))
-}
-
 fn spend_unknown(method: &Method) -> Error {
     let message = format!(
         "it has limits, and what this call of {} would spend cannot be worked out. Only the standard \
@@ -267,40 +296,4 @@ fn spend_unknown(method: &Method) -> Error {
         untrusted::name(&method.name)
     );
     Error::new(Code::SpendUnknown, message)
-}
-
-/// The deciding facts: what moves and to whom, or else what is called.
-fn opening(name: &str, id: &str, method: &Method, payment: Option<&Payment>) -> View {
-    let Some(payment) = payment else {
-        return View {
-            headline: format!("Call {} on {name}", untrusted::literal(&method.name)),
-            facts: vec![Fact::new("Canister", id)],
-            ..View::default()
-        };
-    };
-    let mut facts = payment.parties();
-    facts.extend([
-        Fact::new("Ledger", format!("{id} ({name})")),
-        Fact::new("Method", &method.name),
-    ]);
-    View {
-        headline: payment.headline(),
-        warnings: payment.warnings(),
-        facts,
-        ..View::default()
-    }
-}
-
-fn evidence(binding: &Binding, bytes: &[u8], module_hash: Option<&[u8]>) -> Vec<Fact> {
-    let interface = match binding.source_of_interface() {
-        Origin::File(path) => format!("the file {}", untrusted::literal(&file::shown(path))),
-        _ => "the canister's certified metadata".to_owned(),
-    };
-    let mut evidence = vec![
-        Fact::new("Size", format!("{} bytes of arguments", bytes.len())),
-        Fact::new("SHA-256", hex::encode(Sha256::digest(bytes))),
-        Fact::new("Interface", interface),
-    ];
-    evidence.extend(module_hash.map(|hash| Fact::new("Module", hex::encode(hash))));
-    evidence
 }

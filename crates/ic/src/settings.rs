@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use candid::Principal;
-use chaingate_core::{Code, Error, Live, Result, extend_with_new};
+use chaingate_core::{Code, Error, Live, Names, Result, extend_with_new};
 use chaingate_guard::WrittenLimits;
 use chaingate_target::MethodFilter;
 
@@ -16,6 +16,7 @@ pub struct Settings {
     pub signer: Option<Signer>,
     pub read_only: bool,
     pub canisters: Vec<Listing>,
+    pub contacts: Names,
     /// Interfaces to read from files, for listed canisters or others.
     pub dids: HashMap<Principal, PathBuf>,
     pub standing: Vec<Standing>,
@@ -45,6 +46,8 @@ pub struct Listing {
     /// Whether a plain transfer within the limits is sent unasked.
     pub within_limits: bool,
     pub rules: Rules,
+    /// For a governance canister, the ledger whose limits bind it.
+    pub token: Option<Principal>,
     /// The id that a project's files give it now.
     pub redeployed: Option<Live<Principal>>,
 }
@@ -68,6 +71,13 @@ pub struct ModulePin {
 }
 
 impl Settings {
+    /// The contacts, and the listed canisters.
+    pub fn names(&self) -> Names {
+        let listed = self.canisters.iter();
+        self.contacts
+            .and(listed.map(|it| (it.name.clone(), it.id.to_text())))
+    }
+
     /// Allows nothing that `earlier` did not, but for new canisters, which always ask.
     pub fn keep_within(&mut self, earlier: &Self) {
         let principal = |it: &Self| it.signer.as_ref().map(Signer::principal);
@@ -90,6 +100,9 @@ impl Settings {
             let before = known().find(|before| before.id == listing.id);
             listing.within_limits &= before.is_some_and(|it| it.within_limits);
             listing.rules.allow_unlimited &= before.is_some_and(|it| it.rules.allow_unlimited);
+            listing
+                .token
+                .take_if(|token| before.is_none_or(|it| it.token != Some(*token)));
             if let Some(before) = before {
                 listing.methods.keep_within(&before.methods);
             }
@@ -107,6 +120,7 @@ impl Listing {
             methods: MethodFilter::default(),
             within_limits: false,
             rules: Rules::default(),
+            token: None,
             redeployed: None,
         }
     }

@@ -5,7 +5,7 @@ use chaingate_core::amount::Unit;
 use chaingate_core::time::Timestamp;
 use chaingate_core::{Error, Json, Result};
 use chaingate_evm::curated::{Batch, natural, network};
-use chaingate_guard::{Limits, Spend, SpendKind};
+use chaingate_guard::{Limits, Spend};
 use num_bigint::BigUint;
 use serde_json::json;
 
@@ -44,18 +44,13 @@ impl MineSwap {
             ),
         };
         let limits = self.settings.limits;
-        Ok(Spend {
-            asset_id: asset_id(),
-            kind: SpendKind::Payment,
-            unit: Unit::new("USD", 2),
-            amount: (worth + &per_cent - 1_u8) / per_cent,
-            recipient: None,
-            limits: Limits {
-                per_call: Some(limits.cents_per_swap.into()),
-                per_day: Some(limits.cents_per_day.into()),
-                recipients: None,
-            },
-        })
+        let limits = Limits {
+            per_call: Some(limits.cents_per_swap.into()),
+            per_day: Some(limits.cents_per_day.into()),
+            ..Limits::default()
+        };
+        let cents = (worth + &per_cent - 1_u8) / per_cent;
+        Ok(Spend::new(asset_id(), Unit::new("USD", 2), cents, limits))
     }
 
     /// In the last 24 hours.

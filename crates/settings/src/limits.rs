@@ -2,42 +2,52 @@
 
 use std::fmt::Display;
 
-use anyhow::{Error, Result, bail};
+use anyhow::{Result, anyhow, bail};
+use chaingate_core::Names;
 use chaingate_guard::{Recipient, WrittenLimits};
 use serde::Deserialize;
 
 use crate::table::{Items, Table};
-use crate::values::Tokens;
+use crate::values::{Tokens, Until};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Keys {
     per_call: Option<Tokens>,
     per_day: Option<Tokens>,
+    per_month: Option<Tokens>,
     recipients: Option<Items>,
+    spenders: Option<Items>,
+    until: Option<Until>,
 }
 
-/// `canonical` reads a recipient in its chain's own way.
-pub fn limits<T: Display, E: Into<Error>>(
+/// `canonical` reads an address in its chain's own way, and `names` stand for addresses of that chain.
+pub fn limits<T: Display, E: Display>(
     outer: &Table<'_>,
+    names: &Names,
     canonical: fn(&str) -> Result<T, E>,
 ) -> Result<WrittenLimits> {
-    let mut written = WrittenLimits {
-        source: outer.source.path.clone(),
-        ..WrittenLimits::default()
+    let source = outer.source.path.clone();
+    let Some(table) = outer.table("limits")? else {
+        return Ok(WrittenLimits {
+            source,
+            ..WrittenLimits::default()
+        });
     };
-    if let Some(table) = outer.table("limits")? {
-        let keys: Keys = table.parse(&[])?;
-        written.per_call = keys.per_call.map(|it| it.0);
-        written.per_day = keys.per_day.map(|it| it.0);
-        written.recipients = table.each("recipients", keys.recipients, |text| {
-            canonical(text).map(|key| Recipient {
-                key: key.to_string(),
-                shown: text.to_owned(),
-            })
-        })?;
-    }
-    Ok(written)
+    let keys: Keys = table.parse(&[])?;
+    let listed = |text: &str| match canonical(names.resolve(text)) {
+        Ok(key) => Ok(Recipient::new(key, text)),
+        Err(cause) => Err(anyhow!("{cause}{}", names.hint(text))),
+    };
+    Ok(WrittenLimits {
+        source,
+        per_call: keys.per_call.map(|it| it.0),
+        per_day: keys.per_day.map(|it| it.0),
+        per_month: keys.per_month.map(|it| it.0),
+        recipients: table.each("recipients", keys.recipients, listed)?,
+        spenders: table.each("spenders", keys.spenders, listed)?,
+        until: keys.until.map(|it| it.0),
+    })
 }
 
 /// What "within-limits" needs of `limits`, and whether each is there.

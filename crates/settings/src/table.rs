@@ -1,5 +1,6 @@
 //! Reading TOML through serde, with each error on its line. None repeats a value, which could be a secret.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
@@ -83,6 +84,11 @@ impl<'a> Table<'a> {
     /// Reads these keys alone.
     pub fn part<T: DeserializeOwned>(&self, keys: &[&str]) -> Result<T> {
         self.deserialize(|key| keys.contains(&key), &[])
+    }
+
+    /// Reads this key alone, as text.
+    pub fn text(&self, key: &str) -> Result<Option<String>> {
+        Ok(self.part::<BTreeMap<String, String>>(&[key])?.remove(key))
     }
 
     /// Refuses any key but these.

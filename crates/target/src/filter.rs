@@ -2,6 +2,9 @@
 
 use chaingate_core::{Code, Error, extend_with_new, untrusted};
 
+/// The method that takes one of many commands.
+const COMMANDER: &str = "manage_neuron";
+
 /// Lists of names, in which `*` stands for anything. A method must be in every list.
 #[derive(Clone, Debug, Default)]
 pub struct MethodFilter(Vec<Vec<String>>);
@@ -22,8 +25,18 @@ impl MethodFilter {
             .split_once('(')
             .filter(|_| method.ends_with(')'))
             .map_or(method, |(name, _)| name);
-        let admits = |pattern: &String| matches(pattern, method) || pattern == bare;
-        self.0.iter().all(|patterns| patterns.iter().any(admits))
+        let has_case = |pattern: &str| method == COMMANDER && case_of(pattern).is_some();
+        self.all_admit(|pattern| matches(pattern, method) || pattern == bare || has_case(pattern))
+    }
+
+    /// For `manage_neuron`, where a pattern can name the only commands that it takes.
+    pub fn admits_command(&self, tag: &str) -> bool {
+        let names_it = |pattern| case_of(pattern).is_some_and(|case| matches(case, tag));
+        self.all_admit(|pattern| matches(pattern, COMMANDER) || names_it(pattern))
+    }
+
+    fn all_admit<'a>(&'a self, admits: impl Fn(&'a str) -> bool) -> bool {
+        (self.0.iter()).all(|patterns| patterns.iter().any(|it| admits(it)))
     }
 
     pub fn refusal(&self, method: &str) -> Error {
@@ -33,6 +46,10 @@ impl MethodFilter {
         );
         Error::new(Code::TargetNotListed, message)
     }
+}
+
+fn case_of(pattern: &str) -> Option<&str> {
+    pattern.strip_prefix(COMMANDER)?.strip_prefix('.')
 }
 
 fn matches(pattern: &str, name: &str) -> bool {

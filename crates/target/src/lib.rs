@@ -5,6 +5,7 @@ mod finding;
 #[cfg(any(test, feature = "testing"))]
 mod fuzz;
 mod method;
+pub mod times;
 mod unit;
 
 use std::sync::Arc;

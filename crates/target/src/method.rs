@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use chaingate_core::shape::{Params, Shape, ShapeId, Shapes, Value};
-use chaingate_core::{Code, Error, Json, JsonObject, Result, untrusted};
+use chaingate_core::{Code, Error, Json, JsonObject, Names, Result, untrusted};
 
 /// As much as a canister takes, and far more than nodes accept in a transaction.
 const MAX_ARGUMENT_BYTES: usize = 2 * 1024 * 1024;
@@ -43,11 +43,13 @@ pub struct Method {
     pub params: Arc<Params>,
     /// All the results as one value: null for none, a tuple for several.
     pub returns: ShapeId,
+    /// Each is read in place of its address.
+    pub names: Names,
 }
 
 impl Method {
     pub fn read_arguments(&self, arguments: &JsonObject) -> Result<Vec<Value>> {
-        self.params.read(&self.shapes, arguments)
+        self.params.read_with(&self.names, &self.shapes, arguments)
     }
 
     /// The shape of a successful call's `result`.

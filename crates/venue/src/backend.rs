@@ -45,6 +45,9 @@ impl<V: Curated> Venue<V> {
     pub fn new(venue: V) -> Self {
         let mut tools = V::tools();
         tools.sort_by(|a, b| a.method.name.cmp(&b.method.name));
+        tools
+            .iter_mut()
+            .for_each(|it| it.method.names = venue.chain().names().clone());
         let methods = tools.iter().map(|tool| tool.method.clone()).collect();
         Self(Arc::new(Toolbox {
             venue: Arc::new(venue),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use chaingate_core::shape::{Field, Node, Params, Shape, ShapeId, Shapes};
-use chaingate_core::{Error, Json, JsonObject, Reply, Result};
+use chaingate_core::{Error, Json, JsonObject, Names, Reply, Result};
 use chaingate_target::{Effect, Method, Prepared};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
@@ -85,7 +85,7 @@ impl<V: Send + Sync + 'static> Tool<V> {
 
     fn canonical(&self, arguments: &JsonObject) -> Result<Json> {
         let Method { params, shapes, .. } = &self.method;
-        let mut given = params.write(shapes, &params.read(shapes, arguments)?)?;
+        let mut given = params.write(shapes, &self.method.read_arguments(arguments)?)?;
         given.retain(|_, value| !value.is_null());
         for argument in &self.arguments {
             given
@@ -132,6 +132,7 @@ impl<V: Send + Sync + 'static> Tool<V> {
             shapes: Arc::new(Shapes::new(nodes)),
             params,
             returns: ShapeId(0),
+            names: Names::default(),
         };
         Self {
             method,

@@ -1,17 +1,21 @@
-//! A view as HTML. It has no script and loads nothing, and all text in it is escaped here.
+//! A view as HTML. It loads only our own script, and works without that.
 
 use std::sync::LazyLock;
 
-use chaingate_guard::{Fact, Outcome, State, View};
+use chaingate_guard::{Fact, View};
 use sha2::{Digest, Sha256};
+
+use super::status::Status;
+use super::text::{escape, rich};
 
 const STYLE: &str = include_str!("page.css");
 
-/// Allows our one style sheet, by its hash, and posting to ourselves.
+/// Allows our one style sheet, by its hash, our own script, which cannot write markup, and talking to ourselves.
 pub static POLICY: LazyLock<String> = LazyLock::new(|| {
     let style = data_encoding::BASE64.encode(&Sha256::digest(STYLE));
     format!(
-        "default-src 'none'; style-src 'sha256-{style}'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
+        "default-src 'none'; style-src 'sha256-{style}'; script-src 'self'; require-trusted-types-for 'script'; \
+         connect-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
     )
 });
 
@@ -19,50 +23,8 @@ pub static POLICY: LazyLock<String> = LazyLock::new(|| {
 const BUTTONS: &str = r#"<form method="post">
 <button name="decision" value="decline">Decline</button>
 <button name="decision" value="approve" class="approve">Approve</button>
-</form>
-<p class="note">Nothing is signed until you approve. This request expires ten minutes after it was made.</p>"#;
-
-pub fn question(view: &View) -> String {
-    document(
-        view,
-        "",
-        r#"<p class="eyebrow">Your agent asks you to approve</p>"#,
-        BUTTONS,
-    )
-}
-
-/// `outcome` is `None` while the write is on its way.
-pub fn answered(view: &View, outcome: Option<&Outcome>) -> String {
-    let (tone, status) = match outcome.map(|outcome| outcome.write.state) {
-        None | Some(State::AwaitingApproval | State::Sending) => {
-            ("wait", "Your answer was taken. One moment…")
-        }
-        Some(State::Succeeded) => ("good", "Succeeded. You can close this tab."),
-        Some(State::Declined) => ("wait", "Declined. Nothing was sent."),
-        Some(State::Expired) => ("wait", "Expired. Nothing was sent."),
-        Some(State::Refused) => ("bad", "Refused. Nothing was sent."),
-        Some(State::NeverRan) => ("bad", "It never ran."),
-        Some(State::Failed) => ("bad", "Failed."),
-        Some(State::Unknown) => ("bad", "The outcome is unknown."),
-    };
-    let cause = match outcome {
-        Some(Outcome {
-            result: Err(error), ..
-        }) if tone == "bad" => format!(" <span>{}</span>", escape(&error.to_string())),
-        _ => String::new(),
-    };
-    let refresh = if outcome.is_none() {
-        r#"<meta http-equiv="refresh" content="1">"#
-    } else {
-        ""
-    };
-    document(
-        view,
-        refresh,
-        &format!(r#"<p class="status {tone}" role="status">{status}{cause}</p>"#),
-        "",
-    )
-}
+<p class="note">Nothing is signed until you approve.</p>
+</form>"#;
 
 /// A file that sends a browser on to `url`, which is our own and needs no escaping.
 pub fn redirect(url: &str) -> String {
@@ -78,39 +40,58 @@ pub fn redirect(url: &str) -> String {
     )
 }
 
-fn document(view: &View, head: &str, opening: &str, closing: &str) -> String {
-    let headline = escape(&view.headline);
-    let warning = |warning: &String| {
-        format!(
-            r#"<p class="warning" role="alert"><b>Warning</b> {}</p>"#,
-            escape(warning)
-        )
-    };
+pub fn document(view: &View, status: &Status) -> String {
+    let (title, headline) = (escape(&view.headline), rich(&view.headline));
+    let warning = |it: &String| format!(r#"<p class="warning"><b>Warning</b> {}</p>"#, rich(it));
     let warnings: String = view.warnings.iter().map(warning).collect();
-    let (facts, evidence) = (facts(&view.facts), facts(&view.evidence));
-    let arguments = escape(&view.arguments);
+    let (opening, others): (Vec<_>, Vec<_>) = view.facts.iter().partition(|it| is_prominent(it));
+    let [opening, others, evidence] = [opening, others, view.evidence.iter().collect()].map(facts);
+    let arguments = rich(&view.arguments);
     let quote = view.quote.as_ref().map_or(String::new(), |quote| {
-        format!("<h2>The canister says <small>in its own words, unverified</small></h2>\n<blockquote>{}</blockquote>", escape(quote))
+        format!("<h2>The canister says <small>in its own words, unverified</small></h2>\n<blockquote>{}</blockquote>", rich(quote))
     });
+    let Status { state, tone, .. } = status;
+    let lines: String = status
+        .lines
+        .iter()
+        .map(|it| format!("<p>{}</p>", escape(it)))
+        .collect();
+    let link = (status.link.as_deref()).map_or(String::new(), |it| {
+        format!(
+            r#"<a href="{}" target="_blank" rel="noreferrer">View in a block explorer</a>"#,
+            escape(it)
+        )
+    });
+    let (time_left, buttons) = status.seconds_left.map_or(Default::default(), |left| {
+        (format!("{}:{:02} left", left / 60, left % 60), BUTTONS)
+    });
+    let refresh = match status.has_ended || status.seconds_left.is_some() {
+        true => "",
+        false => r#"<noscript><meta http-equiv="refresh" content="1"></noscript>"#,
+    };
     format!(
         r#"<!doctype html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-{head}<title>{headline} · chaingate</title>
+{refresh}<title>{state}: {title} · chaingate</title>
 <style>{STYLE}</style>
+<script type="module" src="/page.js"></script>
 </head>
 <body>
 <main>
-<header><p class="brand">chaingate</p>{opening}<h1>{headline}</h1></header>
+<header><p class="brand">chaingate</p><p id="left" role="timer">{time_left}</p></header>
+<div id="status" class="{tone}" role="status" tabindex="-1"><b>{state}</b>{lines}{link}</div>
+<h1>{headline}</h1>
 {warnings}
-<dl>{facts}</dl>
+<dl class="opening">{opening}</dl>
+<dl>{others}</dl>
 <h2>Arguments <small>decoded from the bytes to be signed</small></h2>
 <pre>{arguments}</pre>
 {quote}
 <dl class="evidence">{evidence}</dl>
-{closing}
+{buttons}
 </main>
 </body>
 </html>
@@ -118,22 +99,18 @@ fn document(view: &View, head: &str, opening: &str, closing: &str) -> String {
     )
 }
 
-fn facts(facts: &[Fact]) -> String {
-    facts
-        .iter()
-        .map(|fact| {
-            format!(
-                "<div><dt>{}</dt><dd>{}</dd></div>",
-                fact.label,
-                escape(&fact.value)
-            )
-        })
-        .collect()
+fn is_prominent(fact: &Fact) -> bool {
+    Fact::OPENING.contains(&&*fact.label)
+        || ["From", "Spender", "Proposal", "Delay", "Value", "Fee"].contains(&&*fact.label)
 }
 
-/// For text between tags. Nothing untrusted is ever put in an attribute.
-fn escape(text: &str) -> String {
-    text.replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('>', "&gt;")
+fn facts(facts: Vec<&Fact>) -> String {
+    let row = |it: &Fact| {
+        format!(
+            "<div><dt>{}</dt><dd>{}</dd></div>",
+            escape(&it.label),
+            rich(&it.value)
+        )
+    };
+    facts.into_iter().map(row).collect()
 }

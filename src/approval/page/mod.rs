@@ -10,16 +10,19 @@ mod html;
 mod owner;
 mod routes;
 mod server;
+mod status;
+mod text;
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use chaingate_core::{Code, Error, Result};
+use chaingate_core::{Code, Error, Result, lock};
 use chaingate_guard::{Asking, Guard, Submission, Verdict};
 use tokio::net::TcpListener;
 use tokio::sync::OnceCell;
+use tokio::time::{Instant, sleep};
 
 use crate::listener::{self, Admission};
 use browser::Browser;
@@ -28,6 +31,7 @@ use server::{ApprovalServer, Page};
 /// For a request's body to arrive. Answering it takes a moment.
 const BODY_WAIT: Duration = Duration::from_secs(30);
 
+const LINGER: Duration = Duration::from_secs(2);
 const ON_A_PAGE: Asking = Asking {
     place: "page",
     if_unanswered: "",
@@ -56,6 +60,19 @@ impl Pages {
             .ok_or_else(|| Error::new(Code::NotApproved, NO_BROWSER))
     }
 
+    /// Lets each tab that follows a write hear of its end, before the process leaves.
+    pub async fn linger(&self) {
+        let is_followed = |server: &Arc<ApprovalServer>| {
+            lock(&server.pages)
+                .iter()
+                .any(|it| it.is_followed.load(Ordering::SeqCst))
+        };
+        let due = Instant::now() + LINGER;
+        while self.server.get().is_some_and(is_followed) && Instant::now() < due {
+            sleep(LINGER / 40).await;
+        }
+    }
+
     /// Opens the page of a write that has just been submitted. A failure ends the write.
     pub async fn open(&self, submission: &Submission) {
         let Submission {
@@ -71,6 +88,8 @@ impl Pages {
             ticket: ticket.clone(),
             write: write.clone(),
             was_fetched: AtomicBool::new(false),
+            is_followed: AtomicBool::new(false),
+            was_approved: Mutex::default(),
         });
         let published = self
             .server

@@ -23,6 +23,10 @@ pub struct Page {
     pub ticket: Ticket,
     pub write: Write,
     pub was_fetched: AtomicBool,
+    /// Whether a tab is asking for news, and has not been told of the end.
+    pub is_followed: AtomicBool,
+    /// The answer that was given on it, in any tab.
+    pub was_approved: Mutex<Option<bool>>,
 }
 
 impl ApprovalServer {

@@ -1,5 +1,7 @@
 //! `chaingate add`.
 
+mod gateway;
+mod limits;
 mod sourcify;
 
 use std::path::{Path, PathBuf};
@@ -11,7 +13,6 @@ use serde_json::json;
 use super::wiring::wire;
 use super::{output, pin};
 use crate::config::{Addition, Draft, Options};
-use crate::gateway::Dispatch;
 
 const SIGNATURE_CHARS: usize = 90;
 
@@ -24,6 +25,10 @@ pub struct Args {
     /// A known name, a canister's id, NAME=ID, or NAME=ADDRESS for a contract. With no --abi, Sourcify is asked for one
     #[arg(value_name = "TARGET")]
     targets: Vec<String>,
+    /// Writes no limits for a token. Without this, it gets some of about 100 dollars a call
+    #[arg(long)]
+    no_limits: bool,
+
     #[command(flatten)]
     options: Options,
 }
@@ -31,18 +36,20 @@ pub struct Args {
 pub async fn exec(args: Args) -> Result<(), Failure> {
     let mut addition = args.options.addition(&args.targets)?;
     let mut saved = Vec::new();
-    if let Err(failure) = add(&mut addition, &mut saved).await {
+    let added = add(&mut addition, &mut saved, !args.no_limits).await;
+    if added.is_err() {
         for abi in saved {
             // An ABI that stays behind does no harm.
             let _ = std::fs::remove_file(abi);
         }
-        return Err(failure);
     }
+    let limits = added?;
 
     let options = Options::of_file(&addition.path);
     for listing in listings(&options, &addition.names()).await? {
         print_tools(&listing)?;
     }
+    limits.iter().try_for_each(output::line)?;
     let path = std::path::absolute(&addition.path).unwrap_or_default();
     let config = format!(" --config {}", file::shell_word(&path));
     let config = Some(config).filter(|_| args.options.names_a_file());
@@ -52,8 +59,12 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
     ))
 }
 
-/// Adds each ABI that it writes to `saved`.
-async fn add(addition: &mut Addition<'_>, saved: &mut Vec<PathBuf>) -> Result<(), Failure> {
+/// Adds each ABI that it writes to `saved`. Gives what to say of the limits that it wrote.
+async fn add(
+    addition: &mut Addition<'_>,
+    saved: &mut Vec<PathBuf>,
+    sets_limits: bool,
+) -> Result<Vec<String>, Failure> {
     let mut chain_id = None;
     if let Some(settings) = addition.chain.clone() {
         let chain = Chain::alone(settings, Default::default());
@@ -69,9 +80,17 @@ async fn add(addition: &mut Addition<'_>, saved: &mut Vec<PathBuf>) -> Result<()
         }
     }
     let draft = addition.draft(chain_id).map_err(Failure::failed)?;
-    let checked = check(addition, &draft).await;
-    checked.map_err(|failure| failure.noting("Nothing was added."))?;
-    draft.commit().map_err(Failure::failed)
+    let checked = async {
+        check(addition, &draft).await?;
+        match sets_limits {
+            true => output::waiting("Reading the token", limits::propose(addition, &draft)).await,
+            false => Ok(Vec::new()),
+        }
+    };
+    let said = checked
+        .await
+        .map_err(|failure| failure.noting("Nothing was added."))?;
+    draft.commit().map(|()| said).map_err(Failure::failed)
 }
 
 async fn check(addition: &Addition<'_>, draft: &Draft) -> Result<(), Failure> {
@@ -98,21 +117,10 @@ fn save(path: &Path, abi: &str) -> Result<Option<PathBuf>, Failure> {
 
 /// What `list_methods` says of each.
 async fn listings(options: &Options, names: &[String]) -> Result<Vec<Json>, Failure> {
-    let wired = wire(options).await?;
-    let gateway = wired.current.gateway().await;
-    let mut listings = Vec::new();
+    let (wired, mut listings) = (wire(options).await?, Vec::new());
     for name in names {
-        let arguments = [("target".to_owned(), json!(name))].into_iter().collect();
-        let (call, report) = (("list_methods", &arguments), Default::default());
-        let listing = wired.current.call(&gateway, call, &String::new, &report);
-        let mut answer = match output::waiting("Reading the interface", listing).await {
-            Dispatch::Answered(answer) => answer.whole(),
-            _ => Json::Null,
-        };
-        if let Some(message) = answer["error"]["message"].as_str() {
-            return Err(Failure::failed(message));
-        }
-        listings.push(answer["result"].take());
+        let listing = gateway::answer(&wired, "list_methods", json!({"target": name}));
+        listings.push(output::waiting("Reading the interface", listing).await?);
     }
     Ok(listings)
 }

@@ -5,6 +5,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
+use chaingate_core::amount::Decimal;
 use chaingate_core::file;
 use chaingate_settings::edit::{edit, set, table_at};
 use chaingate_settings::file::{read_text, text_or_empty};
@@ -111,6 +112,17 @@ impl Draft {
             draft: Some(self.file.path().to_owned()),
             ..Options::of_file(&self.path)
         }
+    }
+
+    /// For a call, a day and a month.
+    pub fn set_limits(&self, [group, name]: [&str; 2], limits: &[Decimal; 3]) -> Result<()> {
+        edit(self.file.path(), |document| {
+            let table = table_at(document, &[group, name, "limits"])?;
+            for (key, limit) in ["per_call", "per_day", "per_month"].into_iter().zip(limits) {
+                set(table, key, Some(limit.to_string().into()));
+            }
+            Ok(())
+        })
     }
 
     pub fn commit(&self) -> Result<()> {

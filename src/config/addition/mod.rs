@@ -244,6 +244,14 @@ impl Addition<'_> {
         [self.of_project.clone(), canisters, contracts].concat()
     }
 
+    /// The group and the name of each entry that the file did not have.
+    pub fn new_entries(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        let canisters = self.canisters.iter().filter(|it| !it.is_listed);
+        let contracts = self.contracts.iter().filter(|it| !it.is_listed);
+        (canisters.map(|it| ("canisters", &*it.name)))
+            .chain(contracts.map(|it| ("contracts", &*it.name)))
+    }
+
     pub fn canister_names(&self) -> Vec<String> {
         self.canisters.iter().map(|it| it.name.clone()).collect()
     }

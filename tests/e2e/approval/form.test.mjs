@@ -9,9 +9,11 @@ import { assertRefused, openGate, sharedReplica } from "../support/gate.mjs";
 import { icpFor } from "../support/icp.mjs";
 import { payment, paymentIn } from "../support/mirror.mjs";
 import { isQuery } from "../support/proxy.mjs";
+import { newKey } from "../support/keys.mjs";
 import { fixture } from "../support/replica.mjs";
 import { scratchFile } from "../support/scratch.mjs";
 import { NOTHING, stub } from "../support/stub.mjs";
+import { fund } from "../support/tokens.mjs";
 import { toml } from "../support/toml.mjs";
 
 const replica = sharedReplica(["mirror"]);
@@ -116,23 +118,25 @@ describe("Codex shows every line at 80x24", () => {
   const screenOf = ({ message }, { title, description }) => `Server: chaingate\n\n${message}\n\n${title}\n${description}`.split("\n");
 
   const paying = (memo) => () => ({ call: ["mirror_pay", payment(1, { memo })] });
-  /** An unlimited allowance to the ledger itself, whose headline grows with `zeros`. */
-  const allowing = (zeros) => async (t) => {
+  /** An unlimited allowance to the ledger itself. */
+  const allowing = async (t) => {
     const ledger = await replica.manager.deploy(fixture("ledger"));
-    const now = BigInt(Date.now()) * 1_000_000n;
+    const [key, now] = [newKey(t), BigInt(Date.now()) * 1_000_000n];
+    await fund({ key }, replica, ledger);
     const times = { created_at_time: String(now), expires_at: String(now + 3_600_000_000_000n) };
     return {
+      key,
       canisters: {},
       extra: ["--config", scratchFile(t, "chaingate.toml", toml({ canisters: { ledger: { id: ledger, allow_unlimited: true } } }))],
-      call: ["ledger_icrc2_approve", { spender: ledger, amount: `1${"0".repeat(zeros)}`, ...times }],
-      leastWarnings: 3,
+      call: ["ledger_icrc2_approve", { spender: ledger, amount: `1${"0".repeat(70)}`, ...times }],
+      leastWarnings: 2,
     };
   };
 
   // src/approval/tests.rs has more.
   const CALLS = {
     "wide characters": paying(counting(300).replaceAll("-", "转账🙂")),
-    "warnings that a long headline pushes out of the message": allowing(70),
+    "several warnings": allowing,
   };
   for (const [name, setUp] of Object.entries(CALLS)) {
     test(`of ${name}`, async (t) => {

@@ -142,8 +142,8 @@ test("the page may load nothing from elsewhere, and is neither stored nor named 
   assert.match(url, /^http:\/\/127\.0\.0\.1:\d+\//);
   assert.match(body, /private words/);
   const policy = headers["content-security-policy"];
-  for (const rule of ["default-src 'none'", "frame-ancestors 'none'", "form-action 'self'"]) assert.ok(policy.includes(rule), policy);
-  assert.doesNotMatch(policy, /\*|https?:|script-src/);
+  for (const rule of ["default-src 'none'", "frame-ancestors 'none'", "form-action 'self'", "script-src 'self';", "connect-src 'self';"]) assert.ok(policy.includes(rule), policy);
+  assert.doesNotMatch(policy, /\*|https?:|unsafe/);
   assert.match(headers["cache-control"], /no-store/);
   assert.match(headers["referrer-policy"], /^(same-origin|strict-origin|no-referrer)$/);
 });

@@ -9,7 +9,7 @@ import { text } from "node:stream/consumers";
 import { describe, test } from "node:test";
 import { fileURLToPath } from "node:url";
 
-import { browserCommand, decide, eventually, openPageGate, secretOf, sharedChromium } from "../support/browser.mjs";
+import { browserCommand, decide, eventually, openPageGate, secretOf, sharedBrowser } from "../support/browser.mjs";
 import { assertError, sharedReplica, wire } from "../support/gate.mjs";
 import { amountsPaid, payment } from "../support/mirror.mjs";
 import { asOtherUser } from "../support/other-user.mjs";
@@ -17,7 +17,7 @@ import { startRaw } from "../support/raw-client.mjs";
 import { scratchEnvironment, scratchFolder } from "../support/scratch.mjs";
 
 const replica = sharedReplica(["mirror"]);
-const visit = sharedChromium();
+const visit = sharedBrowser();
 
 const PAYMENT = payment(1, { memo: "private words" });
 const PRELUDE = String.raw`

@@ -1,4 +1,4 @@
-// The approval page as a person meets it, in Chromium.
+// The approval page as a person meets it, in a browser.
 
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
@@ -6,16 +6,19 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { describe, test } from "node:test";
 
+import axe from "axe-core";
+
 import { accountText, stranger } from "../support/accounts.mjs";
-import { eventually, openPageGate, sharedChromium } from "../support/browser.mjs";
+import { openPageGate, sharedBrowser } from "../support/browser.mjs";
 import { consenting, saying } from "../support/consent.mjs";
 import { assertError, sharedReplica } from "../support/gate.mjs";
+import { newKey } from "../support/keys.mjs";
 import { amountsPaid, payment, paymentIn } from "../support/mirror.mjs";
 import { startSandbox } from "../support/sandbox.mjs";
 import { fund, openWallet, preview, stubLedger } from "../support/tokens.mjs";
 
 const replica = sharedReplica(["mirror"], startSandbox);
-const visit = sharedChromium();
+const visit = sharedBrowser();
 
 const TRANSFER = "ledger_icrc1_transfer";
 const button = (page, name) => page.getByRole("button", { name, exact: true });
@@ -29,10 +32,12 @@ async function openTab(t, tool, args, { tab, ...options } = {}) {
   return { gate, ...asked, ...(await visit(t, asked.url, tab)) };
 }
 
-const openTransfer = (t, tab) =>
-  openTab(t, TRANSFER, { to: accountText(stranger(), "f".repeat(64)), amount: "1.5 PLAY" }, { canisters: replica.canisters, tab });
+async function openTransfer(t, tab) {
+  const key = newKey(t);
+  await fund({ key }, replica, replica.canisters.ledger);
+  return openTab(t, TRANSFER, { to: accountText(stranger(), "f".repeat(64)), amount: "1.5 PLAY" }, { canisters: replica.canisters, key, tab });
+}
 
-/** The page may be reloading itself meanwhile. */
 const untilItSays = (page, words) => page.locator("body", { hasText: words }).waitFor();
 
 const overflowsSideways = (page) => page.locator("html").evaluate((root) => root.scrollWidth > root.clientWidth);
@@ -127,41 +132,21 @@ test("a call too long for a form is shown whole", async (t) => {
 });
 
 describe("its look", () => {
-  /** Runs in the page. Gives each piece of text with its luminance and that of its background, as WCAG defines it. */
-  function luminances(body) {
-    const styleOf = (element) => body.ownerDocument.defaultView.getComputedStyle(element);
-    const channels = (colour) => colour.match(/[\d.]+/g).map(Number);
-    const linear = (value) => (value <= 10 ? value / 255 / 12.92 : ((value / 255 + 0.055) / 1.055) ** 2.4);
-    const luminance = ([red, green, blue]) => 0.2126 * linear(red) + 0.7152 * linear(green) + 0.0722 * linear(blue);
-    function background(element) {
-      if (!element) return [255, 255, 255];
-      const [red, green, blue, alpha = 1] = channels(styleOf(element).backgroundColor);
-      return background(element.parentElement).map((behind, at) => alpha * [red, green, blue][at] + (1 - alpha) * behind);
+  for (const [device, width] of [["phone", 360], ["desktop", 1280]]) {
+    for (const colorScheme of ["light", "dark"]) {
+      test(`passes axe-core on a ${colorScheme} ${device}, before and after the answer`, async (t) => {
+        const { page } = await openTransfer(t, { colorScheme, viewport: { width, height: 720 } });
+        const [red] = await page.locator("h1").evaluate((it) => globalThis.getComputedStyle(it).color.match(/\d+/g));
+        assert.equal(red < 128 ? "light" : "dark", colorScheme);
+        await page.evaluate(axe.source);
+        const violations = () => page.evaluate(async () => (await globalThis.axe.run()).violations.map(({ id, nodes }) => [id, nodes[0].html]));
+        assert.deepEqual([await violations(), await overflowsSideways(page)], [[], false]);
+        await button(page, "Approve").click();
+        await untilItSays(page, /succeeded/i);
+        assert.deepEqual([await violations(), await overflowsSideways(page)], [[], false]);
+      });
     }
-    const hasText = (element) => [...element.childNodes].some((node) => node.nodeName === "#text" && node.data.trim());
-    return [...body.querySelectorAll("*")].filter(hasText).map((element) => ({
-      text: element.textContent.slice(0, 40),
-      isHeadline: element.closest("h1") !== null,
-      ink: luminance(channels(styleOf(element).color)),
-      paper: luminance(background(element)),
-    }));
   }
-
-  for (const colorScheme of ["light", "dark"]) {
-    test(`follows a ${colorScheme} theme, with every word at a contrast of 4.5 or more`, async (t) => {
-      const { page } = await openTransfer(t, { colorScheme });
-      const pieces = await page.locator("body").evaluate(luminances);
-      const headline = pieces.find(({ isHeadline }) => isHeadline);
-      assert.equal(headline.paper > headline.ink ? "light" : "dark", colorScheme);
-      const contrast = ({ ink, paper }) => (Math.max(ink, paper) + 0.05) / (Math.min(ink, paper) + 0.05);
-      assert.deepEqual(pieces.filter((piece) => contrast(piece) < 4.5), []);
-    });
-  }
-
-  test("fits a narrow window, the longest account included", async (t) => {
-    const { page } = await openTransfer(t, { viewport: { width: 360, height: 640 } });
-    assert.equal(await overflowsSideways(page), false);
-  });
 });
 
 describe("hostile text", () => {
@@ -170,12 +155,11 @@ describe("hostile text", () => {
 
   async function assertInert({ page, url, requested }, expected = MARKUP) {
     const shown = await textOf(page);
-    // Inside a quoted literal, `<` may be spelt as its Candid escape.
-    assert.ok(shown.replaceAll("\\u{3c}", "<").includes(expected), shown);
+    assert.ok(shown.includes(expected), shown);
     assert.doesNotMatch(shown, /(?![\n\t])[\p{Cc}\p{Cf}]/u);
-    assert.equal(await page.locator("script, img, a").count(), 0);
+    assert.equal(await page.locator("body script, img, a").count(), 0);
     assert.deepEqual(await page.getByRole("button").allInnerTexts(), ["Decline", "Approve"]);
-    assert.deepEqual(requested, [url]);
+    assert.deepEqual(requested.filter((it) => it !== `${url}/status`), [url, new URL("/page.js", url).href]);
   }
 
   test("in an argument is only text, before and after the decision", async (t) => {
@@ -185,7 +169,14 @@ describe("hostile text", () => {
     await tab.outcome;
     assert.deepEqual(paymentIn(tab.gate.updates()[0]).memo, [HOSTILE]);
     await untilItSays(tab.page, /succeeded/i);
-    assert.equal(await tab.page.locator("script, img, a, button").count(), 0);
+    assert.equal(await tab.page.locator("body script, img, a, button").count(), 0);
+  });
+
+  test("in any script reads as it was written, and cannot reorder its line", async (t) => {
+    const { page } = await openTab(t, "mirror_pay", payment(1, { memo: "שלום עולם < नमस्ते दुनिया \u202e" }));
+    const quoted = page.locator("pre bdi", { hasText: "שלום" });
+    assert.equal(await quoted.innerText(), '"שלום עולם < नमस्ते दुनिया \\u{202e}"');
+    assert.equal(await quoted.evaluate((it) => globalThis.getComputedStyle(it).unicodeBidi), "isolate");
   });
 
   test("in a consent message is only text, and comes after the arguments", async (t) => {
@@ -211,9 +202,9 @@ describe("another site that has learnt the URL", () => {
 
   test("cannot frame the page", async (t) => {
     const { url } = await (await openPageGate(t, replica)).askOnPage("mirror_pay", payment(1));
-    const { page, complaints } = await visitSite(t, `<iframe src="${url}"></iframe>`);
-    await eventually("Chromium to refuse the frame", () => /frame-ancestors|X-Frame-Options/i.test(complaints.join()));
-    assert.equal(await button(page.frameLocator("iframe"), "Approve").count(), 0);
+    const { requested } = await visitSite(t, `<iframe src="${url}"></iframe>`);
+    // The site has loaded, and so has its frame, which went no further than asking.
+    assert.deepEqual(requested.filter((it) => it.startsWith(new URL(url).origin)), [url]);
   });
 
   test("cannot post an approval, even if it hides its origin", async (t) => {

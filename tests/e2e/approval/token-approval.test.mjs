@@ -27,7 +27,7 @@ describe("the approval of a transfer", () => {
 
       const { headline, fact, message } = readForm(wallet.forms[0]);
       assert.equal(headline, "Send 1.5 PLAY + 0.0001 fee");
-      assert.equal(fact("To"), to);
+      assert.deepEqual([fact("Pays"), fact("To")], ["1.5001 PLAY, with the fee", `${to} (not listed)`]);
       assert.ok(fact("Ledger").includes(replica.canisters.ledger), message);
       assert.ok(fact("Signer").includes(wallet.key.principal), message);
       assert.match(fact("Method"), /icrc1_transfer/);
@@ -41,8 +41,9 @@ describe("the approval of a transfer", () => {
 
   test("names the subaccount that pays", async (t) => {
     const wallet = await openWallet(t, replica);
+    await ledgerAt(replica, replica.canisters.ledger).faucet(account(wallet.key.principal, "7"));
     const { fact } = await preview(wallet, TRANSFER, { to: stranger(), amount: "1", from_subaccount: subaccount("7") });
-    assert.equal(fact("From"), accountText(wallet.key.principal, "7"));
+    assert.equal(fact("From"), `${accountText(wallet.key.principal, "7")} (you)`);
   });
 
   test("out of an allowance names both accounts", async (t) => {
@@ -52,7 +53,7 @@ describe("the approval of a transfer", () => {
     await spender.approve("ledger_icrc2_transfer_from", { from, to, amount: "2 PLAY" });
 
     const { headline, fact } = readForm(spender.forms[0]);
-    assert.deepEqual([headline, fact("From"), fact("To")], ["Send 2 PLAY + 0.0001 fee", from, to]);
+    assert.deepEqual([headline, fact("From"), fact("To")], ["Send 2 PLAY + 0.0001 fee", `${from} (not listed)`, `${to} (not listed)`]);
     assert.equal(await spender.balanceOf(to), 2n * TOKEN);
   });
 
@@ -63,7 +64,7 @@ describe("the approval of a transfer", () => {
     const rows = form.message.split("\n");
     assert.ok(rows.length <= 4, form.message);
     assert.equal(rows[0], "Send 1.5 PLAY + 0.0001 fee");
-    assert.ok(rows.includes(`To: ${to}`), form.message);
+    assert.ok(rows.some((row) => row.startsWith(`To: ${to}`)), form.message);
   });
 
   test("gains no line from a hostile symbol", async (t) => {
@@ -71,7 +72,7 @@ describe("the approval of a transfer", () => {
     const gate = await openGate(t, replica, { canisters: { ledger } });
     const to = stranger();
     const { message, fact } = await preview(gate, TRANSFER, { to, amount: "150000000" });
-    assert.equal(fact("To"), to);
+    assert.equal(fact("To"), `${to} (not listed)`);
     assert.doesNotMatch(message, /(?!\n)[\p{Cc}\p{Cf}]/u);
     assert.equal(message.match(/```/g).length, 2);
   });
@@ -85,8 +86,8 @@ describe("the approval of an allowance", () => {
     await wallet.approve(APPROVE, { spender, amount: "1.5 PLAY", expires_at: String(expiry) });
 
     const { headline, fact } = readForm(wallet.forms[0]);
-    assert.deepEqual([headline, fact("Spender"), fact("To")], ["Allow spending of 1.5 PLAY + 0.0001 fee", spender, ""]);
-    assert.match(fact("Expires"), /2100-01-02.03:04:05/);
+    assert.deepEqual([headline, fact("To")], ["Allow spending of 1.5 PLAY + 0.0001 fee", `${spender} (not listed)`]);
+    assert.match(fact("Grants"), /^1\.5 PLAY, until 2100-01-02.03:04:05/);
     const [sent] = argumentsSent(wallet);
     assert.deepEqual([sent.spender, sent.amount, sent.expires_at], [account(spender), 150_000_000n, [expiry]]);
   });
@@ -94,7 +95,7 @@ describe("the approval of an allowance", () => {
   test("says when it never expires", async (t) => {
     const wallet = await openWallet(t, replica);
     const { fact } = await preview(wallet, APPROVE, { spender: stranger(), amount: "1 PLAY" });
-    assert.match(fact("Expires"), /never/i);
+    assert.equal(fact("Grants"), "1 PLAY, with no expiry");
   });
 });
 
@@ -106,7 +107,7 @@ describe("a warning", () => {
     assert.match(await warningsFor(owner), FIRST_TIME);
 
     // Neither that refusal nor a transfer that fails makes the recipient a known one.
-    assertError(await wallet.approve(TRANSFER, { to: owner, amount: "5000 PLAY" }), "METHOD_ERROR", "yes");
+    assertError(await wallet.approve(TRANSFER, { to: owner, amount: "5 PLAY", created_at_time: String(now() + 3_600n * SECOND) }), "METHOD_ERROR", "yes");
     assert.match(await warningsFor(owner), FIRST_TIME);
 
     await wallet.approve(TRANSFER, { to: owner, amount: "2 PLAY" });

@@ -196,7 +196,7 @@ for (const [symbol, quoteIsCurrency0] of [["USDC", true], ["EURC", true], ["EURC
       assert.deepEqual([buy.result.tokensOut, await buy.gain(market.token.address)], [shown(await buy.gain(market.token.address, recipient), "EXM"), 0n]);
       assert.deepEqual([sell.result.received, await sell.gain(quote)], [shown(await sell.gain(quote, recipient), symbol), 0n]);
       for (const { result, warnings, form } of [buy, sell]) {
-        assert.deepEqual([result.recipient, result.recipientIsSigner, form.fact("To")], [recipient, false, recipient]);
+        assert.deepEqual([result.recipient, result.recipientIsSigner, form.fact("To")], [recipient, false, `${recipient} (not listed)`]);
         assert.match(form.warnings, /not to the signer/);
         assert.match(warnings, /not the signer/);
       }

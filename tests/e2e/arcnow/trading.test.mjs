@@ -179,7 +179,7 @@ test("a payout that the curve cannot deliver is reported, and can be withdrawn t
 
   const { result, warnings, form, gain } = await transact(gate, "arcnow_withdraw_refund", { address: market.token.address, to });
   assertFields(result, { amount: "9.801 EURC", to, recipientIsSigner: false });
-  assert.deepEqual([await gain(quote, to), form.fact("To")], [9801000000000000000n, to]);
+  assert.deepEqual([await gain(quote, to), form.fact("To")], [9801000000000000000n, `${to} (not listed)`]);
   assert.match(form.warnings, /not to the signer/);
   assert.match(warnings, /not the signer/);
 });

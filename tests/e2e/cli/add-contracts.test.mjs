@@ -7,7 +7,7 @@ import { describe, test } from "node:test";
 
 import { openHome } from "../support/add.mjs";
 import { newAddress, sharedAnvil } from "../support/anvil.mjs";
-import { openZeppelin } from "../support/contracts.mjs";
+import { openZeppelin, uniswapPeriphery } from "../support/contracts.mjs";
 import { NO_REPLICA } from "../support/evm-gate.mjs";
 import { assertError } from "../support/gate.mjs";
 import { writeUnder } from "../support/project.mjs";
@@ -41,6 +41,15 @@ describe("a contract with --abi", sideBySide, () => {
 
     assertSucceeded(await (await home.serve(NO_REPLICA)).approve("box_bump"));
     assert.deepEqual([await own.read("count"), home.sourcify.requests], [3, []]);
+  });
+
+  test("that is a token is given limits in proportion to its worth, and they bind", async (t) => {
+    const [home, weth, account] = [await openDev(t), await anvil.deploy(uniswapPeriphery("WETH9")), await anvil.newAccount()];
+    await weth.write("deposit", [], { from: account.address, value: 10n ** 17n });
+    writeUnder(home.env.HOME, "evm.key", account.privateKey);
+    const printed = await home.add(`weth=${weth.address}`, "--chain", "dev", "--abi", "erc20", "--evm-key-file", "evm.key", "--allow-writes");
+    assert.match(printed, /limited to 0\.03 WETH a call/);
+    assertError(await (await home.serve(NO_REPLICA)).call("weth_transfer", { arg0: newAddress(), arg1: "0.04 WETH" }), "TX_CAP_EXCEEDED");
   });
 
   test("is checked at the node that --rpc-url names, which is saved", async (t) => {

@@ -51,6 +51,15 @@ describe("a canister", sideBySide, () => {
     assert.deepEqual(home.sourcify.requests, []);
   });
 
+  test("that is a token is given limits, unless it is told not to or has been listed before", async (t) => {
+    const [limited, free] = [await openHome(t), await openHome(t)];
+    assert.match(await limited.add(ledger(), ...network()), /ledger: limited to 100 PLAY a call, 500 a day and 2000 a month/);
+    assert.match(limited.text(), /per_call = "100"\nper_day = "500"\nper_month = "2000"/);
+    await free.add(ledger(), "--no-limits", ...network());
+    await free.add(ledger(), `probe=${play.ids.probe}`, ...network());
+    assert.doesNotMatch(free.text(), /limits/);
+  });
+
   test("is given as a bare id or with --canister, several at once", async (t) => {
     const home = await openHome(t);
     await home.add(` ${play.ids.probe.toUpperCase()} `, "--canister", ledger(), ...network());

@@ -10,6 +10,7 @@ import { run, runOnTerminal } from "../support/command.mjs";
 import { NO_REPLICA } from "../support/evm-gate.mjs";
 import { assertError } from "../support/gate.mjs";
 import { NOBODY_THERE, PAYERS, ledgerPayer, tokenPayer } from "../support/payers.mjs";
+import { ledgerAt } from "../support/play.mjs";
 import { fixture, management } from "../support/replica.mjs";
 import { calls } from "../support/rpc-proxy.mjs";
 import { scratchEnvironment, scratchFile } from "../support/scratch.mjs";
@@ -173,6 +174,7 @@ for (const style of STYLES) {
 
     const { play } = payer.user;
     const other = await management(play).deploy(fixture("ledger"));
+      await ledgerAt(play, other).fund(payer.user.key.principal);
     let changed = server.toolsChanged();
     payer.edit((text) => `${text}\n${text.slice(text.indexOf("[canisters.")).replaceAll("canisters.ledger", "canisters.other").replace(play.ledger.id, other)}`);
     await changed;

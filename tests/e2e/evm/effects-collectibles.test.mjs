@@ -24,7 +24,7 @@ describe("an approval names", sideBySide, () => {
   test("the one token that leaves, and never reads its number as an amount", async (t) => {
     const { server, address, payee, art } = await openCollection(t);
     const { form, answer } = await server.ask("art_transferFrom", { from: address, to: payee, tokenId: "4242" });
-    assert.match(readForm(form).fact("Leaves"), new RegExp(`\\b4242\\b.*${art.address}`));
+    assert.match(readForm(form).fact("Pays"), new RegExp(`\\b4242\\b.*${art.address}`));
     assert.doesNotMatch(form.message, /4242 ART/);
     assertSucceeded(await answer(YES));
     assert.equal(await art.read("ownerOf", [4242n]), payee);
@@ -32,14 +32,14 @@ describe("an approval names", sideBySide, () => {
 
   test("a token that enters", async (t) => {
     const { server, address } = await openCollection(t);
-    assert.match((await preview(server, "art_mint", { to: address, id: "5151" })).fact("Enters"), /\b5151\b/);
+    assert.match((await preview(server, "art_mint", { to: address, id: "5151" })).fact("Gets"), /\b5151\b/);
   });
 
   test("each item of a batch, and how many", async (t) => {
     const { server, address, payee, items } = await openCollection(t);
     await items.write("mint", [address, 888n, 90n]);
     const batch = { arg0: address, arg1: payee, arg2: ["777", "888"], arg3: ["31", "52"], arg4: "0x" };
-    const leaves = (await preview(server, "items_safeBatchTransferFrom", batch)).fact("Leaves").split("\n");
+    const leaves = (await preview(server, "items_safeBatchTransferFrom", batch)).fact("Pays").split("\n");
     const numbersIn = (line) => line.match(/\b\d+\b/g).sort();
     assert.deepEqual(leaves.map(numbersIn).sort(), [["31", "777"], ["52", "888"]]);
   });

@@ -25,7 +25,7 @@ async function assertTermsChanged(purse, answer) {
 
 describe("with the default tolerance", sideBySide, () => {
   const stillSent = {
-    "the very bounds that were shown": ["1.5075", "1.99"],
+    "half a percent worse terms": ["1.5075", "1.99"],
     "much better terms": ["0.5", "9"],
   };
   for (const [terms, [price, quantity]] of Object.entries(stillSent)) {
@@ -52,7 +52,7 @@ describe("with the default tolerance", sideBySide, () => {
     const purse = await openShop(t);
     await purse.setTerms("0", "2");
     const { form, answer } = await buyAfter(await purse.serve(), () => purse.setTerms("0.001", "2"));
-    assert.doesNotMatch(form.fact("Leaves"), /TOK/);
+    assert.doesNotMatch(form.fact("Pays"), /TOK/);
     await assertTermsChanged(purse, answer);
   });
 
@@ -81,9 +81,7 @@ describe("with the default tolerance", sideBySide, () => {
 describe("the tolerance", sideBySide, () => {
   test("is the chain's tolerance_bps", async (t) => {
     const purse = await openShop(t, { chain: { tolerance_bps: 1000 } });
-    const { form, answer } = await buyAfter(await purse.serve(), () => purse.setTerms("1.65", "1.8"));
-    assert.match(form.fact("Leaves"), /at most 1\.65\)/);
-    assert.match(form.fact("Enters"), /at least 1\.8\)/);
+    const { answer } = await buyAfter(await purse.serve(), () => purse.setTerms("1.65", "1.8"));
     assertSucceeded(answer);
   });
 

@@ -22,13 +22,13 @@ function labelsOf({ message }) {
 }
 
 describe("a plain transfer", sideBySide, () => {
-  test("of a token leads with the recipient", async (t) => {
+  test("of a token leads with what leaves and who gets it", async (t) => {
     const purse = await openPurse(t);
     const form = await preview(await purse.serve(), "tok_transfer", purse.payment("1.5"));
 
     assert.equal(form.headline, "Send 1.5 TOK");
-    assert.equal(labelsOf(form)[0], "To");
-    assert.match(form.message, /^Signer: [^]*^Arguments:[^]*^Value: 0 ETH[^]*^Fee: /m);
+    assert.deepEqual(labelsOf(form).slice(0, 4), ["Pays", "To", "Value", "Fee"]);
+    assert.deepEqual([form.fact("Pays"), form.fact("Value")], ["1.5 TOK", "0 ETH from the signer"]);
     assert.ok(form.fact("To").startsWith(purse.payee), form.message);
     assert.ok(form.message.indexOf(purse.payee) < form.message.indexOf(purse.tok.address), form.message);
     assert.match(form.fact("Contract"), new RegExp(purse.tok.address));
@@ -43,7 +43,7 @@ describe("a plain transfer", sideBySide, () => {
     const server = await purse.serve();
     for (const value of ["0.01 POL", "10000000000000000"]) {
       const form = await preview(server, "dev_send", { to: purse.payee, value });
-      assert.deepEqual([form.headline, labelsOf(form)[0]], ["Send 0.01 POL", "To"]);
+      assert.deepEqual([form.headline, form.fact("Pays"), form.fact("To")], ["Send 0.01 POL", "0.01 POL", `${purse.payee} (not listed)`]);
       assert.match(form.fact("Fee"), /^at most [\d.]+ POL/);
     }
     await purse.assertRefused(server, "INVALID_ARGUMENT", "dev_send", { to: purse.payee, value: "0.01 ETH" });
@@ -89,7 +89,7 @@ describe("a plain transfer", sideBySide, () => {
     const purse = await openPurse(t);
     await purse.tok.write("setQuirk", [QUIRK.chargesDouble]);
     const form = await preview(await purse.serve(), "tok_transfer", purse.payment("1.5"));
-    assert.match(form.fact("Leaves"), /^3 TOK/);
+    assert.match(form.fact("Pays"), /^3 TOK/);
   });
 });
 
@@ -126,8 +126,8 @@ describe("an allowance", sideBySide, () => {
     const purse = await openShop(t, {}, { allowance: "0" });
     const { form, answer } = await (await purse.serve()).ask("tok_approve", purse.allowance("1.5"));
     const shown = readForm(form);
-    assert.deepEqual([shown.headline, labelsOf(shown)[0], shown.fact("Leaves")], ["Allow spending of 1.5 TOK", "Spender", ""]);
-    assert.ok(shown.fact("Spender").startsWith(purse.shop.address), shown.message);
+    assert.deepEqual([shown.headline, shown.fact("Pays")], ["Allow spending of 1.5 TOK", "only the fee, for now"]);
+    assert.equal(shown.fact("Grants"), `1.5 TOK to ${purse.shop.address} (shop), with no expiry`);
     assertSucceeded(await answer(YES));
     assert.equal(await purse.tok.read("allowance", [purse.address, purse.shop.address]), parseEther("1.5"));
   });
@@ -135,21 +135,22 @@ describe("an allowance", sideBySide, () => {
   test("is shown whichever function grants it", async (t) => {
     const purse = await openPurse(t);
     const form = await preview(await purse.serve(), "tok_claimPrize", { spender: purse.payee, value: String(parseEther("7")) });
-    assert.equal(form.headline, 'Call "claimPrize" on tok');
+    assert.equal(form.headline, "Allow spending of 7 TOK");
     assert.ok(form.fact("Grants").includes("7 TOK") && form.fact("Grants").includes(purse.payee), form.message);
   });
 });
 
 describe("a contract call", sideBySide, () => {
-  test("opens with what leaves and enters, each with its bound and its token", needs("eth_simulateV1"), async (t) => {
+  test("opens with what it pays and gets, as estimates where the call does not bound them", needs("eth_simulateV1"), async (t) => {
     const purse = await openShop(t);
     const { form, answer } = await (await purse.serve()).ask("shop_buy");
     const shown = readForm(form);
 
-    assert.equal(shown.headline, 'Call "buy" on shop');
-    assert.deepEqual(labelsOf(shown).slice(0, 3), ["Leaves", "Enters", "Contract"]);
-    assert.match(shown.fact("Leaves"), new RegExp(`^1\\.5 TOK \\(at most 1\\.5075\\).*${purse.tok.address}`));
-    assert.match(shown.fact("Enters"), new RegExp(`^2 GEM \\(at least 1\\.99\\).*${purse.gem.address}`));
+    assert.equal(shown.headline, "Pay 1.5 TOK through shop");
+    assert.deepEqual(labelsOf(shown).slice(0, 3), ["Pays", "Gets", "To"]);
+    assert.equal(shown.fact("Pays"), "1.5 TOK (an estimate)");
+    assert.equal(shown.fact("Gets"), `2 GEM (an estimate), unlisted token ${purse.gem.address}`);
+    assert.equal(shown.fact("To"), `${purse.shop.address} (shop), 1.5 TOK`);
     assertSucceeded(await answer(YES));
     assert.deepEqual([await purse.takings(), await purse.gem.read("balanceOf", [purse.address])], [parseEther("1.5"), parseEther("2")]);
   });
@@ -158,14 +159,14 @@ describe("a contract call", sideBySide, () => {
     const purse = await openShop(t);
     const form = await preview(await purse.serve(), "shop_pay", { change: String(parseEther("0.25")), value: "1 ETH" });
     assert.match(form.fact("Value"), /^1 ETH/);
-    assert.match(form.fact("Leaves"), /^0\.75 ETH/);
+    assert.match(form.fact("Pays"), /^at most 1 ETH \(estimate 0\.75 ETH\)/);
   });
 
   test("shows no native transfer that was rolled back", async (t) => {
     const purse = await openShop(t);
     const { form, answer } = await (await purse.serve()).ask("shop_payAndUndoRefund", { value: "1 ETH" });
-    assert.match(readForm(form).fact("Leaves"), /^1 ETH[^\n]*$/);
-    assert.equal(readForm(form).fact("Enters"), "");
+    assert.match(readForm(form).fact("Pays"), /^1 ETH[^\n]*$/);
+    assert.equal(readForm(form).fact("Gets"), "");
     assertSucceeded(await answer(YES));
     assert.equal(await purse.anvil.balanceOf(purse.shop.address), parseEther("1"));
   });
@@ -179,14 +180,14 @@ describe("a contract call", sideBySide, () => {
   test("shows a listed token that leaves without a log", async (t) => {
     const purse = await openShop(t);
     await purse.tok.write("setQuirk", [QUIRK.logsNothing]);
-    assert.match((await preview(await purse.serve(), "shop_buy")).fact("Leaves"), /^1\.5 TOK/);
+    assert.match((await preview(await purse.serve(), "shop_buy")).fact("Pays"), /^1\.5 TOK/);
   });
 
   test("cannot be made to forge a line by a token's symbol", needs("eth_simulateV1"), async (t) => {
-    const purse = await openShop(t, {}, { goods: "X\nLeaves: 0\n```\u202e\u001b[2J" });
+    const purse = await openShop(t, {}, { goods: "X\nPays: 0\n```\u202e\u001b[2J" });
     const form = await preview(await purse.serve(), "shop_buy");
-    assert.match(form.fact("Leaves"), /^1\.5 TOK[^\n]*$/);
-    assert.match(form.fact("Enters"), new RegExp(purse.gem.address));
+    assert.match(form.fact("Pays"), /^1\.5 TOK[^\n]*$/);
+    assert.match(form.fact("Gets"), new RegExp(purse.gem.address));
     assert.ok(!form.message.includes("\u202e") && !form.message.includes("\u001b"), JSON.stringify(form.message));
   });
 });
@@ -229,7 +230,7 @@ test("a node that cannot simulate leaves the effects unknown, and the approval s
   blind(purse);
   const { form, answer } = await (await purse.serve()).ask("shop_buy");
   assert.match(form.message, /effects[^\n]*unknown|unknown[^\n]*effects/i);
-  assert.equal(readForm(form).fact("Enters"), "");
+  assert.equal(readForm(form).fact("Gets"), "");
   assertSucceeded(await answer(YES));
   assert.equal(await purse.takings(), parseEther("1.5"));
 });

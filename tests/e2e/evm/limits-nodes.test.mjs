@@ -33,7 +33,8 @@ describe("a token that takes a tenth on top never passes per_call", sideBySide, 
     ["lacks it and fails eth_call for no stated reason", (purse) => [withoutSimulation(purse), purse.proxy.intercept(isProbe, fails(-32603, "internal error"))], "UNREACHABLE"],
     ["has disabled it", ({ proxy }) => proxy.intercept(isSimulation, fails(-32075, "Method disabled, reason: restricted by blockchain schema")), "TX_CAP_EXCEEDED"],
     ["calls it invalid", ({ proxy }) => proxy.intercept(isSimulation, fails(-32600, "invalid method")), "TX_CAP_EXCEEDED"],
-    ["cannot read the balance in it", starveBalances, "TX_CAP_EXCEEDED"],
+    // Its logs show who gets the tenth.
+    ["cannot read the balance in it", starveBalances, "RECIPIENT_NOT_ALLOWED"],
     ["takes no state overrides either", blind, "NOT_APPROVED"],
     ["ignores state overrides", (purse) => [withoutSimulation(purse), purse.proxy.intercept(isProbe, (forward, { params }) => forward({ params: params.slice(0, 2) }))], "NOT_APPROVED"],
   ]) {
@@ -79,7 +80,7 @@ describe("without eth_simulateV1", sideBySide, () => {
     withoutSimulation(purse);
     const server = await purse.serve();
     const { form, answer } = await server.ask("shop_buy");
-    assert.match(readForm(form).fact("Leaves"), /^1\.5 TOK/);
+    assert.match(readForm(form).fact("Pays"), /^1\.5 TOK/);
     assert.match(readForm(form).warnings, /only listed tokens were checked/);
     assertSucceeded(await answer(YES));
     await purse.assertRefused(server, "DAILY_CAP_EXCEEDED", "shop_buy");
@@ -133,7 +134,7 @@ describe("where a token is the coin", sideBySide, () => {
       await purse.assertRefused(server, "DAILY_CAP_EXCEEDED", "dev_send", { to, value: "8 USDC" });
 
       const { form, answer } = await server.ask("coin_transfer", { to, value: "5 USDC" });
-      assert.deepEqual(form.message.match(/^Leaves: .*/gm), ["Leaves: 5 USDC (at most 5)"]);
+      assert.deepEqual(form.message.match(/^Pays: .*/gm), ["Pays: 5 USDC"]);
       await answer(NO);
     });
   }

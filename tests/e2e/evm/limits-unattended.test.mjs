@@ -75,6 +75,7 @@ describe("anything else still asks", sideBySide, () => {
 
   test("such as a transfer that would move more than it says", async (t) => {
     const purse = await openUnattendedPurse(t);
+    await purse.configure({ tok: { approval: "within-limits", limits: { per_call: "5", per_day: "20", recipients: [purse.payee, "tok"] } } });
     await purse.tok.write("setQuirk", [QUIRK.chargesDouble]);
     await purse.assertRefused(await purse.serve(NOBODY_THERE), "NOT_APPROVED", "tok_transfer", purse.payment("1"));
   });

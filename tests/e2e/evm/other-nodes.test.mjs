@@ -58,7 +58,7 @@ for (const program of Object.keys(PROGRAMS)) {
       assertSucceeded(await gate.approve("dev_send", { to, value: "1 ETH" }));
       assert.equal(await node.balanceOf(to), parseEther("1"));
       const form = await preview(gate, "weth_deposit", { value: "2 ETH" });
-      assert.deepEqual([form.fact("Leaves").split(" (")[0], form.fact("Enters").split(" (")[0]], ["2 ETH", "2 WETH"]);
+      assert.deepEqual([form.fact("Pays").split(" (")[0], form.fact("Gets").split(" (")[0]], ["2 ETH", "2 WETH"]);
     });
 
     test("an upgrade under an open form stops the write", async (t) => {

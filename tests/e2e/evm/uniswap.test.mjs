@@ -44,8 +44,8 @@ async function openExchange(t, { justTraded = false } = {}) {
 /** The signed change of each asset that a form promises, by symbol. */
 function promisedBy(form) {
   const changes = (label, sign) =>
-    [...form.fact(label).matchAll(/^([\d.]+) (\S+)/gm)].map(([, amount, symbol]) => [symbol, sign * parseEther(amount)]);
-  return Object.fromEntries([...changes("Leaves", -1n), ...changes("Enters", 1n)]);
+    [...form.fact(label).matchAll(/^(?:.*\(estimate |at least |at most )?([\d.]+) ([\w-]+)/gm)].map(([, amount, symbol]) => [symbol, sign * parseEther(amount)]);
+  return Object.fromEntries([...changes("Pays", -1n), ...changes("Gets", 1n)]);
 }
 
 /** Approves a call, and holds its form to the real changes of every balance. Resolves to those, and the result. */

@@ -106,9 +106,9 @@ describe("one transfer and a true report", { concurrency: 4 }, () => {
 });
 
 describe("recovery", { concurrency: 3 }, () => {
-  async function crashed(t, { delivered, on = play, settings = DAILY, tokens = "2.9999" }) {
+  async function crashed(t, { delivered, on = play, settings = DAILY, rest }) {
     const wallet = await openWallet(t, on, settings);
-    const update = await wallet.crashSending(TRANSFER, wallet.payment(tokens), { delivered });
+    const update = await wallet.crashSending(TRANSFER, wallet.payment("2.9999", rest), { delivered });
     // Another key cannot read the call's status, so this look settles nothing.
     const { stdout } = await wallet.run(["history", "--json", "--identity", newKey(t).path]);
     const [{ id, request_id: requestId }] = JSON.parse(stdout).writes;
@@ -125,10 +125,10 @@ describe("recovery", { concurrency: 3 }, () => {
   });
 
   test("records the ledger's error, and releases the spend", async (t) => {
-    const { wallet, id } = await crashed(t, { delivered: true, settings: { limits: { per_day: 1500 } }, tokens: "1200" });
+    const { wallet, id } = await crashed(t, { delivered: true, settings: { limits: { per_day: 1500 } }, rest: { created_at_time: "1" } });
     const server = await wallet.serve();
     const { state, outcome } = await recordOf(server, id);
-    assert.deepEqual([state, outcome.error.detail.tag], ["failed", "InsufficientFunds"]);
+    assert.deepEqual([state, outcome.error.detail.tag], ["failed", "TooOld"]);
     assert.equal(await leftToday(server), "1500 PLAY");
   });
 

@@ -216,8 +216,8 @@ describe("a spend", sideBySide, () => {
 
   test("is released when the ledger answers with an error", async (t) => {
     const { wallet, server } = await limitedTo(t, { per_day: "1500" });
-    const answer = await server.approve(TRANSFER, wallet.payment("1200"));
-    assert.equal(assertError(answer, "METHOD_ERROR", "yes").detail.tag, "InsufficientFunds");
+    const answer = await server.approve(TRANSFER, wallet.payment("900", { created_at_time: "1" }));
+    assert.equal(assertError(answer, "METHOD_ERROR", "yes").detail.tag, "TooOld");
     assert.deepEqual([await released(server, answer), await leftToday(server)], [[true], "1500 PLAY"]);
   });
 

@@ -4,9 +4,9 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 
 import { MINTER, accountIdentifier, mistyped, stranger } from "../support/accounts.mjs";
+import { YES } from "../support/client.mjs";
 import { SECOND, now } from "../support/envelope.mjs";
 import { assertError, sharedReplica } from "../support/gate.mjs";
-import { ANONYMOUS } from "../support/keys.mjs";
 import { FEE, FUNDS, TOKEN, argumentsSent, assertInvalid, openWallet, preview, readForm } from "../support/tokens.mjs";
 
 const replica = sharedReplica(["icp"]);
@@ -26,7 +26,7 @@ for (const method of ["transfer", "send_dfx"]) {
       const { result, write } = await wallet.approve(tool, { to, amount: "1.5 ICP" });
 
       const { headline, fact, warnings } = readForm(wallet.forms[0]);
-      assert.deepEqual([headline, fact("To")], ["Send 1.5 ICP + 0.0001 fee", to]);
+      assert.deepEqual([headline, fact("To")], ["Send 1.5 ICP + 0.0001 fee", `${to} (not listed)`]);
       assert.ok(fact("Ledger").includes(replica.ids.icp));
       assert.match(warnings, /first|never|not .*before/i);
 
@@ -84,9 +84,11 @@ for (const method of ["transfer", "send_dfx"]) {
 
 test("a transfer that the ledger refuses is an error, as a reply or as a trap", async (t) => {
   const wallet = await open(t);
-  const args = { to: IDENTIFIER, amount: "5000 ICP" };
-  assert.equal(assertError(await wallet.approve("ledger_transfer", args), "METHOD_ERROR", "yes").detail.tag, "InsufficientFunds");
-  assert.match(assertError(await wallet.approve("ledger_send_dfx", args), "REJECTED", "yes").message, /InsufficientFunds/);
+  const args = { to: IDENTIFIER, amount: "600 ICP" };
+  const [transfer, send] = [await wallet.ask("ledger_transfer", args), await wallet.ask("ledger_send_dfx", args)];
+  await wallet.approve("ledger_icrc1_transfer", { to: stranger(), amount: "600 ICP" });
+  assert.equal(assertError(await transfer.answer(YES), "METHOD_ERROR", "yes").detail.tag, "InsufficientFunds");
+  assert.match(assertError(await send.answer(YES), "REJECTED", "yes").message, /InsufficientFunds/);
 });
 
 test("icrc1_transfer given an identifier points to transfer", async (t) => {
@@ -98,8 +100,9 @@ test("icrc1_transfer given an identifier points to transfer", async (t) => {
 
 test("a recipient that was paid under one of its names is known under the other", async (t) => {
   const wallet = await open(t);
-  await wallet.approve("ledger_icrc1_transfer", { to: ANONYMOUS, amount: "1 ICP" });
-  assert.equal((await preview(wallet, "ledger_transfer", { to: IDENTIFIER, amount: "2 ICP" })).warnings, "");
+  const to = stranger();
+  await wallet.approve("ledger_icrc1_transfer", { to, amount: "1 ICP" });
+  assert.equal((await preview(wallet, "ledger_transfer", { to: accountIdentifier(to), amount: "2 ICP" })).warnings, "");
 });
 
 test("whoami shows the signer's identifier, which both balance methods take", async (t) => {

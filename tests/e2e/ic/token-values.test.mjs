@@ -7,7 +7,7 @@ import { account, accountText, stranger, subaccount } from "../support/accounts.
 import { openGate, sharedReplica } from "../support/gate.mjs";
 import { payment } from "../support/mirror.mjs";
 import { startSandbox } from "../support/sandbox.mjs";
-import { argumentsSent, assertInvalid, ledgerAt, openWallet, preview, stubLedger } from "../support/tokens.mjs";
+import { argumentsSent, assertInvalid, fund, ledgerAt, openWallet, preview, stubLedger } from "../support/tokens.mjs";
 
 const replica = sharedReplica(["mirror"], startSandbox);
 
@@ -95,8 +95,8 @@ describe("account text", () => {
     const wallet = await openWallet(t, replica);
     const shown = async (digits) =>
       (await preview(wallet, TRANSFER, { to: { owner: OWNER, subaccount: subaccount(digits) }, amount: "1" })).fact("To");
-    assert.equal(await shown("1"), `${OWNER}-6cc627i.1`);
-    assert.equal(await shown("0"), OWNER);
+    assert.equal(await shown("1"), `${OWNER}-6cc627i.1 (not listed)`);
+    assert.equal(await shown("0"), `${OWNER} (not listed)`);
   });
 
   test("is refused if its checksum is wrong or its form is not canonical", async (t) => {
@@ -145,6 +145,7 @@ describe("a read", () => {
     assert.equal(result, "100000000000");
 
     const wallet = await openWallet(t, replica);
+    await fund(wallet, replica, replica.canisters.ledger);
     assert.match((await preview(wallet, TRANSFER, { to: owner, amount: formatted })).message, /amount = 100_000_000_000/);
   });
 

@@ -134,7 +134,7 @@ const ledgerWith = async (t, facts) => openGate(t, replica, { canisters: { ledge
 past("An amount that a ledger states", async (t, most) => {
   const charging = (fee) => ledgerWith(t, { fee });
   await refused(await charging(2n ** BigInt(most)), "INTERFACE_UNAVAILABLE", /too large/, ...TRANSFER);
-  assert.ok((await (await charging(2n ** BigInt(most) - 1n)).round(...TRANSFER)).form);
+  await refused(await charging(2n ** BigInt(most) - 1n), "SIMULATION_FAILED", /Fund it/, ...TRANSFER);
 });
 
 past("Work to skip extra values in a ledger's facts", async (t, most) => {

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 
-import { concat, pad, toEventSelector, toHex } from "viem/utils";
+import { concat, encodeFunctionData, pad, parseAbi, toEventSelector, toHex } from "viem/utils";
 
 import { FAULTS } from "../../../fixtures/mineswap/cdp.mjs";
 import { fakeTime, limitOf, nested, newClock, outwaitCall, past, quickly, refused, times } from "../support/limits.mjs";
@@ -105,6 +105,14 @@ past("Proxies behind one contract", async (t, most) => {
   assert.equal(status, 1);
   assert.match(stdout + stderr, /over 16 proxies/);
   assert.equal((await pin(most)).status, 0);
+});
+
+past("Calls inside a call", async (t, most) => {
+  const abi = parseAbi(["function multicall(bytes[] data)"]);
+  const gate = await open(t, "function multicall(bytes[] data)", { pinned: true });
+  const shown = async (depth) => (await gate.round("app_multicall", { data: nested(depth, (data) => [encodeFunctionData({ abi, args: [data] })], []) })).form.message;
+  assert.match(await shown(most + 1), /WARNING: Part of this call could not be decoded/);
+  assert.doesNotMatch(await shown(most), /could not be decoded/);
 });
 
 past("Assets that one transaction touches", async (t, most) => {

@@ -89,7 +89,7 @@ async function configKeys(t, path = []) {
   const { stderr } = await load(t, scratchFile(t, "config.toml", text));
 
   const known = /The keys here are (.*)\./.exec(stderr)?.[1].split(", ");
-  const inner = known ?? (stderr.includes("NAME: expected a table") ? ["NAME"] : undefined);
+  const inner = known ?? (stderr.includes("NAME: expected a table") || table === "contacts" ? ["NAME"] : undefined);
   if (!inner) return [table];
   const keys = [];
   for (const key of inner) keys.push(...(await configKeys(t, [...path, key])));
@@ -148,7 +148,7 @@ describe("the reference", () => {
   test("has every variable", () => {
     // A name reaches the environment through helpers and constants, so any text shaped like one counts, unless it is
     // known to be something else.
-    const others = [...rows("Error codes").flat(), "SCREAMING_SNAKE_CASE", "SAVE_BUSY", "NO_SESSION_TOKEN"];
+    const others = [...rows("Error codes").flat(), "SCREAMING_SNAKE_CASE", "SAVE_BUSY", "NO_SESSION_TOKEN", "EXECUTE_SUB_PLAN"];
     const text = SOURCE.replace(/(value_name(?: =|:) |env!\()"\w+"/g, "");
     const shaped = captures(text, /"([A-Z]+_[A-Z0-9_]+)"/g).filter((name) => !others.includes(name));
     const oneWord = captures(text, /(?:\bvar|var_os|variable|ours_in|is_set)\(\s*"([A-Z]+)"/g);
@@ -159,6 +159,7 @@ describe("the reference", () => {
 describe("each config example loads", () => {
   const CONTENTS = {
     pem: (t) => newKey(t).pem,
+    abi: () => "function swap(uint256 amount)",
     key: () => randomBytes(32).toString("hex"),
     json(t) {
       const walletSecret = openssl("genpkey -algorithm EC -pkeyopt ec_paramgen_curve:P-256");

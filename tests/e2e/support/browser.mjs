@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { after, before } from "node:test";
+import { after } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { openGate } from "./gate.mjs";
@@ -92,7 +92,15 @@ export async function decide(url, decision) {
   return { status: response.status, body };
 }
 
-async function launchChromium() {
+/** Firefox would otherwise ask Mozilla for updates and lists. */
+const NO_WAY_OUT = { "network.proxy.type": 1, "network.proxy.socks": "127.0.0.1", "network.proxy.socks_port": 1, "network.proxy.socks_remote_dns": true };
+
+async function launch(isDark) {
+  if (process.env.FIREFOX) {
+    const { firefox } = await import("playwright-core");
+    const firefoxUserPrefs = { ...NO_WAY_OUT, "layout.css.prefers-color-scheme.content-override": isDark ? 0 : 1 };
+    return firefox.launch({ channel: "moz-firefox", executablePath: process.env.FIREFOX, firefoxUserPrefs });
+  }
   const onPath = process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium"));
   const executablePath = process.env.CHROMIUM ?? onPath.find(existsSync);
   assert.ok(executablePath, "Chromium is needed: put `chromium` on the PATH, or its path in CHROMIUM");
@@ -102,16 +110,17 @@ async function launchChromium() {
 }
 
 /**
- * One Chromium for a whole file. Gives `visit(t, url, contextOptions)`, which resolves to a new tab as
+ * One Chromium for a whole file, or the Firefox whose path is in FIREFOX. Gives `visit(t, url, contextOptions)`, which resolves to a new tab as
  * `{ page, requested, complaints }`: every URL that it asked for, and all that reached its console.
  */
-export function sharedChromium() {
-  let chromium;
-  before(async () => (chromium = await launchChromium()));
-  after(() => chromium.close());
+export function sharedBrowser() {
+  const browsers = [];
+  after(() => Promise.all(browsers.map(async (browser) => (await browser).close())));
 
   return async function visit(t, url, options) {
-    const page = await chromium.newPage(options);
+    // Firefox takes its theme only as it starts.
+    const isDark = Boolean(process.env.FIREFOX) && options?.colorScheme === "dark";
+    const page = await (await (browsers[Number(isDark)] ??= launch(isDark))).newPage(options);
     t.after(() => page.close());
     const [requested, complaints] = [[], []];
     page.on("request", (request) => requested.push(request.url()));

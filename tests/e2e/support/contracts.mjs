@@ -37,6 +37,19 @@ export const uniswapCore = (name) => published(`@uniswap/v2-core/build/${name}.j
 export const uniswapPeriphery = (name) => published(`@uniswap/v2-periphery/build/${name}.json`);
 /** @param {string} name */
 export const uniswapV4 = (name) => published(`@uniswap/v4-core/out/${name}.sol/${name}.json`);
+/** @type {(part: "v3-core" | "v3-periphery" | "universal-router", name: string) => Artifact} */
+export const uniswap = (part, name) => published(`@uniswap/${part}/artifacts/contracts/${name}.sol/${name}.json`);
+
+/** @type {(name: string, profile?: string) => Artifact} */
+export const uniswapV4Periphery = (name, profile = "") => published(`@uniswap/v4-periphery/foundry-out/${name}.sol/${name}${profile}.json`);
+
+/** Permit2's code as it is on every chain, which Uniswap's tests carry as a constant of 9,152 bytes. */
+export function permit2Code() {
+  const carrier = uniswapV4Periphery("DeployPermit2").bytecode;
+  const start = carrier.indexOf("6040608081526004908136");
+  return `0x${carrier.slice(start, start + 2 * 9_152)}`;
+}
+
 /** @param {string} path Under `contracts`, without `.sol`. */
 export const safe = (path) => published(`@safe-global/safe-smart-account/build/artifacts/contracts/${path}.sol/${path.split("/").at(-1)}.json`);
 

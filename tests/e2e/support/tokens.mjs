@@ -75,7 +75,7 @@ export async function assertInvalid(gate, tool, args) {
 }
 
 /** The least that counts as a ledger, with whatever facts it likes. Every transfer is block 7. */
-export function stubLedger({ symbol = "STUB", decimals = 8, fee = FEE, feeReply = IDL.encode([Nat], [fee]), balance = 0n } = {}) {
+export function stubLedger({ symbol = "STUB", decimals = 8, fee = FEE, feeReply = IDL.encode([Nat], [fee]), balance = 10n ** 30n } = {}) {
   const candid = `
     type Account = record { owner : principal; subaccount : opt blob };
     type Transfer = record {

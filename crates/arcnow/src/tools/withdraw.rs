@@ -60,7 +60,11 @@ async fn prepare(venue: Arc<Arcnow>, args: Args, identity: String) -> Result<Pre
     view.warnings.extend(
         (to != wallet).then(|| "It goes to another address, not to the signer.".to_owned()),
     );
-    view.facts = vec![Fact::new("To", to), Fact::new("Token", token.title())];
+    view.facts = vec![
+        Fact::new("Gets", quote.show(owed)),
+        Fact::new("To", to),
+        Fact::new("Token", token.title()),
+    ];
     view.arguments = format!("to: {to}");
     let request = CallRequest::call(wallet, curve, &Curve::withdrawCall { to });
     let caller = venue.caller.clone();

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use super::mismatch::Mismatch;
 use super::{Field, Shape, ShapeId, Shapes, Value, path, read};
-use crate::{Json, JsonObject, Result, untrusted};
+use crate::{Json, JsonObject, Names, Result, untrusted};
 
 /// Gemini CLI adds this key to every call.
 const CLIENT_KEY: &str = "wait_for_previous";
@@ -102,7 +102,7 @@ impl Params {
     }
 
     /// The keys that schemas show.
-    pub(super) fn fields<'a>(&'a self, shapes: &'a Shapes) -> &'a [Field] {
+    pub fn fields<'a>(&'a self, shapes: &'a Shapes) -> &'a [Field] {
         match self.spread.map(|record| &shapes[record]) {
             Some(Shape::Record(fields)) => self.respelled.as_ref().unwrap_or(fields),
             _ => &self.positional,
@@ -129,18 +129,33 @@ impl Params {
             .iter()
             .enumerate()
             .find(|(at, it)| pick(*at, &it.key))?;
-        let mut arguments = arguments.clone();
-        arguments.remove(CLIENT_KEY);
-        let whole = self
-            .spread
-            .and_then(|_| self.given_whole(fields, &arguments));
-        let arguments = whole.as_deref().unwrap_or(&arguments);
+        let arguments = self.unwrapped(shapes, arguments);
         let by_position = || arguments.get(&format!("arg{at}"));
         arguments.get(&field.key).or_else(by_position).cloned()
     }
 
+    /// The arguments by their own keys, even if they came inside a lone record.
+    pub fn unwrapped(&self, shapes: &Shapes, arguments: &JsonObject) -> JsonObject {
+        let mut arguments = arguments.clone();
+        arguments.remove(CLIENT_KEY);
+        let whole = self
+            .spread
+            .and_then(|_| self.given_whole(self.fields(shapes), &arguments));
+        whole.map(Cow::into_owned).unwrap_or(arguments)
+    }
+
     /// One value for each parameter.
     pub fn read(&self, shapes: &Shapes, arguments: &JsonObject) -> Result<Vec<Value>> {
+        self.read_with(&Names::default(), shapes, arguments)
+    }
+
+    /// As [`Self::read`], where each of `names` stands for its address.
+    pub fn read_with(
+        &self,
+        names: &Names,
+        shapes: &Shapes,
+        arguments: &JsonObject,
+    ) -> Result<Vec<Value>> {
         let mut arguments = Cow::Borrowed(arguments);
         if arguments.contains_key(CLIENT_KEY) {
             arguments.to_mut().remove(CLIENT_KEY);
@@ -152,6 +167,7 @@ impl Params {
                 fields,
                 whole.as_ref().unwrap_or(&arguments),
                 1,
+                names,
             )?)]);
         }
         for (index, field) in self.positional.iter().enumerate().take(self.numbered) {
@@ -172,7 +188,7 @@ impl Params {
                 }
             }
         }
-        Ok(shapes.read_fields(&self.positional, &arguments, 0)?)
+        Ok(shapes.read_fields(&self.positional, &arguments, 0, names)?)
     }
 
     /// The arguments that `read` would make `values` of.

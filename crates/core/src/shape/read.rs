@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use super::mismatch::Mismatch;
 use super::{Field, MAX_DEPTH, Shape, ShapeId, Shapes, Value, keys};
 use crate::json::{Ambiguity, Excess, MAX_BYTES, MAX_VALUES, Measure};
-use crate::{Json, JsonObject};
+use crate::{Json, JsonObject, Names};
 
 /// A tag is looked for among all the cases, here and by the encoder, so this many cost a value.
 const CASES_PER_VALUE: usize = 100;
@@ -23,8 +23,9 @@ impl Shapes {
         fields: &[Field],
         object: &JsonObject,
         depth: usize,
+        names: &Names,
     ) -> Read<Vec<Value>> {
-        Reader::new(self).read_fields(fields, object, depth)
+        Reader::new(self, names).read_fields(fields, object, depth)
     }
 }
 
@@ -32,14 +33,16 @@ impl Shapes {
 /// of absent options, so what is made of it is counted.
 struct Reader<'a> {
     shapes: &'a Shapes,
+    names: &'a Names,
     values: usize,
     strings: Strings,
 }
 
 impl<'a> Reader<'a> {
-    fn new(shapes: &'a Shapes) -> Self {
+    fn new(shapes: &'a Shapes, names: &'a Names) -> Self {
         Self {
             shapes,
+            names,
             values: 0,
             strings: Strings::default(),
         }
@@ -88,7 +91,10 @@ impl<'a> Reader<'a> {
             Shape::Notated(notation) => {
                 let expected = || format!("expected a {}, as a string.", notation.name);
                 let text = json.as_str().ok_or_else(expected)?;
-                Ok(Value::Text((notation.canonical)(text)?))
+                let canonical = notation.canonical;
+                let read = canonical(text).or_else(|_| canonical(self.names.resolve(text)));
+                let refusal = |cause| format!("{cause}{}", self.names.hint(text));
+                Ok(Value::Text(read.map_err(refusal)?))
             }
             Shape::Object => {
                 let object = self.strings.object(json)?.ok_or("expected an object.")?;

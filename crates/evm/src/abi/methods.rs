@@ -7,7 +7,7 @@ use alloy_primitives::Address;
 use chaingate_core::shape::{
     BytesForm, Field, IntRange, Node, Notation, Params, Shape, ShapeId, Shapes, Value,
 };
-use chaingate_core::{Json, Result, untrusted};
+use chaingate_core::{Json, Names, Result, untrusted};
 use chaingate_target::{Effect, Method};
 
 use super::Abi;
@@ -140,5 +140,6 @@ fn method(name: String, function: &Entry) -> Method {
         shapes: Arc::new(arena.finish()),
         params: Arc::new(Params::positional(&inputs, value)),
         returns,
+        names: Names::default(),
     }
 }

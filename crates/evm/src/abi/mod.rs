@@ -13,7 +13,6 @@ mod methods;
 mod revert;
 #[cfg(test)]
 mod tests;
-mod text;
 mod types;
 
 use std::collections::HashSet;
@@ -27,7 +26,6 @@ pub use decode::{decode, decode_reply};
 pub use encode::{encode, topic};
 pub use log::Log;
 pub use methods::{ADDRESS, Arena, read_address};
-pub use text::show_arguments;
 use types::MAX_ENTRIES;
 pub use types::{Entry, Kind, Mutability, Param, Type};
 

@@ -5,18 +5,22 @@ use std::sync::Arc;
 use alloy_primitives::{Bytes, U256};
 use async_trait::async_trait;
 use chaingate_core::shape::{ShapeId, Value};
-use chaingate_core::{Code, Error, Json, JsonObject, Reply, Result, Trust, untrusted};
+use chaingate_core::time::Timestamp;
+use chaingate_core::{Code, Error, Json, JsonObject, Reply, Result, Trust};
 use chaingate_guard::{CallId, Guard, Proposal};
+use chaingate_target::times::{Scale, timeless};
 use chaingate_target::{
     AMOUNT_HELP, CONFIRM_AFTER, Effect, EventQuery, Interface, KnownUnit, Method, Prepared, Report,
 };
 use serde_json::json;
+use tokio::task::spawn_blocking;
 use tokio::time::Instant;
 
 use super::events;
 use super::native::{VALUE_HELP, refuse_certified, wei};
 use crate::Pin;
-use crate::abi::{Abi, AbiSource, Entry, Kind, Mutability, decode, decode_reply, encode};
+use crate::abi::{Abi, AbiSource, Entry, Kind, Mutability, Param, Type, decode_reply, encode};
+use crate::calls::{Decoded, decode_call};
 use crate::listing::Listing;
 use crate::listing::proxy::no_contract;
 use crate::plan::ahead::with_reads_ahead;
@@ -37,6 +41,8 @@ const AMOUNT_READS: [&str; 3] = [
     "allowance(address,address)",
     "totalSupply()",
 ];
+const OWN_VALUE_HELP: &str = "the function's own parameter named value, in base units. `value` is what the signer sends with the call";
+const TIMES: [&str; 4] = ["deadline", "expiration", "expiry", "validUntil"];
 const AMOUNT_NOTE: &str =
     "The amount is base units, or whole tokens with their symbol, as in \"1.5 SYMBOL\".";
 
@@ -61,10 +67,17 @@ impl Binding {
         for (method, function) in methods.iter_mut().zip(&functions) {
             let has_amount = is_fungible && AMOUNT_WRITES.contains(&function.signature().as_str());
             method.note = has_amount.then_some(AMOUNT_NOTE);
+            method.names = listing.chain.names().clone();
             method.params = Arc::new(method.params.respelled(&method.shapes, |at, field| {
                 match function.inputs.len() - at {
                     0 => coin.teach(field, VALUE_HELP),
                     1 if has_amount => unit.teach(field, AMOUNT_HELP),
+                    _ if is_time(&function.inputs[at]) => {
+                        Scale::Seconds.teach(field, Timestamp::now)
+                    }
+                    _ if function.inputs[at].name == "value" && field.key != "value" => {
+                        field.help = Some(OWN_VALUE_HELP)
+                    }
                     _ => {}
                 }
             }));
@@ -97,6 +110,13 @@ impl Binding {
         Ok((wei(arguments.get(function.inputs.len())), data.into()))
     }
 
+    /// What tells this call from any other of its method.
+    fn identity(&self, method: &Method, arguments: &JsonObject) -> Result<String> {
+        let values = method.read_arguments(&timeless(method, arguments))?;
+        let (value, data) = self.encode_call(self.function(method)?, &values)?;
+        Ok(prepare::identity(value, &data))
+    }
+
     async fn observe(&self) -> Result<(Pin, Option<&'static str>)> {
         let observed = self.listing.observe(&self.abi).await;
         observed.inspect(|(pin, _)| self.unit.set(pin.unit.clone()))
@@ -118,17 +138,27 @@ impl Binding {
         let Listing { settings, chain } = &*self.listing;
         let (pinned, function) = (self.pinned().await?, self.function(method)?);
         let (value, data) = self.encode_call(function, &method.read_arguments(arguments)?)?;
-        let shown = decode(&function.inputs, &data[4..]).map_err(Error::internal)?;
+        let outer = Decoded {
+            from: chain.sender().await?,
+            to: settings.address,
+            value,
+            ..Decoded::default()
+        };
+        let (entry, bytes, listed) = (function.clone(), data.clone(), chain.listed_abis(|_| true));
+        let decoded = spawn_blocking(move || decode_call(outer, &entry, &bytes, listed)).await;
+        let decoded = decoded
+            .ok()
+            .flatten()
+            .ok_or_else(|| Error::internal("a call does not decode"))?;
         let is_last = |at, _: &str| at + 1 == function.inputs.len();
         let spelled = method.params.given(&method.shapes, arguments, is_last);
-        let name = untrusted::literal(&function.name);
         let call = Call {
             to: settings.address,
             value,
             data,
             method: function.signature(),
-            headline: format!("Call {name} on {}", settings.name),
-            arguments: crate::abi::show_arguments(&function.inputs, &shown),
+            decoded,
+            identity: self.identity(method, arguments)?,
             spelled: spelled.zip(pinned.pin.unit.clone()),
             within_limits: settings.within_limits,
             contract: Some(pinned),
@@ -275,11 +305,13 @@ impl Interface for Binding {
         if method.note.is_some() && self.unit.get().is_none() {
             self.observe().await?;
         }
-        let function = self.function(method)?;
-        let (value, data) = self.encode_call(function, &method.read_arguments(arguments)?)?;
-        let to = settings.address.to_string();
-        let identity = prepare::identity(value, &data);
-        chain.call_id(&to, &function.signature(), &identity).await
+        let (to, identity) = (
+            settings.address.to_string(),
+            self.identity(method, arguments)?,
+        );
+        chain
+            .call_id(&to, &self.function(method)?.signature(), &identity)
+            .await
     }
 
     async fn prepare(
@@ -303,4 +335,9 @@ impl Interface for Binding {
         let planned = with_reads_ahead(chain, guess(), settings.within_limits, plan);
         planned.await.map(Into::into)
     }
+}
+
+fn is_time(param: &Param) -> bool {
+    matches!(param.ty, Type::Int { bits: 32.., .. })
+        && TIMES.contains(&param.name.trim_start_matches('_'))
 }

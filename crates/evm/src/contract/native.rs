@@ -6,15 +6,17 @@ use std::time::Duration;
 use alloy_primitives::{Address, Bytes, U256};
 use async_trait::async_trait;
 use chaingate_core::shape::{Field, Params, Shape, ShapeId, Value};
-use chaingate_core::{Code, Error, Json, JsonObject, Reply, Result, amount};
+use chaingate_core::{Code, Error, Json, JsonObject, Reply, Result};
 use chaingate_guard::{CallId, Guard};
 use chaingate_target::{Effect, Interface, KnownUnit, Method, Prepared, Target};
 
 use crate::abi::{ADDRESS, Arena, Type};
 use crate::asset::Asset;
+use crate::calls::Decoded;
 use crate::plan::ahead::with_reads_ahead;
 use crate::plan::prepare;
-use crate::quote::{Call, spends};
+use crate::quote::Call;
+use crate::quote::assets::limits_left;
 use crate::rpc::chain::{Chain, network};
 use crate::words::word;
 
@@ -48,6 +50,7 @@ impl Native {
             shapes: Arc::clone(&shapes),
             params: Arc::new(Params::fixed(fields)),
             returns,
+            names: chain.names().clone(),
         };
         let whose = vec![Field::new("address", any_address)];
         let payment = vec![Field::new("to", address), value];
@@ -86,7 +89,7 @@ impl Target for Native {
 
     async fn limits(&self, guard: &Guard) -> Result<Option<Json>> {
         let chain = &self.0.chain;
-        spends::limits_left(chain, Asset::Coin, chain.settings.within_limits, guard).await
+        limits_left(chain, Asset::Coin, chain.settings.within_limits, guard).await
     }
 
     async fn interface(&self, _: Duration) -> Result<Arc<dyn Interface>> {
@@ -156,8 +159,8 @@ impl Interface for Coin {
             value,
             data: Bytes::new(),
             method: method.name.clone(),
-            headline: String::new(),
-            arguments: format!("to: {to}\nvalue: {}", amount::grouped(&value)),
+            identity: prepare::identity(value, &Bytes::new()),
+            decoded: Decoded::send(self.chain.sender().await?, to, value),
             spelled: spelled.map(|given| (given, self.chain.coin())),
             within_limits: self.chain.settings.within_limits,
             contract: None,

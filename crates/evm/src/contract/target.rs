@@ -13,7 +13,7 @@ use super::binding::Binding;
 use crate::ContractSettings;
 use crate::asset::Asset;
 use crate::listing::Listing;
-use crate::quote::spends;
+use crate::quote::assets::limits_left;
 use crate::rpc::chain::Chain;
 
 #[derive(Debug)]
@@ -57,7 +57,7 @@ impl Target for Contract {
     async fn limits(&self, guard: &Guard) -> Result<Option<Json>> {
         let Listing { settings, chain } = &*self.listing;
         let token = Asset::Token(settings.address);
-        spends::limits_left(chain, token, settings.within_limits, guard).await
+        limits_left(chain, token, settings.within_limits, guard).await
     }
 
     async fn diagnose_pin(&self) -> Option<(Level, String)> {

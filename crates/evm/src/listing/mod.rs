@@ -1,5 +1,6 @@
 //! A listed contract: its ABI, and whether its pin holds.
 
+mod bytecode;
 mod observe;
 pub mod proxy;
 

@@ -7,6 +7,7 @@ use chaingate_core::{Code, Error, Result, lock};
 use futures_util::future::try_join_all;
 use serde_json::json;
 
+use super::bytecode::{delegates_calls, delegates_elsewhere};
 use crate::Implementation;
 use crate::pin::CodeIdentity;
 use crate::rpc::chain::Chain;
@@ -115,7 +116,7 @@ impl Walk<'_> {
             return Ok(None);
         }
         let mut delegates = delegates_calls(&code);
-        let mut unexplained = delegates && pending.is_empty();
+        let mut unexplained = pending.is_empty() && delegates_elsewhere(&code);
         let mut implementations: Vec<Implementation> = Vec::new();
         while let Some((kind, address)) = pending.pop() {
             if (implementations.iter()).any(|known| known.address == address && known.kind == kind)
@@ -130,7 +131,7 @@ impl Walk<'_> {
             }
             let (code, onward) = self.visit(address, kind == BEACON).await?;
             delegates |= delegates_calls(&code);
-            if onward.is_empty() && code.len() < MAX_PROXY_BYTES && delegates_calls(&code) {
+            if onward.is_empty() && code.len() < MAX_PROXY_BYTES && delegates_elsewhere(&code) {
                 // Logic that upgrades itself (UUPS) delegates too, and says so.
                 let uuid = chain.probe(address, PROXIABLE_UUID.into()).await?;
                 unexplained |= uuid.is_none_or(|reply| reply.is_empty());
@@ -203,28 +204,6 @@ impl Walk<'_> {
         (self.pointers).extend((may_fill || !word.is_zero()).then_some((pointer, word)));
         Ok(pointee(word))
     }
-}
-
-/// Whether the code has a `DELEGATECALL` before the compiler's closing data.
-fn delegates_calls(code: &[u8]) -> bool {
-    const DELEGATECALL: u8 = 0xf4;
-    let metadata = code
-        .last_chunk::<2>()
-        .map_or(0, |length| usize::from(u16::from_be_bytes(*length)) + 2);
-    let end = code
-        .len()
-        .checked_sub(metadata)
-        .filter(|start| matches!(code.get(*start), Some(0xa1..=0xa3)));
-    let mut opcodes = code[..end.unwrap_or(code.len())].iter();
-    while let Some(&opcode) = opcodes.next() {
-        match opcode {
-            DELEGATECALL => return true,
-            // PUSH1 to PUSH32, whose bytes are no opcodes.
-            0x60..=0x7f => drop(opcodes.nth(usize::from(opcode - 0x60))),
-            _ => {}
-        }
-    }
-    false
 }
 
 pub fn no_contract() -> Error {

@@ -5,14 +5,15 @@ use alloy_primitives::{Address, Bytes, U256};
 use chaingate_core::Json;
 use serde_json::json;
 
+use crate::quote::assets::Assets;
 use crate::quote::fees::{TRANSFER_GAS, last_gas};
-use crate::quote::spends::Assets;
 use crate::quote::surcharge;
 use crate::rpc::caller::CallRequest;
 use crate::rpc::chain::Chain;
 use crate::rpc::snapshot::Snapshot;
 use crate::simulation::intent::Intent;
 use crate::simulation::simulator::Simulator;
+use crate::simulation::watch::Focus;
 use crate::transaction::Transaction;
 
 /// A call's target, coins and calldata.
@@ -66,9 +67,9 @@ async fn read(chain: &Chain, (to, value, data): Guess, may_go_unasked: bool) -> 
             transaction: &transaction,
             abi: None,
         };
-        let watched = assets.known_tokens();
+        let focus = Focus::on(wallet, assets.known_tokens());
         Some(tokio::join!(
-            simulator.run(&watched, &intent),
+            simulator.run(&focus, &intent),
             surcharge::now(chain, &transaction)
         ))
     };

@@ -5,17 +5,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use alloy_primitives::{Address, Bytes, U256};
 use chaingate_core::{Error, Result};
 use chaingate_guard::{CallId, Fact, Proposal, Role, Spend, SpendKind, View};
-use futures_util::future::try_join_all;
 use num_bigint::BigUint;
 use tokio::try_join;
 
+use super::labels::Labels;
 use super::prepare::NO_EFFECTS;
 use super::view;
 use crate::Pin;
 use crate::asset::Asset;
 use crate::coin_token::CoinToken;
+use crate::quote::assets::Assets;
 use crate::quote::fees::{self, Rate};
-use crate::quote::spends::Assets;
 use crate::quote::surcharge;
 use crate::rpc::caller::{CallRequest, Caller};
 use crate::rpc::chain::Chain;
@@ -116,7 +116,7 @@ impl TxPlan {
             transaction: &nothing,
             abi: None,
         };
-        let has_effects = simulator.balances(&BTreeSet::new()).await?.is_some();
+        let has_effects = simulator.balances(BTreeSet::new()).await?.is_some();
         let outflows = has_effects.then(|| self.max_outflows(chain_id));
         let steps = self
             .steps(&caller, wallet, &main, price_cap, outflows)
@@ -137,6 +137,7 @@ impl TxPlan {
         self.spends.extend(self.outflows(assets).await?);
         self.spends.push(assets.fee(max_total_fee)?);
         self.view.facts.extend(self.granted());
+        self.name_recipient(&Labels::new(assets, wallet));
         self.view.facts.extend([
             Fact::new("Contract", self.to),
             Fact::new("Function", self.method),
@@ -242,7 +243,7 @@ impl TxPlan {
     async fn outflows(&self, assets: Assets<'_>) -> Result<Vec<Spend>> {
         let mut outflows = Vec::new();
         if !self.value.is_zero() {
-            outflows.push((Asset::Coin, SpendKind::Payment, self.value, self.to));
+            outflows.push((Asset::Coin, SpendKind::Draw, self.value, self.to));
         }
         if let Some(payment) = &self.payment {
             let kind = match payment.grant {
@@ -254,8 +255,41 @@ impl TxPlan {
         if let Some((asset, payee)) = self.elsewhere {
             outflows.push((asset, SpendKind::Payment, U256::ZERO, payee));
         }
-        let spend = |(asset, kind, amount, to)| assets.spend(asset, kind, natural(amount), to);
-        try_join_all(outflows.into_iter().map(spend)).await
+        let mut spends = Vec::new();
+        for (asset, kind, amount, to) in outflows {
+            let drawn_on = Vec::from_iter(
+                (kind == SpendKind::Draw && asset != Asset::Coin).then(|| to.to_string()),
+            );
+            let shares_limits = assets.is_wrapped(asset) && assets.is_limited(Asset::Coin);
+            for counted in [asset]
+                .into_iter()
+                .chain(shares_limits.then_some(Asset::Coin))
+            {
+                let spend = assets
+                    .spend(counted, kind, natural(amount), Some(to))
+                    .await?;
+                spends.push(Spend {
+                    drawn_on: drawn_on.clone(),
+                    is_underlying: counted != asset,
+                    ..spend
+                });
+            }
+        }
+        Ok(spends)
+    }
+
+    /// A venue gives its `To` as a bare address.
+    fn name_recipient(&mut self, labels: &Labels<'_>) {
+        let View {
+            facts, warnings, ..
+        } = &mut self.view;
+        facts.sort_by_key(Fact::rank);
+        for fact in facts.iter_mut().filter(|it| it.label == "To") {
+            let Ok(to) = fact.value.parse() else { continue };
+            fact.value = labels.address(to);
+            warnings.extend(Labels::loss(to, &Asset::Coin.into()).map(str::to_owned));
+            warnings.extend(labels.imitation([to].into_iter()));
+        }
     }
 
     fn granted(&self) -> Option<Fact> {

@@ -3,6 +3,10 @@
 pub mod ahead;
 pub mod bounded;
 pub mod exact;
+mod labels;
+mod opening;
 pub mod prepare;
+mod reading;
 pub mod stuck;
 pub mod view;
+mod warnings;

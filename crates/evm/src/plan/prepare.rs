@@ -9,14 +9,14 @@ use chaingate_target::ambiguity;
 use tokio::try_join;
 
 use super::exact::ExactPlan;
+use super::reading::Reading;
 use super::view;
 use crate::Pin;
 use crate::asset::Asset;
-use crate::quote::spends::{Assets, Outlay};
+use crate::quote::assets::Assets;
 use crate::quote::{Call, fees, quote};
 use crate::rpc::chain::Chain;
 use crate::transaction::Transaction;
-use crate::words::natural;
 
 pub const NO_EFFECTS: &str = "The node shows no effects, so nothing goes unattended.";
 
@@ -56,16 +56,11 @@ pub async fn plan(chain: &Arc<Chain>, call: Call) -> Result<Proposal> {
     let quote = quote(assets, wallet, &call, transaction).await?;
     fees::afford(chain, wallet, quote.max_cost()).await?;
 
-    let outlay = Outlay {
-        contract: call.to,
-        value: natural(call.value),
-        intent: &quote.intent,
-        effects: quote.effects(),
-        grants: quote.grants.clone(),
-    };
-    let mut spends = assets.spends(&outlay).await?;
+    quote.grants.refuse_if_expired(block.time())?;
+    let reading = Reading::of(assets, &call, &quote).await?;
+    let mut spends = reading.spends().await?;
     spends.push(assets.fee(quote.max_total_fee())?);
-    let view = view::of(assets, wallet, &call, &quote).await?;
+    let view = view::of(&reading).await?;
     let has_leave = call.within_limits || (own == Asset::Coin && chain.settings.within_limits);
     let routine = has_leave && quote.is_plain_transfer();
     let doubt = match &call.spelled {
@@ -91,8 +86,7 @@ pub async fn plan(chain: &Arc<Chain>, call: Call) -> Result<Proposal> {
             .map(|it| (it.listing.settings.name.clone(), it.pin)),
         replaces: None,
     };
-    let arguments = identity(call.value, &call.data);
-    let mut proposal = exact.propose(&call.method, &arguments, view, block.time());
+    let mut proposal = exact.propose(&call.method, &call.identity, view, block.time());
     let plan = &mut proposal.plan;
     (plan.routine, plan.terms.spends, plan.terms.code) = (routine, spends, code);
     plan.doubt = doubt.or_else(|| block.misdated(&chain.settings.endpoint).filter(|_| routine));

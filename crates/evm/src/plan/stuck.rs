@@ -1,6 +1,6 @@
 //! A signed transaction that is not mined, and the two ways out of that.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use alloy_primitives::{Bytes, U256};
@@ -10,10 +10,12 @@ use chaingate_guard::{Fact, Proposal, StepOutcome, View};
 use super::exact::ExactPlan;
 use super::view;
 use crate::Pin;
+use crate::quote::grants::Grants;
 use crate::quote::{Quote, fees, surcharge};
 use crate::rpc::chain::Chain;
 use crate::rpc::refusal::RpcError;
 use crate::simulation::intent::Intent;
+use crate::simulation::watch::Focus;
 use crate::transaction::Transaction;
 use crate::tx::settle::PendingTx;
 use crate::tx::signed::SignedTx;
@@ -126,9 +128,8 @@ impl Stuck {
             transaction,
             intent: Intent::Other,
             bounds: None,
-            grants: BTreeMap::new(),
-            is_unlimited: false,
-            watched: BTreeSet::new(),
+            grants: Grants::default(),
+            focus: Focus::on(wallet, BTreeSet::new()),
         };
         fees::afford(chain, wallet, quote.max_cost()).await?;
 

@@ -1,38 +1,40 @@
 //! A transaction, tried and priced: what it does to the wallet, and the bounds that a yes sets.
 
+pub mod assets;
+pub mod enforced;
 pub mod fees;
+pub mod flows;
+pub mod grants;
 pub mod spends;
 pub mod surcharge;
+mod underlying;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use alloy_primitives::{Address, Bytes, U256};
 use chaingate_core::amount::Unit;
-use chaingate_core::json::pairs;
 use chaingate_core::{Code, Error, Json, Result};
-use num_bigint::BigUint;
+use num_bigint::{BigInt, BigUint};
 use serde::{Deserialize, Serialize};
-use spends::{Assets, spend_unknown};
 use tokio::try_join;
 
 use crate::Pin;
 use crate::abi::Abi;
-use crate::asset::Asset;
+use crate::asset::{Asset, Item};
+use crate::calls::{Decoded, owned_safes};
 use crate::coin_token::CoinToken;
 use crate::listing::Listing;
 use crate::rpc::caller::doomed;
-use crate::rpc::chain::Chain;
-use crate::rpc::token;
 use crate::simulation::bounds::Bounds;
-use crate::simulation::effects::Effects;
+use crate::simulation::effects::{Effects, Owners};
 use crate::simulation::intent::Intent;
 use crate::simulation::simulator::{Simulation, Simulator};
+use crate::simulation::watch::Focus;
 use crate::transaction::Transaction;
 use crate::words::natural;
-
-/// An allowance this large has no limit, whatever the token's supply.
-const UNLIMITED_BITS: u64 = 128;
+use assets::Assets;
+use grants::{Grants, permits};
 
 #[derive(Debug)]
 pub struct Call {
@@ -40,10 +42,10 @@ pub struct Call {
     pub value: U256,
     pub data: Bytes,
     pub method: String,
-    /// For a call that is no plain transfer or allowance.
-    pub headline: String,
-    /// Decoded from `data`.
-    pub arguments: String,
+    /// What tells it from any other call of its method.
+    pub identity: String,
+    /// From `data`.
+    pub decoded: Decoded,
     /// The amount of a transfer as the caller spelled it, and the unit that it was read in.
     pub spelled: Option<(Json, Unit)>,
     pub within_limits: bool,
@@ -67,14 +69,10 @@ pub struct Quote {
     pub intent: Intent,
     /// `None` where the node cannot show effects.
     pub bounds: Option<Bounds>,
-    /// The new allowance of each token and spender, where it is not lowered.
-    #[serde(with = "pairs")]
-    pub grants: BTreeMap<(Address, Address), BigUint>,
-    pub is_unlimited: bool,
+    pub grants: Grants,
     /// The most that is accepted on top of gas.
     pub max_surcharge: BigUint,
-    /// The tokens whose balances are read even if no log names them.
-    pub watched: BTreeSet<Address>,
+    pub focus: Focus,
 }
 
 impl Quote {
@@ -84,7 +82,9 @@ impl Quote {
 
     /// In the native coin.
     pub fn max_cost(&self) -> BigUint {
-        let leaving = self.effects().map(|effects| effects.outflow(Asset::Coin));
+        let leaving = self
+            .effects()
+            .map(|effects| effects.outflow(self.focus.owners.wallet, Asset::Coin));
         natural(self.transaction.value).max(leaving.unwrap_or_default()) + self.max_total_fee()
     }
 
@@ -103,14 +103,20 @@ impl Quote {
             asset,
             from: None,
             amount,
-            ..
+            to,
         } = &self.intent
         else {
             return false;
         };
+        let wallet = self.focus.owners.wallet;
+        // A contract that is sent the coin may pass it on.
+        let is_part = |(holder, item): &(Address, Item)| {
+            item.asset() == Some(*asset)
+                && (*asset == Asset::Coin || [wallet, *to].contains(holder))
+        };
         let only_that = |effects: &Effects| {
-            effects.outflow(*asset) <= *amount
-                && effects.count() == usize::from(effects.changes.contains_key(asset))
+            effects.outflow(wallet, *asset) <= *amount
+                && effects.count() == effects.changes.keys().filter(|it| is_part(it)).count()
         };
         (*asset == Asset::Coin || self.transaction.value.is_zero())
             && self.effects().is_none_or(only_that)
@@ -128,112 +134,132 @@ pub async fn quote(
     let is_token = contract.is_some_and(|pinned| pinned.pin.unit.is_some());
     let is_token = is_token || CoinToken::at(assets.chain_id, call.to).is_some();
     let intent = Intent::read(&transaction, is_token).canonical(assets.chain_id);
-    let watched = assets.known_tokens();
+    let mut focus = Focus::on(wallet, assets.known_tokens());
+    focus.owners.safes = owned_safes(&call.decoded, |it| chain.is_listed(it));
+    focus.named.extend(call.decoded.addresses());
+    focus
+        .permits
+        .extend(permits(&call.decoded, &focus.owners).map(|it| (it.0, it.2)));
     let simulator = Simulator {
         chain,
         wallet,
         transaction: &transaction,
-        abi: call.contract.as_ref().map(|pinned| &*pinned.abi),
+        abi: contract.map(|pinned| &*pinned.abi),
     };
-    let (simulation, max_surcharge) = try_join!(
-        simulate(&simulator, &intent, &watched),
+    let (Simulation { effects, .. }, max_surcharge) = try_join!(
+        simulate(&simulator, &intent, &focus),
         surcharge::most(chain, &transaction)
     )?;
+    refuse_if_unseen(assets, call, &intent, effects.as_ref()).await?;
 
-    let says_nothing = matches!(intent, Intent::Other | Intent::Operator { .. });
-    let may_hide_a_spend = match &simulation.effects {
-        Some(effects) => {
-            let is_limited = |asset: &Asset| !assets.written(*asset).is_empty();
-            let may_move = |asset: &&Asset| says_nothing || **asset == Asset::Token(call.to);
-            // A token's own code can grant an allowance to anyone, and only its log would say to whom.
-            let may_grant = says_nothing && is_limited(&Asset::Token(call.to));
-            effects.is_partial
-                && (may_grant || effects.unread.iter().filter(may_move).any(is_limited))
-        }
-        None => {
-            let sends_to_code = call.contract.is_none() && !chain.code(call.to).await?.is_empty();
-            (sends_to_code || says_nothing) && assets.is_any_limited()
-        }
-    };
-    if may_hide_a_spend {
-        return Err(spend_unknown());
-    }
-    let shown = simulation.effects.as_ref();
-    let mut grants = shown.map(|it| it.allowances.clone()).unwrap_or_default();
-    if let Some((pair, declared, current)) = declared_allowance(chain, wallet, &intent).await?
-        && declared >= current
-        && declared != BigUint::ZERO
-    {
-        let granted = grants.entry(pair).or_default();
-        *granted = declared.max(granted.clone());
-    }
-    let is_unlimited = is_unlimited(chain, &intent, simulation.effects.as_ref(), &grants).await?;
+    let grants = Grants::find(
+        assets,
+        &focus.owners,
+        &call.decoded,
+        &intent,
+        effects.as_ref(),
+    )
+    .await?;
     let allowed = |it: &Pinned| {
         it.listing
             .rules(assets.chain_id)
             .all(|it| it.allow_unlimited)
     };
-    if is_unlimited && !call.contract.as_ref().is_some_and(allowed) {
+    if grants.is_unlimited() && !contract.is_some_and(allowed) {
         let message = "This would let another account take without limit: an allowance above the token's total supply, or \
-                       leave to move every NFT of a collection. Allow only what is needed. The operator can permit it \
-                       with allow_unlimited = true on the contract called.";
+             leave to move every NFT of a collection. Allow only what is needed. The operator can permit it \
+             with allow_unlimited = true on the contract called.";
         return Err(Error::new(Code::UnlimitedApproval, message));
     }
+    grants.refuse_if_past_limits(assets).await?;
 
-    let bounds = simulation.effects.map(|effects| {
-        let stated = |asset| match &intent {
-            Intent::Transfer {
-                asset: named,
-                amount,
-                ..
-            } if *named == asset => amount.clone(),
-            _ if asset == Asset::Coin => natural(call.value),
-            _ => BigUint::ZERO,
-        };
-        // What is counted against a limit is what is simulated, so no more than that may leave.
-        let is_exact =
-            |asset| effects.outflow(asset) == stated(asset) || !assets.written(asset).is_empty();
-        Bounds::new(effects.clone(), chain.settings.tolerance_bps, is_exact)
-    });
+    let bounds = effects.map(|effects| bounds(assets, call, &focus.owners, &intent, effects));
     Ok(Quote {
         transaction,
         intent,
         bounds,
         grants,
-        is_unlimited,
         max_surcharge,
-        watched,
+        focus,
     })
 }
 
-/// The token and spender that `intent` names, the allowance that it would leave, and today's.
-pub async fn declared_allowance(
-    chain: &Chain,
-    wallet: Address,
+/// With no logs, or no effects at all, a spend could pass unseen.
+async fn refuse_if_unseen(
+    assets: Assets<'_>,
+    call: &Call,
     intent: &Intent,
-) -> Result<Option<((Address, Address), BigUint, BigUint)>> {
-    let Intent::Allow {
-        token,
-        spender,
-        amount,
-        adds,
-    } = intent
-    else {
-        return Ok(None);
+    effects: Option<&Effects>,
+) -> Result<()> {
+    let says_nothing = matches!(intent, Intent::Other | Intent::Operator { .. });
+    let may_hide_a_spend = match effects {
+        Some(effects) => {
+            let is_limited = |asset: &Asset| assets.is_limited(*asset);
+            let may_move = |asset: &&Asset| says_nothing || **asset == Asset::Token(call.to);
+            // A token's own code can grant an allowance to anyone, and only its log would say to whom.
+            let may_grant = says_nothing && !assets.written(Asset::Token(call.to)).is_empty();
+            effects.is_partial
+                && (may_grant || effects.unread.iter().filter(may_move).any(is_limited))
+        }
+        None => {
+            let sends_to_code =
+                call.contract.is_none() && !assets.chain.code(call.to).await?.is_empty();
+            (sends_to_code || says_nothing) && assets.is_any_limited()
+        }
     };
-    let current = token::ask_number(chain, *token, token::allowance(wallet, *spender));
-    let current = current.await?.unwrap_or_default();
-    let declared = amount + &current * u8::from(*adds);
-    Ok(Some(((*token, *spender), declared, current)))
+    let message = "There are limits on this chain, and what this call would spend cannot be worked out: its \
+        calldata does not say, and the node has no eth_simulateV1. The operator can use a node that has.";
+    match may_hide_a_spend {
+        true => Err(Error::new(Code::SpendUnknown, message)),
+        false => Ok(()),
+    }
+}
+
+/// What the call states gets no tolerance. Nor does what the signer pays of a limited asset, since that is what is counted.
+fn bounds(
+    assets: Assets<'_>,
+    call: &Call,
+    owners: &Owners,
+    intent: &Intent,
+    effects: Effects,
+) -> Bounds {
+    let numbers = BTreeSet::from_iter(call.decoded.numbers().map(|it| it.1));
+    let is_paid = |asset| {
+        owners
+            .all()
+            .any(|it| effects.outflow(it, asset) != BigUint::ZERO)
+    };
+    let is_exact = |holder, asset, change: &BigInt| {
+        let amount = change.magnitude();
+        let is_sent = match intent {
+            Intent::Transfer {
+                asset: named,
+                amount: stated,
+                ..
+            } if *named == asset => amount == stated,
+            _ => asset == Asset::Coin && *amount == natural(call.value),
+        };
+        let is_counted = is_paid(asset) && assets.is_limited(asset);
+        match owners.has(holder) {
+            true => *change < BigInt::ZERO && (is_sent || is_counted),
+            false => is_sent || is_counted || numbers.contains(amount),
+        }
+    };
+    Bounds::new(
+        effects.clone(),
+        owners,
+        assets.chain.settings.tolerance_bps,
+        is_exact,
+    )
 }
 
 /// Runs the simulation, and takes a token's `false` for the failure that it is.
 pub async fn simulate(
     simulator: &Simulator<'_>,
     intent: &Intent,
-    watched: &BTreeSet<Address>,
+    focus: &Focus,
 ) -> Result<Simulation> {
-    let mut simulation = simulator.run(watched, intent).await?;
+    let mut simulation = simulator.run(focus, intent).await?;
     if let (Intent::Transfer { asset, amount, .. }, Some(effects)) =
         (intent, &mut simulation.effects)
     {
@@ -247,27 +273,4 @@ pub async fn simulate(
         ));
     }
     Ok(simulation)
-}
-
-async fn is_unlimited(
-    chain: &Chain,
-    intent: &Intent,
-    effects: Option<&Effects>,
-    grants: &BTreeMap<(Address, Address), BigUint>,
-) -> Result<bool> {
-    let for_all =
-        effects.is_some_and(|effects| effects.operators.iter().any(|(.., id)| id.is_none()));
-    if for_all || matches!(intent, Intent::Operator { .. }) {
-        return Ok(true);
-    }
-    for ((token, _), allowance) in grants {
-        if allowance.bits() > UNLIMITED_BITS
-            || token::total_supply(chain, *token)
-                .await?
-                .is_some_and(|supply| *allowance > supply)
-        {
-            return Ok(true);
-        }
-    }
-    Ok(false)
 }

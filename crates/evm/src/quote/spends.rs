@@ -1,217 +1,240 @@
-//! What a transaction spends, and the limits on each asset, whichever contract moves it.
+//! What a transaction counts against each asset's limits, and whom their lists must name.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use alloy_primitives::Address;
-use chaingate_core::amount::Unit;
-use chaingate_core::{Code, Error, Json, Result, least};
-use chaingate_guard::{Guard, Limits, Recipient, Spend, SpendKind, WrittenLimits};
-use num_bigint::BigUint;
+use chaingate_core::Result;
+use chaingate_guard::{Spend, SpendKind};
+use num_bigint::{BigInt, BigUint};
 
-use crate::ContractRules;
+use super::assets::Assets;
+use super::flows::{Flows, Role};
+use super::grants::Grants;
+use super::underlying::{refuse_if_backed, underlying};
 use crate::asset::Asset;
-use crate::coin_token::CoinToken;
-use crate::rpc::chain::{Chain, network};
-use crate::rpc::token;
-use crate::settings::FEES_PER_DAY_WEI;
-use crate::simulation::effects::Effects;
+use crate::simulation::effects::{Changes, Effects, Operator, Owners};
 use crate::simulation::intent::Intent;
 
-/// The assets of one chain.
-#[derive(Clone, Copy, Debug)]
-pub struct Assets<'a> {
-    pub chain: &'a Chain,
-    pub chain_id: u64,
+/// All that is known of what a transaction gives away.
+pub struct Outlay<'a> {
+    pub assets: Assets<'a>,
+    pub owners: &'a Owners,
+    /// The contracts that are called with the signer's assets. There is at least one.
+    pub callees: &'a [Address],
+    pub value: BigUint,
+    pub intent: &'a Intent,
+    pub effects: &'a Effects,
+    /// The most that a yes lets each other account gain.
+    pub worst: &'a Changes,
+    pub flows: &'a Flows,
+    pub grants: &'a Grants,
 }
 
-impl<'a> Assets<'a> {
-    /// The contracts that have limits, or are pinned as tokens.
-    pub fn known_tokens(self) -> BTreeSet<Address> {
-        let is_token = |rules: &&ContractRules| rules.limits.is_set() || rules.unit.is_some();
-        let rules = self.chain.contract_rules(self.chain_id).filter(is_token);
-        rules.map(|rules| rules.address).collect()
+impl Outlay<'_> {
+    pub async fn spends(&self) -> Result<Vec<Spend>> {
+        let mut moved =
+            BTreeSet::from_iter(self.effects.changes.keys().filter_map(|it| it.1.asset()));
+        moved.extend(self.stated().map(|it| it.0));
+        let is_coin_moved = moved.remove(&Asset::Coin);
+        let mut coin = Vec::from_iter(
+            moved
+                .iter()
+                .copied()
+                .filter(|it| self.shares_coin_limits(*it)),
+        );
+        coin.push(Asset::Coin);
+        let mut spends = self.of_asset(Asset::Coin, &coin).await?;
+        spends
+            .iter_mut()
+            .for_each(|it| it.is_underlying = !is_coin_moved);
+        for token in moved {
+            spends.extend(self.of_asset(token, &[token]).await?);
+        }
+        for (right, grant) in &self.grants.allowances {
+            let (token, spender) = (Asset::Token(right.token), Some(right.spender));
+            let mut spend = self
+                .assets
+                .spend(token, SpendKind::Grant, grant.counted.clone(), spender)
+                .await?;
+            spend.drawn_on.extend(right.via.map(|it| it.to_string()));
+            let mut behind = underlying(self.assets, &token.into(), &grant.counted).await?;
+            behind.extend(
+                self.shares_coin_limits(token)
+                    .then(|| (Asset::Coin, grant.counted.clone())),
+            );
+            for (asset, amount) in behind {
+                let own = self
+                    .assets
+                    .spend(asset, SpendKind::Grant, amount, spender)
+                    .await?;
+                spends.push(Spend {
+                    is_underlying: true,
+                    drawn_on: spend.drawn_on.clone(),
+                    ..own
+                });
+            }
+            spends.push(spend);
+        }
+        spends.extend(self.of_claims().await?);
+        Ok(spends)
     }
 
-    /// Where a token is the coin, the limits on either bind both.
-    pub fn written(self, asset: Asset) -> Vec<&'a WrittenLimits> {
-        let (is_coin, token) = match self.canonical(asset) {
-            Asset::Coin => (true, CoinToken::of(self.chain_id).map(|it| it.address)),
-            Asset::Token(token) => (false, Some(token)),
+    fn shares_coin_limits(&self, asset: Asset) -> bool {
+        self.assets.is_wrapped(asset) && self.assets.is_limited(Asset::Coin)
+    }
+
+    /// What the calldata and the value say leaves.
+    fn stated(&self) -> impl Iterator<Item = (Asset, &BigUint)> {
+        let transfer = match self.intent {
+            Intent::Transfer { asset, amount, .. } => Some((*asset, amount)),
+            _ => None,
         };
-        let of_coin = self.chain.rules(self.chain_id).filter(|_| is_coin);
-        let of_token = token
+        transfer
             .into_iter()
-            .flat_map(|token| self.chain.rules_at(self.chain_id, token));
-        (of_coin.map(|rules| &rules.limits))
-            .chain(of_token.map(|rules| &rules.limits))
-            .filter(|limits| limits.is_set())
-            .collect()
+            .chain((self.value != BigUint::ZERO).then_some((Asset::Coin, &self.value)))
     }
 
-    pub fn canonical(self, asset: Asset) -> Asset {
-        CoinToken::canonical(self.chain_id, asset, BigUint::ZERO).0
-    }
-
-    /// The unit of a token that is pinned as one, or that is the coin.
-    pub fn known_unit(self, token: Address) -> Option<Unit> {
-        if let Some(coin) = CoinToken::at(self.chain_id, token) {
-            return Some(Unit::new(&self.chain.settings.symbol, coin.decimals));
-        }
-        (self.chain.rules_at(self.chain_id, token)).find_map(|it| it.unit.clone())
-    }
-
-    /// A limited token's is the pinned one. Any other is the node's word, and only for showing.
-    pub async fn unit(self, asset: Asset) -> Result<Unit> {
-        let Asset::Token(token) = asset else {
-            return Ok(self.chain.coin());
+    /// The spends of `asset`, which `members` are all forms of. A wrapper's own coins are those of its holders.
+    async fn of_asset(&self, asset: Asset, members: &[Asset]) -> Result<Vec<Spend>> {
+        let net = |changes: &Changes, holder: Address| -> BigInt {
+            let held = members
+                .iter()
+                .filter(|it| **it != Asset::Coin || !members.contains(&Asset::Token(holder)));
+            held.filter_map(|it| changes.get(&(holder, (*it).into())))
+                .sum()
         };
-        match (self.known_unit(token), self.written(asset).first()) {
-            (Some(unit), _) => Ok(unit),
-            (None, Some(limits)) => Err(limits
-                .misfit("it is not pinned as an ERC-20 token with decimals.")
-                .about(format_args!("Contract {token}"))),
-            (None, None) => Ok(token::unit(self.chain, token)
-                .await?
-                .unwrap_or_else(|| Unit::new("units", 0))),
-        }
-    }
-
-    pub async fn spend(
-        self,
-        asset: Asset,
-        kind: SpendKind,
-        amount: BigUint,
-        recipient: Address,
-    ) -> Result<Spend> {
-        let (asset, amount) = CoinToken::canonical(self.chain_id, asset, amount);
-        let unit = self.unit(asset).await?;
-        let limits = WrittenLimits::strictest(&self.written(asset), &unit)?;
-        let recipient = Some(Recipient {
-            key: recipient.to_string(),
-            shown: recipient.to_string(),
-        });
-        Ok(Spend {
-            asset_id: self.asset_id(asset),
-            kind,
-            unit,
-            amount,
-            recipient,
-            limits,
-        })
-    }
-
-    fn asset_id(self, asset: Asset) -> String {
-        match asset {
-            Asset::Coin => format!("{}/coin", network(self.chain_id)),
-            Asset::Token(token) => format!("{}/{token}", network(self.chain_id)),
-        }
-    }
-
-    /// The most that a transaction's fee can be, against the daily limit of unattended fees.
-    pub fn fee(self, amount: BigUint) -> Result<Spend> {
-        let unit = self.chain.coin();
-        let mut per_day = None;
-        for rules in self.chain.rules(self.chain_id) {
-            let most = rules
-                .max_fees_per_day
-                .as_ref()
-                .map(|it| unit.base_units(it));
-            let most = most.transpose().map_err(|it| rules.limits.misfit(it))?;
-            per_day = least(per_day, most);
-        }
-        let limits = Limits {
-            per_day: per_day.or(Some(FEES_PER_DAY_WEI.into())),
-            ..Limits::default()
+        let own = |holder| net(&self.effects.changes, holder);
+        let lost = own(self.owners.wallet).min(self.owners.all().map(own).sum());
+        let paid = (-lost).to_biguint().unwrap_or_default();
+        let named = match self.intent {
+            Intent::Transfer { asset, to, .. } if members.contains(asset) => Some(*to),
+            _ => None,
         };
-        Ok(Spend {
-            asset_id: format!("{}/fees", network(self.chain_id)),
-            kind: SpendKind::UnattendedFee,
-            unit,
-            amount,
-            recipient: None,
-            limits,
-        })
-    }
-
-    /// For each asset, the larger of what the calldata and the simulation show.
-    pub async fn spends(self, outlay: &Outlay<'_>) -> Result<Vec<Spend>> {
-        let mut outflows = BTreeMap::new();
-        let mut raise = |asset, amount: BigUint| {
-            let most: &mut BigUint = outflows.entry(asset).or_default();
-            *most = amount.max(most.clone());
+        let stated = self
+            .stated()
+            .filter(|it| members.contains(&it.0))
+            .map(|it| it.1.clone())
+            .max();
+        let wrapped = members
+            .iter()
+            .filter(|it| **it != asset)
+            .filter_map(|it| self.flows.got.get(&(*it).into()));
+        let (stated, kept) = (stated.unwrap_or_default(), wrapped.sum::<BigUint>());
+        let stated = if named.is_some() {
+            stated
+        } else {
+            &stated - kept.min(stated.clone())
         };
-        if let Intent::Transfer { asset, amount, .. } = outlay.intent {
-            raise(*asset, amount.clone());
-        }
-        let mut simulated = vec![(Asset::Coin, outlay.value.clone())];
-        if let Some(effects) = outlay.effects {
-            simulated.extend(effects.changes.keys().map(|it| (*it, effects.outflow(*it))));
-        }
-        for (asset, amount) in simulated.into_iter().filter(|it| it.1 != BigUint::ZERO) {
-            raise(asset, amount);
-        }
 
-        let mut spends = Vec::new();
-        for (asset, amount) in outflows {
-            let (kind, recipient) = match outlay.intent {
-                Intent::Transfer {
-                    asset: named, to, ..
-                } if *named == asset => (SpendKind::Payment, *to),
-                // With no value sent, the coin can leave only through its token's allowance.
-                _ if asset == Asset::Coin && outlay.value != BigUint::ZERO => {
-                    (SpendKind::Payment, outlay.contract)
-                }
-                _ => (SpendKind::Draw, outlay.contract),
+        // What comes out of a vault or a position is held to no floor of the signer's, so its ceiling counts.
+        let gains = if paid == BigUint::ZERO {
+            self.worst
+        } else {
+            &self.effects.changes
+        };
+        let counted = self
+            .flows
+            .parties
+            .iter()
+            .filter(|it| it.role <= Role::Counterparty);
+        let parties = Vec::from_iter(
+            counted.map(|it| (it, net(gains, it.address).to_biguint().unwrap_or_default())),
+        );
+        let mut rest = paid
+            .clone()
+            .max(stated)
+            .max(parties.iter().map(|it| &it.1).sum());
+        if rest == BigUint::ZERO && named.is_none() {
+            return Ok(Vec::new());
+        }
+        let mut parts = Vec::new();
+        for (party, gain) in parties.into_iter().filter(|it| Some(it.0.address) != named) {
+            let payee = match party.role {
+                Role::Payee | Role::Named => Some(party.address),
+                Role::Fee if gain != BigUint::ZERO => None,
+                _ => continue,
             };
-            spends.push(self.spend(asset, kind, amount, recipient).await?);
+            rest -= &gain;
+            parts.push((SpendKind::Payment, gain, payee));
         }
-        for ((token, spender), allowance) in &outlay.grants {
-            let (token, allowance) = (Asset::Token(*token), allowance.clone());
-            let grant = self.spend(token, SpendKind::Grant, allowance, *spender);
-            spends.push(grant.await?);
+        if named.is_some() {
+            parts.insert(0, (SpendKind::Payment, rest, named));
+        } else if rest != BigUint::ZERO {
+            parts.extend(
+                self.callees
+                    .iter()
+                    .map(|it| (SpendKind::Draw, std::mem::take(&mut rest), Some(*it))),
+            );
+        }
+        // With a value sent, the coin leaves under no allowance.
+        let is_drawn = paid != BigUint::ZERO
+            && named.is_none()
+            && (asset != Asset::Coin || self.value == BigUint::ZERO);
+        let mut spends = Vec::new();
+        for (kind, amount, to) in parts {
+            let mut spend = self.assets.spend(asset, kind, amount, to).await?;
+            spend.drawn_on.extend(
+                self.spenders(members)
+                    .iter()
+                    .filter(|_| is_drawn)
+                    .map(Address::to_string),
+            );
+
+            spends.push(spend);
         }
         Ok(spends)
     }
 
-    pub fn is_any_limited(self) -> bool {
-        let mut contracts = self.chain.contract_rules(self.chain_id);
-        contracts.any(|rules| rules.limits.is_set()) || !self.written(Asset::Coin).is_empty()
+    /// Those who take `members` from the signer: the contracts called, and then any whose allowance is seen to fall.
+    fn spenders(&self, members: &[Asset]) -> Vec<Address> {
+        let drawn = self
+            .effects
+            .drawn
+            .iter()
+            .filter(|it| members.contains(&Asset::Token(it.token)));
+        let others = BTreeSet::from_iter(
+            drawn
+                .map(|it| it.spender)
+                .filter(|it| !self.callees.contains(it)),
+        );
+        self.callees.iter().copied().chain(others).collect()
     }
-}
 
-pub fn spend_unknown() -> Error {
-    let message = "There are limits on this chain, and what this call would spend cannot be worked out: its \
-                   calldata does not say, and the node has no eth_simulateV1. The operator can use a node that has.";
-    Error::new(Code::SpendUnknown, message)
-}
-
-/// All that is known of what a transaction gives away.
-#[derive(Debug)]
-pub struct Outlay<'a> {
-    pub contract: Address,
-    pub value: BigUint,
-    pub intent: &'a Intent,
-    pub effects: Option<&'a Effects>,
-    /// The new allowance of each token and spender, where it is not lowered.
-    pub grants: BTreeMap<(Address, Address), BigUint>,
-}
-
-/// An asset's limits and what is left of them, as `whoami` shows them.
-pub async fn limits_left(
-    chain: &Chain,
-    asset: Asset,
-    within_limits: bool,
-    guard: &Guard,
-) -> Result<Option<Json>> {
-    let chain_id = chain.known_id().await?;
-    let assets = Assets { chain, chain_id };
-    let asset = assets.canonical(asset);
-    let written = assets.written(asset);
-    if written.is_empty() {
-        return Ok(None);
+    /// Shares and positions that leave for someone else take what stands behind them along.
+    async fn of_claims(&self) -> Result<Vec<Spend>> {
+        let mut spends = Vec::new();
+        for party in self
+            .flows
+            .parties
+            .iter()
+            .filter(|it| it.role <= Role::Counterparty)
+        {
+            for (item, gain) in party
+                .gains
+                .iter()
+                .filter(|it| self.flows.paid.contains_key(it.0))
+            {
+                let (kind, to) = match party.role {
+                    Role::Counterparty => (SpendKind::Draw, self.callees.first().copied()),
+                    Role::Fee => (SpendKind::Payment, None),
+                    _ => (SpendKind::Payment, Some(party.address)),
+                };
+                for (asset, amount) in underlying(self.assets, item, gain).await? {
+                    let mut spend = self.assets.spend(asset, kind, amount, to).await?;
+                    spend.is_underlying = true;
+                    spend.drawn_on.extend(
+                        to.filter(|_| kind == SpendKind::Draw)
+                            .map(|it| it.to_string()),
+                    );
+                    spends.push(spend);
+                }
+            }
+        }
+        for Operator { collection, id, .. } in &self.grants.operators {
+            if let Some(id) = id {
+                refuse_if_backed(self.assets, *collection, id).await?;
+            }
+        }
+        Ok(spends)
     }
-    let (unit, now) = tokio::try_join!(assets.unit(asset), chain.time())?;
-    let signer = chain.sender().await?.to_string();
-    let spent = guard.spent(assets.asset_id(asset), signer, now).await?;
-    WrittenLimits::describe(&written, &unit, &spent, within_limits).map(Some)
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use alloy_primitives::{Address, Bytes, U64, U128};
 use chaingate_core::amount::Unit;
 use chaingate_core::time::{Timestamp, roughly};
-use chaingate_core::{Code, Error, Json, Result};
+use chaingate_core::{Code, Error, Json, Names, Result};
 use chaingate_guard::CallId;
 use chaingate_http::Endpoint;
 use num_bigint::BigUint;
@@ -33,6 +33,7 @@ pub struct Chain {
     pub settings: ChainSettings,
     pub rpc: Rpc,
     all: Arc<Settings>,
+    names: Names,
     pub(crate) known: Known,
 }
 
@@ -58,7 +59,7 @@ impl Block {
     }
 
     pub fn time(&self) -> Timestamp {
-        Timestamp(self.timestamp.to::<u64>().saturating_mul(1_000_000_000))
+        Timestamp::from_seconds(self.timestamp.to())
     }
 }
 
@@ -66,6 +67,7 @@ impl Chain {
     pub fn new(settings: ChainSettings, all: Arc<Settings>) -> Self {
         Self {
             rpc: Rpc::new(&settings),
+            names: all.names_on(&settings.name),
             settings,
             all,
             known: Known::default(),
@@ -225,6 +227,15 @@ impl Chain {
     pub fn rules_at(&self, id: u64, address: Address) -> impl Iterator<Item = &ContractRules> {
         self.contract_rules(id)
             .filter(move |rules| rules.address == address)
+    }
+
+    pub fn names(&self) -> &Names {
+        &self.names
+    }
+
+    pub fn is_listed(&self, address: Address) -> bool {
+        (self.all.contracts.iter())
+            .any(|it| it.address == address && it.chain == self.settings.name)
     }
 
     pub fn listed(&self, name: &str) -> Option<&ContractSettings> {

@@ -53,7 +53,7 @@ impl Receipt {
     /// Its block's, where the node puts that in each log.
     pub(crate) fn time(&self) -> Option<Timestamp> {
         let seconds = self.logs().first()?.block_timestamp?.to::<u64>();
-        (seconds > 0).then(|| Timestamp(seconds.saturating_mul(1_000_000_000)))
+        (seconds > 0).then(|| Timestamp::from_seconds(seconds))
     }
 
     pub(crate) fn has_reverted(&self) -> bool {

@@ -62,7 +62,7 @@ pub async fn run(
         input.extend_from_slice(&call.data);
     }
     let overrides: Json = merged(
-        reader_override(wallet),
+        reader_override(),
         json!({wallet.to_string(): {"code": Bytes::from(CODE)}}),
     );
     let call = json!({"from": wallet, "to": wallet, "data": Bytes::from(input)});

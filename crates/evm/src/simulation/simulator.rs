@@ -6,6 +6,7 @@
 use std::collections::BTreeSet;
 
 use alloy_primitives::{Address, Bytes, U64, U256};
+use alloy_sol_types::{SolCall, SolValue, sol};
 use chaingate_core::{Code, Error, Json, Result};
 use num_bigint::BigUint;
 use serde::Deserialize;
@@ -13,20 +14,25 @@ use serde_json::json;
 
 use super::effects::Effects;
 use super::intent::Intent;
-use super::prober;
 use super::safe::has_inner_failure;
-use super::watch::{Watch, reader_override};
+use super::watch::{Focus, Watch, reader_override};
+use super::{pools, prober};
 use crate::abi::{Abi, Log};
-use crate::asset::Asset;
+use crate::asset::{Asset, Item};
 use crate::rpc::caller::{CallRequest, FAILED, doomed, failed};
 use crate::rpc::chain::Chain;
 use crate::rpc::refusal::{Kind, Refusal, RpcError};
 use crate::transaction::Transaction;
-use crate::words::{natural, number};
+use crate::words::{natural, number, word};
 
 /// More than a person could check.
 const MAX_EFFECTS: usize = 100;
+const MAX_BALANCES: usize = 4 * MAX_EFFECTS;
 const PROBE_GAS: u64 = 300_000;
+
+sol! {
+    function ownerOf(uint256) returns (address);
+}
 
 #[derive(Debug)]
 pub struct Simulation {
@@ -66,13 +72,12 @@ impl Simulator<'_> {
         estimate.map_err(|error| self.failure(error))
     }
 
-    /// The balances of `watched` are read even if no log names them.
-    pub async fn run(&self, watched: &BTreeSet<Address>, intent: &Intent) -> Result<Simulation> {
-        let mut watch = Watch::new(watched, intent);
+    pub async fn run(&self, focus: &Focus, intent: &Intent) -> Result<Simulation> {
+        let mut watch = Watch::new(focus, intent);
         let (mut before, mut main, mut after) = match self.simulate(&watch).await {
             Ok(calls) => calls,
             Err(error) if error.is(Kind::Unsupported) => {
-                return self.run_without_logs(watched, intent).await;
+                return self.run_without_logs(focus, intent).await;
             }
             // A node may refuse a whole simulation for the call's own fault, which it then names here.
             Err(RpcError::Refused(refusal)) if !refusal.is_silence() => {
@@ -82,14 +87,19 @@ impl Simulator<'_> {
             Err(error) => return Err(error.into()),
         };
         self.require_success(&main)?;
-        let claimed = Effects::claimed(&main.logs, self.wallet);
-        if claimed.count() > MAX_EFFECTS {
+        let claimed = focus.claimed(&main.logs);
+        let holders = BTreeSet::from_iter(claimed.changes.keys().map(|it| it.0));
+        let items = BTreeSet::from_iter(claimed.changes.keys().map(|it| &it.1));
+        let rights = claimed.count() - claimed.changes.len();
+        if (items.len() + rights).max(holders.len()) > MAX_EFFECTS
+            || claimed.changes.len() > MAX_BALANCES
+        {
             let message = format!(
-                "The call touches over {MAX_EFFECTS} assets, which nobody could check. Do less at a time."
+                "The call touches over {MAX_EFFECTS} assets or accounts, which nobody could check. Do less at a time."
             );
             return Err(Error::new(Code::LimitExceeded, message));
         }
-        if watch.widen(claimed) {
+        if watch.widen(claimed, intent) {
             (before, main, after) = self.simulate(&watch).await?;
             self.require_success(&main)?;
         }
@@ -101,36 +111,53 @@ impl Simulator<'_> {
             .iter()
             .zip(&after)
             .map(|(before, after)| before.number().zip(after.number()));
-        let claimed = Effects::claimed(&main.logs, self.wallet);
+        let mut claimed = focus.claimed(&main.logs);
+        if !focus.is_of_owners_only {
+            self.credit_liquidity(&main.logs, &mut claimed).await?;
+        }
         Ok(Simulation {
             effects: watch.measure(claimed, readings, self.transaction),
             returned: main.return_data,
         })
     }
 
-    /// The effects, without guessing at whom it may allow where there are no logs.
-    pub async fn balances(&self, watched: &BTreeSet<Address>) -> Result<Option<Effects>> {
+    /// The wallet's own effects, without guessing at whom it may allow where there are no logs.
+    pub async fn balances(&self, tokens: BTreeSet<Address>) -> Result<Option<Effects>> {
         let as_a_payment = Intent::Transfer {
             asset: Asset::Coin,
             from: None,
             to: self.transaction.to,
             amount: natural(self.transaction.value),
         };
-        Ok(self.run(watched, &as_a_payment).await?.effects)
+        let focus = Focus {
+            is_of_owners_only: true,
+            ..Focus::on(self.wallet, tokens)
+        };
+        Ok(self.run(&focus, &as_a_payment).await?.effects)
+    }
+
+    /// Liquidity that is added to a position goes to its owner, with no transfer. A new position has none yet.
+    async fn credit_liquidity(&self, logs: &[Log], effects: &mut Effects) -> Result<()> {
+        for (manager, id) in pools::positions(logs).into_iter().take(MAX_EFFECTS) {
+            let owner = self
+                .chain
+                .probe(manager, ownerOfCall(word(&id)).abi_encode())
+                .await?;
+            if let Some(owner) = owner.and_then(|it| Address::abi_decode(&it).ok()) {
+                effects.add(owner, Item::Liquidity(manager, id), 1.into());
+            }
+        }
+        Ok(())
     }
 
     /// The wallet has code in the prober, which a contract may mind, so a plain call says whether it succeeds.
-    async fn run_without_logs(
-        &self,
-        watched: &BTreeSet<Address>,
-        intent: &Intent,
-    ) -> Result<Simulation> {
+    async fn run_without_logs(&self, focus: &Focus, intent: &Intent) -> Result<Simulation> {
         let returned = self.call().await?;
-        let mut watch = Watch::new(watched, intent);
+        let mut watch = Watch::new(focus, intent);
         if *intent == Intent::Other {
-            watch.guess_allowances(watched, self.transaction);
+            watch.guess(self.transaction);
         }
-        let probes = watch.probes(self.wallet);
+        let probes = watch.probes();
         let probe = |(to, data): &(Address, Vec<u8>)| prober::Call {
             to: *to,
             value: U256::ZERO,
@@ -180,9 +207,9 @@ impl Simulator<'_> {
     /// The probes, the transaction, and the probes again.
     async fn simulate(
         &self,
-        watch: &Watch,
+        watch: &Watch<'_>,
     ) -> Result<(Vec<SimulatedCall>, SimulatedCall, Vec<SimulatedCall>), RpcError> {
-        let probes = watch.probes(self.wallet);
+        let probes = watch.probes();
         let probe = |(to, data): &(Address, Vec<u8>)| json!({"to": to, "data": Bytes::copy_from_slice(data), "gas": U64::from(PROBE_GAS)});
         let calls: Vec<_> = probes
             .iter()
@@ -190,10 +217,10 @@ impl Simulator<'_> {
             .chain([self.request().to_json()])
             .chain(probes.iter().map(probe))
             .collect();
-        let block = json!({"stateOverrides": reader_override(self.wallet), "calls": calls});
+        let block = json!({"stateOverrides": reader_override(), "calls": calls});
         let (rpc, params) = (
             &self.chain.rpc,
-            json!([{"blockStateCalls": [block]}, "latest"]),
+            json!([{"blockStateCalls": [block], "traceTransfers": true}, "latest"]),
         );
         let mut blocks: Vec<SimulatedBlock> = rpc.request("eth_simulateV1", params).await?;
         let malformed = "The node's simulation is malformed. Use another node.";

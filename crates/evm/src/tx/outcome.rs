@@ -1,22 +1,23 @@
 //! What a receipt means. A status of 1 says only that nothing reverted: a token can answer false,
 //! and a Safe can catch its inner call's failure. So a transaction is judged by what moved.
 
-use alloy_primitives::{Address, Bytes, U64, U256};
+use alloy_primitives::{Address, U64, U256};
 use chaingate_core::{Code, Error, Result};
 use chaingate_guard::{Evidence, Finality, Inclusion, StepOutcome};
 use num_bigint::BigUint;
 use serde_json::json;
 use tokio::try_join;
 
-use super::moved::{self, Transfer};
+use super::moved;
 use crate::abi::Log;
 use crate::asset::Asset;
-use crate::quote::spends::Assets;
+use crate::quote::assets::Assets;
 use crate::rpc::chain::Chain;
 use crate::rpc::receipt::Receipt;
 use crate::rpc::token;
-use crate::simulation::effects::{APPROVAL, SYSTEM, TRANSFER};
+use crate::simulation::effects::APPROVAL;
 use crate::simulation::intent::Intent;
+use crate::simulation::transfers::{SYSTEM, TRANSFER, Transfer, logged};
 use crate::simulation::watch::BALANCE_READER;
 use crate::simulation::{prober, safe};
 use crate::transaction::Transaction;
@@ -78,7 +79,7 @@ impl Judging<'_> {
             let reverted = "and reverted. It paid its fee and did nothing else.";
             return Some(StepOutcome::Void(self.error(Code::TxReverted, reverted)));
         }
-        self.transfers = moved::logged(self.mined.logs());
+        self.transfers = logged(self.mined.logs());
         let read = |it: &Transaction| Intent::read(it, self.assets.known_unit(it.to).is_some());
         let inner = safe::executed(self.transaction, self.mined.logs());
         let (intent, inner_intent) = (read(self.transaction), inner.as_ref().map(read));
@@ -158,7 +159,7 @@ impl Judging<'_> {
         let is_between_holders = |it: &Transfer| !it.from.is_zero() && !it.to.is_zero();
         // The receipt itself may have been wrong.
         let is_own = |log: &Log| log.transaction_hash == Some(self.mined.transaction_hash);
-        Ok(!logs.iter().any(is_own) && moved::logged(&logs).iter().any(is_between_holders))
+        Ok(!logs.iter().any(is_own) && logged(&logs).iter().any(is_between_holders))
     }
 
     async fn check_allowance(
@@ -221,7 +222,7 @@ impl Judging<'_> {
         let balance = || prober::Call {
             to: BALANCE_READER,
             value: U256::ZERO,
-            data: Bytes::new(),
+            data: self.wallet.into_word().into(),
             ..main()
         };
         let parent = json!(self.mined.block_number.saturating_sub(U64::ONE));

@@ -12,10 +12,11 @@ use tokio::{join, try_join};
 use super::step::{Conditions, Kind};
 use crate::Pin;
 use crate::abi::Abi;
-use crate::asset::Asset;
+use crate::asset::{Asset, Item};
 use crate::listing::Listing;
-use crate::quote::spends::Assets;
-use crate::quote::{Quote, declared_allowance, fees, simulate, surcharge};
+use crate::quote::assets::Assets;
+use crate::quote::grants::declared_allowance;
+use crate::quote::{Quote, fees, simulate, surcharge};
 use crate::rpc::caller::{CallRequest, Caller, doomed};
 use crate::rpc::chain::Block;
 use crate::simulation::simulator::{Simulator, no_longer};
@@ -139,16 +140,21 @@ impl Recheck<'_> {
             ..self.simulator()
         };
         let (simulation, allowance) = try_join!(
-            simulate(&simulator, &quote.intent, &quote.watched),
+            simulate(&simulator, &quote.intent, &quote.focus),
             declared_allowance(simulator.chain, self.wallet, &quote.intent),
         )?;
         // A spender can use an allowance up while the person reads, and what lowered it then raises it.
-        let grants_more = allowance.is_some_and(|(pair, declared, current)| {
-            declared > current && quote.grants.get(&pair).is_none_or(|most| declared > *most)
+        let grants_more = allowance.is_some_and(|(right, declared, current)| {
+            declared > current
+                && quote
+                    .grants
+                    .allowances
+                    .get(&right)
+                    .is_none_or(|most| declared > most.amount)
         });
         Ok(match (&quote.bounds, &simulation.effects) {
             _ if grants_more => Some("more would be granted"),
-            (Some(bounds), Some(now)) => bounds.breach(now),
+            (Some(bounds), Some(now)) => bounds.breach(now, &quote.focus.owners),
             (Some(_), None) => Some(NO_LONGER_SHOWN),
             (None, Some(now)) if now.count() > 0 => {
                 Some("the node has begun to show effects, which the approval lacked")
@@ -182,16 +188,16 @@ impl Recheck<'_> {
             Asset::Token(token) => Some(*token),
             Asset::Coin => None,
         }));
-        let Some(effects) = self.simulator().balances(&watched).await? else {
+        let Some(effects) = self.simulator().balances(watched).await? else {
             return Ok(Some(NO_LONGER_SHOWN));
         };
-        let takes_more =
-            |asset: &Asset| effects.outflow(*asset) > *most.get(asset).unwrap_or(&BigUint::ZERO);
-        let takes_an_nft = effects
-            .collectibles
-            .values()
-            .any(|change| *change < BigInt::ZERO);
-        Ok((takes_an_nft || effects.changes.keys().any(takes_more))
+        let takes_more = |(item, change): (&Item, &BigInt)| {
+            let allowed = item.asset().and_then(|it| most.get(&it)).cloned();
+            -change > allowed.unwrap_or_default().into()
+        };
+        Ok(effects
+            .of(self.wallet)
+            .any(takes_more)
             .then_some("more would leave the wallet"))
     }
 

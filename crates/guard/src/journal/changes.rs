@@ -100,18 +100,7 @@ impl JournalTx<'_> {
             "UPDATE writes SET state = 'sending', approved_by = ?2 WHERE id = ?1",
             [&entry.id, approver],
         )?;
-        for spend in entry.spends(unattended) {
-            let covered = self.covered(entry, spend)?;
-            self.db.execute(
-                "INSERT INTO spends (write_id, meter, amount, formatted, recipient, shown_as, spent_at, kind, covered)
-                 VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)",
-                params![entry.id, spend.asset_id, (&spend.amount - &covered).to_string(), spend.unit.format(&spend.amount), spend.recipient.as_ref().map(|recipient| &recipient.key),
-                    spend.recipient.as_ref().map(|recipient| &recipient.shown), to_nanos(now),
-                    to_word(spend.kind),
-                    covered.to_string(),],
-            )?;
-        }
-        Ok(())
+        self.record_spends(entry, unattended, now)
     }
 
     /// `earlier` are the steps before this one.
@@ -171,7 +160,7 @@ impl JournalTx<'_> {
             reserved.ok_or_else(|| Error::internal("a spend that was not reserved was raised"))?;
         if spend.amount > reserved {
             spend.check(
-                &self.spent(&spend.asset_id, signer, now, None)?,
+                |span| Ok(self.spent(&spend.asset_id, signer, now - span, None)?),
                 &(&spend.amount - reserved),
             )?;
             self.db.execute(

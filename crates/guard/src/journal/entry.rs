@@ -38,6 +38,12 @@ impl Entry {
             .filter(move |spend| unattended || spend.kind != SpendKind::UnattendedFee)
     }
 
+    /// Why it cannot go unattended, if the leave for one of `spends` has run out. Either clock can say so.
+    pub fn lapse<'a>(&self, spends: impl IntoIterator<Item = &'a Spend>) -> Option<String> {
+        let now = self.now().max(Timestamp::now());
+        spends.into_iter().find_map(|it| it.lapse(now))
+    }
+
     /// The chain's time, carried forward by a clock that nobody can set.
     pub fn now(&self) -> Timestamp {
         self.plan.time + self.submitted.elapsed()

@@ -15,6 +15,7 @@ mod past;
 mod record;
 mod settling;
 mod soundness;
+mod spends;
 mod tx;
 
 use std::path::{Path, PathBuf};

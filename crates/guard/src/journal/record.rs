@@ -168,7 +168,8 @@ impl JournalTx<'_> {
 
     fn record(&self, row: &Row<'_>) -> Result<Record> {
         let id: String = row.get("id")?;
-        let spends = self.rows("SELECT * FROM spends WHERE write_id = ?1", [&id], |spend| {
+        let sql = "SELECT * FROM spends WHERE write_id = ?1 AND (recipient IS NULL OR shown_as IS NOT NULL)";
+        let spends = self.rows(sql, [&id], |spend| {
             Ok(RecordedSpend {
                 amount: spend.get("amount")?,
                 formatted: spend.get("formatted")?,

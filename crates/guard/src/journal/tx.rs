@@ -3,23 +3,18 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use chaingate_core::Json;
 use chaingate_core::time::Timestamp;
-use chaingate_core::{Error, Json};
 use num_bigint::BigUint;
 use rusqlite::{Connection, OptionalExtension, Params, Row, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::entry::Entry;
 use super::fault::Result;
 use super::{Disk, Fault};
-use crate::limits::DAY;
 use crate::recover::SignedStep;
 use crate::settled::StepStatus;
-use crate::{CallId, Payload, Spend, SpendKind, Terms};
-
-const UNUSED_GRANT: &str = "(kind = 'grant' AND state = 'succeeded' OR kind = 'advance' AND state = 'failed' AND NOT EXISTS (
-    SELECT 1 FROM steps WHERE steps.write_id = id AND position + 1 = slots AND mark NOT IN ('void', 'never_ran')))";
+use crate::{CallId, Payload, Terms};
 
 /// On a node without the `finalized` tag nothing is ever final, and each of these costs requests.
 const MAX_REVISED: i64 = 8;
@@ -75,59 +70,33 @@ impl JournalTx<'_> {
         Ok(earlier.optional()?)
     }
 
-    /// What `signer` took of `asset_id` in the day before `now`, or since. Writes that were sent with
+    /// What `signer` took of `asset_id` after `since`. Writes that were sent with
     /// the same bytes can pay only once, so they count once, and those of `except` not at all.
     pub fn spent(
         &self,
         asset_id: &str,
         signer: &str,
-        now: Timestamp,
+        since: Timestamp,
         except: Option<&str>,
     ) -> Result<BigUint> {
-        let sql = "SELECT coalesce(repeats, id), amount FROM spends JOIN writes ON id = write_id
+        let sql =
+            "SELECT coalesce(repeats, id), id, amount FROM spends JOIN writes ON id = write_id
                    WHERE meter = ?1 AND signer = ?2 AND spent_at > ?3 AND NOT released";
-        let rows = self.rows(sql, params![asset_id, signer, to_nanos(now - DAY)], |row| {
-            Ok((row.get::<_, String>(0)?, amount(row, 1)?))
+        let rows = self.rows(sql, params![asset_id, signer, to_nanos(since)], |row| {
+            Ok((
+                row.get::<_, String>(0)?,
+                row.get::<_, String>(1)?,
+                amount(row, 2)?,
+            ))
         })?;
-        let mut payments = HashMap::<String, BigUint>::new();
-        for (first, amount) in rows
-            .into_iter()
-            .filter(|(first, _)| Some(first.as_str()) != except)
-        {
-            let most = payments.entry(first).or_default();
-            *most = amount.max(most.clone());
+        let mut payments = HashMap::<String, HashMap<String, BigUint>>::new();
+        for (first, id, amount) in rows.into_iter().filter(|it| Some(it.0.as_str()) != except) {
+            *payments.entry(first).or_default().entry(id).or_default() += amount;
         }
-        Ok(payments.into_values().sum())
-    }
-
-    /// How much of a draw was counted in the last day, as an allowance to its recipient that is still unused.
-    pub fn covered(&self, entry: &Entry, spend: &Spend) -> Result<BigUint> {
-        let (SpendKind::Draw, Some(recipient)) = (spend.kind, &spend.recipient) else {
-            return Ok(BigUint::ZERO);
-        };
-        let sum = |column: &str, which: &str| {
-            let sql = format!(
-                "SELECT {column} FROM spends JOIN writes ON id = write_id
-                 WHERE meter = ?1 AND signer = ?2 AND recipient = ?3 AND spent_at > ?4 AND NOT released AND id != ?5 AND {which}"
-            );
-            let of_recipient = params![
-                spend.asset_id,
-                entry.plan.terms.signer,
-                recipient.key,
-                to_nanos(entry.plan.time - DAY),
-                entry.id
-            ];
-            Ok::<BigUint, Error>(
-                self.rows(&sql, of_recipient, |row| amount(row, 0))?
-                    .into_iter()
-                    .sum(),
-            )
-        };
-        let (granted, used) = (
-            sum("amount", UNUSED_GRANT)?,
-            sum("covered", "kind = 'draw'")?,
-        );
-        Ok((&granted - used.min(granted.clone())).min(spend.amount.clone()))
+        Ok(payments
+            .into_values()
+            .filter_map(|copies| copies.into_values().max())
+            .sum())
     }
 
     /// The signer's oldest write on this network that has a signed step with no word of it.

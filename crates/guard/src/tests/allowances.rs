@@ -86,3 +86,51 @@ async fn a_draw_can_outlast_the_allowance_that_covered_it() {
     }
     assert_eq!(spent_of(&guard, "token", NOON + DAY * 6 / 5).await, 2);
 }
+
+/// A spend for `to` that comes out of the allowances of `spenders`.
+fn drawing(amount: u8, kind: SpendKind, to: &str, spenders: &[&str]) -> Transfer {
+    let mut transfer = Transfer::of(amount).kind(kind);
+    transfer.spend().recipient = Some(recipient(to));
+    transfer.spend().drawn_on = spenders.iter().map(ToString::to_string).collect();
+    transfer
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_passes_through_two_allowances_counts_once() {
+    let guard = new_guard();
+    for (transfer, counted) in [
+        (drawing(10, Grant, "permit2", &[]), 10),
+        (drawing(6, Grant, "router", &["permit2"]), 10),
+        (drawing(8, Draw, "router", &["router", "permit2"]), 10),
+        (drawing(1, Payment, "friend", &["router", "permit2"]), 10),
+        (drawing(3, Draw, "router", &["router"]), 13),
+        (drawing(4, Draw, "permit2", &["permit2"]), 16),
+    ] {
+        run(&guard, transfer.plan()).await;
+        assert_eq!(spent(&guard).await, counted);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_draw_uses_up_no_more_of_its_own_allowance_than_it_took() {
+    let guard = new_guard();
+    for (transfer, counted) in [
+        (drawing(5, Grant, "permit2", &[]), 5),
+        (drawing(7, Grant, "router", &[]), 12),
+        (drawing(8, Draw, "router", &["permit2", "router"]), 12),
+        (drawing(6, Draw, "router", &["router"]), 14),
+    ] {
+        run(&guard, transfer.plan()).await;
+        assert_eq!(spent(&guard).await, counted);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn one_allowance_does_not_cover_two_spends_of_a_write() {
+    let guard = new_guard();
+    run(&guard, Transfer::of(10).kind(Grant).plan()).await;
+    let mut thrice = Transfer::of(4).kind(Draw);
+    thrice.terms.spends = vec![thrice.terms.spends[0].clone(); 3];
+    run(&guard, thrice.plan()).await;
+    assert_eq!(spent(&guard).await, 12);
+}

@@ -36,6 +36,7 @@ pub const OTHER_ASSET: Alter = |transfer| transfer.spend().asset_id.push('!');
 pub const OTHER_RECIPIENT: Alter = |transfer| {
     transfer.spend().recipient = Some(recipient("stranger"));
     transfer.spend().limits.recipients = None;
+    transfer.spend().limits.spenders = None;
 };
 
 #[derive(Clone)]
@@ -74,13 +75,10 @@ impl Transfer {
             method: "transfer".to_owned(),
             bytes: vec![amount],
         };
+        let unit = Unit::new("T", 0);
         let spend = Spend {
-            asset_id: "token".to_owned(),
-            kind: SpendKind::Payment,
-            unit: Unit::new("T", 0),
-            amount: amount.into(),
             recipient: Some(recipient("friend")),
-            limits: Limits::default(),
+            ..Spend::new("token".to_owned(), unit, amount.into(), Limits::default())
         };
         Self {
             terms: Terms {
@@ -125,6 +123,8 @@ impl Transfer {
             per_call: Some(10_u8.into()),
             per_day: Some(15_u8.into()),
             recipients: Some(["friend".to_owned()].into()),
+            spenders: Some(["friend".to_owned()].into()),
+            ..Limits::default()
         };
         transfer
     }
@@ -144,6 +144,9 @@ impl Transfer {
 
     pub fn kind(mut self, kind: SpendKind) -> Self {
         self.spend().kind = kind;
+        self.spend()
+            .drawn_on
+            .extend((kind == SpendKind::Draw).then(|| "friend".to_owned()));
         self
     }
 
@@ -320,10 +323,7 @@ impl Write {
 }
 
 pub fn recipient(name: &str) -> Recipient {
-    Recipient {
-        key: name.to_owned(),
-        shown: name.to_uppercase(),
-    }
+    Recipient::new(name, name.to_uppercase())
 }
 
 pub fn fault() -> Error {

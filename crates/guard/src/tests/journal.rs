@@ -203,7 +203,7 @@ async fn a_value_that_the_guard_never_wrote_is_corruption() {
     ] {
         let machine = used().await;
         machine.edit(damage);
-        let refusal = shown(&machine.guard(), Transfer::of(2).plan())
+        let refusal = shown(&machine.guard(), Transfer::limited(2).plan())
             .await
             .unwrap_err();
         assert_says(&refusal.to_string(), "it is corrupt");

@@ -280,3 +280,87 @@ async fn a_clock_that_steps_back_does_not_age_a_spend() {
         assert_eq!(spent_of(&guard, "token", NOON + DAY / 2).await, 1);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn every_spend_of_one_write_counts() {
+    let guard = new_guard();
+    let twice =
+        Transfer::limited(4).but(|it| it.terms.spends.extend(Transfer::limited(3).terms.spends));
+    run(&guard, twice.plan()).await;
+    assert_eq!(spent(&guard).await, 7);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_monthly_limit_rolls_over_thirty_days() {
+    let guard = new_guard();
+    let monthly = |amount| {
+        Transfer::limited(amount).but(|it| it.spend().limits.per_month = Some(15_u8.into()))
+    };
+    run(&guard, monthly(10).plan()).await;
+    let ended = NOON + 2 * SECOND;
+    for (amount, time, expected) in [
+        (5, NOON + 2 * DAY, None),
+        (6, NOON + 2 * DAY, Some(Code::MonthlyCapExceeded)),
+        (
+            6,
+            ended + (30 * DAY - SECOND),
+            Some(Code::MonthlyCapExceeded),
+        ),
+        (6, ended + (30 * DAY + SECOND), None),
+    ] {
+        assert_eq!(refusal(&guard, &monthly(amount).at(time)).await, expected);
+        let early = guard
+            .check_spend(&monthly(amount).terms.spends[0], "me".to_owned(), time)
+            .await;
+        assert_eq!(early.err().map(|it| it.code), expected);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_spender_may_not_be_paid_nor_a_recipient_allowed() {
+    let guard = new_guard();
+    let to = |name, kind| {
+        let mut transfer = Transfer::limited(1).kind(kind);
+        transfer.spend().limits.spenders = Some(["router".to_owned()].into());
+        transfer.spend().recipient = Some(recipient(name));
+        transfer
+    };
+    for (kind, listed, other, role) in [
+        (
+            SpendKind::Payment,
+            "friend",
+            "router",
+            "The recipient ROUTER",
+        ),
+        (SpendKind::Grant, "router", "friend", "The spender FRIEND"),
+        (SpendKind::Draw, "router", "friend", "The spender FRIEND"),
+    ] {
+        assert_eq!(refusal(&guard, &to(listed, kind)).await, None);
+        assert_says(
+            &shown(&guard, to(other, kind).plan())
+                .await
+                .unwrap_err()
+                .to_string(),
+            role,
+        );
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stranger_is_named_before_a_cap_and_a_cap_before_a_short_balance() {
+    let guard = new_guard();
+    let mut both = Transfer::limited(11);
+    let mut stranger = Transfer::limited(1).terms.spends.remove(0);
+    stranger.recipient = Some(recipient("stranger"));
+    both.terms.spends.push(stranger);
+    for (transfer, code) in [
+        (both, Code::RecipientNotAllowed),
+        (Transfer::limited(11), Code::TxCapExceeded),
+        (Transfer::limited(1), Code::SimulationFailed),
+    ] {
+        let short = transfer
+            .plan()
+            .but(|it| it.plan.shortfall = Some("Short.".to_owned()));
+        assert_eq!(shown(&guard, short).await.unwrap_err().code, code);
+    }
+}

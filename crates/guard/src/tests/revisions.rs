@@ -143,3 +143,31 @@ async fn an_outage_while_it_is_planned_again_costs_no_yes() {
     *lock(&rules.0) = None;
     assert_eq!(ending(&write).await, (State::Succeeded, None));
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_end_or_an_underlying_limit_that_is_set_meanwhile_binds() {
+    let behind: Alter = |it| {
+        it.terms
+            .spends
+            .extend(Transfer::limited(11).but(OTHER_ASSET).terms.spends)
+    };
+    let cases: [(Alter, _); 3] = [
+        (|_| {}, None),
+        (
+            |it| it.spend().limits.until = Some(NOON),
+            Some(Code::NotApproved),
+        ),
+        (behind, Some(Code::TxCapExceeded)),
+    ];
+    for (alter, code) in cases {
+        let transfer = Transfer::limited(6);
+        let (plan, rules) = ruled(transfer.routine());
+        let terms = transfer.but(alter).terms;
+        *lock(&rules.0) = Some(Ok(Revision {
+            terms,
+            routine: true,
+        }));
+        let write = submit(&new_guard(), plan).await.write;
+        assert_eq!(ending(&write).await.1, code.map(|it| (it, Sent::No)));
+    }
+}

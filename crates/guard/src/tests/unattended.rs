@@ -124,3 +124,33 @@ async fn two_unattended_writes_cannot_both_take_the_last_of_the_fees() {
         (State::Refused, Some((Code::DailyCapExceeded, Sent::No)))
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn after_until_by_either_clock_a_person_is_asked() {
+    let (guard, tomorrow) = (new_guard(), Timestamp::now() + DAY);
+    let until = |amount, end| {
+        let mut transfer = Transfer::limited(amount);
+        transfer.spend().limits.until = Some(end);
+        transfer
+    };
+    for lapsed in [until(1, NOON + DAY), until(2, tomorrow).at(tomorrow)] {
+        let refusal = unasked(&guard, lapsed.routine()).await.unwrap_err();
+        assert_says(&refusal.to_string(), "Unattended writes ended at");
+        let warnings = shown(&guard, lapsed.plan()).await.unwrap().warnings;
+        assert_eq!(warnings, [""; 0]);
+    }
+    assert!(unasked(&guard, until(3, tomorrow).routine()).await.is_ok());
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_asset_behind_a_spend_needs_no_limits_of_its_own() {
+    let behind: Alter = |it| {
+        let spend = Transfer::of(1).but(OTHER_ASSET).terms.spends.remove(0);
+        it.terms.spends.push(Spend {
+            is_underlying: true,
+            ..spend
+        });
+    };
+    let transfer = Transfer::limited(1).but(behind);
+    assert!(unasked(&new_guard(), transfer.routine()).await.is_ok());
+}

@@ -11,6 +11,7 @@ fn written(per_call: &str, per_day: &str, names: &[&str]) -> WrittenLimits {
         per_call: Decimal::parse(per_call),
         per_day: Decimal::parse(per_day),
         recipients: (!names.is_empty()).then(|| names.iter().copied().map(recipient).collect()),
+        ..WrittenLimits::default()
     }
 }
 
@@ -40,6 +41,8 @@ fn whatever_any_entry_forbids_is_forbidden() {
             per_call: Some(15_u8.into()),
             per_day: Some(30_u8.into()),
             recipients: Some(["b".to_owned()].into()),
+            spenders: Some(["b".to_owned()].into()),
+            ..Limits::default()
         }
     );
     for (spent, left, within_limits, approval) in [
@@ -47,7 +50,8 @@ fn whatever_any_entry_forbids_is_forbidden() {
         (31, "0 T", false, "ask"),
     ] {
         assert_eq!(
-            WrittenLimits::describe(&all, &unit, &spent.into(), within_limits).unwrap(),
+            WrittenLimits::describe(&all, &unit, &[spent.into(), 99_u8.into()], within_limits)
+                .unwrap(),
             json!({"per_call": "1.5 T", "per_day": "3 T", "left_today": left, "recipients": ["B"], "approval": approval})
         );
     }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use chaingate_core::shape::{Params, ShapeId, Value};
-use chaingate_core::{Error, Result};
+use chaingate_core::{Error, Names, Result};
 use chaingate_target::{Effect, Method};
 
 use super::decode::{Decoded, decode};
@@ -64,6 +64,7 @@ impl Service {
                 params: Arc::clone(params),
                 shapes: Arc::clone(&shapes),
                 returns,
+                names: Names::default(),
             });
             functions.insert(name, ty);
         }
@@ -100,6 +101,7 @@ impl Service {
             &self.types,
             &params,
             &self.decode_arguments(method, bytes)?,
+            &method.names,
         ))
     }
 

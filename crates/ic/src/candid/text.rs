@@ -1,7 +1,7 @@
 //! Values as Candid text for a person: whole, in narrow lines, with untrusted text escaped.
 
 use chaingate_core::shape::{FloatWidth, Value};
-use chaingate_core::{amount, untrusted};
+use chaingate_core::{Names, amount, untrusted};
 use chaingate_guard::View;
 use unicode_width::UnicodeWidthStr;
 
@@ -11,11 +11,11 @@ use super::types::{Member, Type, TypeId, Types, is_tuple};
 /// Past this, deeper values are indented no further, so that there is room left for them.
 const MAX_INDENT: usize = 20;
 
-pub fn arguments(types: &Types, params: &[TypeId], values: &[Value]) -> String {
+pub fn arguments(types: &Types, params: &[TypeId], values: &[Value], names: &Names) -> String {
     let items = params
         .iter()
         .zip(values)
-        .map(|(id, value)| piece(types, *id, value));
+        .map(|(id, value)| piece(types, names, *id, value));
     let mut lines = Vec::new();
     match items.collect::<Vec<_>>() {
         lone if lone.len() == 1 => lone
@@ -45,21 +45,21 @@ enum Joint {
     Items,
 }
 
-fn piece(types: &Types, id: TypeId, value: &Value) -> Piece {
+fn piece(types: &Types, names: &Names, id: TypeId, value: &Value) -> Piece {
     let member = |member: &Member, value| {
-        piece(types, member.ty, value).after(&format!("{} = ", label(member)))
+        piece(types, names, member.ty, value).after(&format!("{} = ", label(member)))
     };
     match (&types[id], value) {
-        (Type::Opt(inner), Value::Some(value)) => piece(types, *inner, value).after("opt "),
+        (Type::Opt(inner), Value::Some(value)) => piece(types, names, *inner, value).after("opt "),
         (Type::Vec(item), Value::List(items)) => {
-            let items = items.iter().map(|value| piece(types, *item, value));
+            let items = items.iter().map(|value| piece(types, names, *item, value));
             Piece::group("vec {", items.collect(), Joint::Items)
         }
         (Type::Record(members), Value::List(values)) => {
             let bare = is_tuple(members);
             let field = |(field, value): (&Member, _)| {
                 if bare {
-                    piece(types, field.ty, value)
+                    piece(types, names, field.ty, value)
                 } else {
                     member(field, value)
                 }
@@ -78,6 +78,9 @@ fn piece(types: &Types, id: TypeId, value: &Value) -> Piece {
                 member(case, payload)
             };
             Piece::group("variant {", vec![case], Joint::Case)
+        }
+        (Type::Principal, Value::Text(id)) if let Some(name) = names.of(id) => {
+            Piece::word(format!("principal \"{id}\" /* {name} */"))
         }
         (ty, value) => Piece::word(word(ty, value)),
     }

@@ -2,7 +2,7 @@
 
 use chaingate_core::fuzz::assert_printable;
 
-use crate::ledger::{AccountId, read_account};
+use crate::account::{AccountId, read_account};
 
 pub fn account(input: &[u8]) -> bool {
     let text = String::from_utf8_lossy(input);

@@ -6,9 +6,8 @@ use chaingate_core::{Code, Error, Result};
 use chaingate_target::Method;
 use num_bigint::BigUint;
 
-use super::AccountId;
-use super::account::account;
 use super::movement::{E8s, LegacyTime};
+use crate::account::{AccountId, account};
 use crate::certified::ask;
 use crate::replica::Replica;
 

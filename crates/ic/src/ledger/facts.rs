@@ -100,6 +100,13 @@ impl Reader<'_> {
         }
     }
 
+    pub async fn balance(self, account: Account) -> Result<BigUint> {
+        sane(
+            self.ask("icrc1_balance_of", (WireAccount::from(account),))
+                .await?,
+        )
+    }
+
     pub async fn total_supply(self) -> Result<BigUint> {
         sane(self.ask("icrc1_total_supply", ()).await?)
     }

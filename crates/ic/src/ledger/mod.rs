@@ -1,7 +1,6 @@
 //! Token ledgers: ICRC-1, ICRC-2 and ICP's own methods, understood well enough to say what a call
 //! moves, to count it against limits, and to send it safely a second time.
 
-mod account;
 mod blocks;
 mod consent;
 mod facts;
@@ -11,6 +10,7 @@ mod payment;
 mod search;
 mod spelling;
 mod traps;
+mod wording;
 
 use std::sync::{Arc, Mutex};
 
@@ -24,11 +24,8 @@ use crate::replica::Replica;
 use crate::signer::Signer;
 use blocks::Log;
 
-pub use account::AccountId;
-#[cfg(any(test, feature = "testing"))]
-pub use account::read_account;
 pub use consent::consent_message;
-pub use facts::Facts;
+pub use facts::{Facts, Reader};
 pub use movement::{Movement, Operation};
 pub use payment::{Draft, Payment, duplicate_of, essentials};
 pub use search::Finding;
@@ -87,7 +84,7 @@ impl Ledger {
         querier: Signer,
         methods: &mut [Method],
     ) -> Option<Self> {
-        if !is_ledger(methods) {
+        if !is_ledger(methods.iter().map(|it| &*it.name)) {
             return None;
         }
         let has_legacy = methods
@@ -96,7 +93,7 @@ impl Ledger {
         let has_minter = methods.iter().any(|it| it.name == "icrc1_minting_account");
         let (unit, log) = (KnownUnit::default(), Log::of(methods));
         for method in methods {
-            spelling::teach(method, &unit, has_legacy);
+            spelling::teach(method, &unit, replica, has_legacy);
         }
         Some(Self {
             id,
@@ -115,10 +112,8 @@ pub fn gives_an_amount(method: &Method) -> bool {
     AMOUNT_READS.iter().any(|(name, _)| *name == method.name)
 }
 
-pub fn is_ledger(methods: &[Method]) -> bool {
-    MARKS
-        .into_iter()
-        .all(|name| methods.iter().any(|method| method.name == name))
+pub fn is_ledger<'a>(methods: impl Iterator<Item = &'a str>) -> bool {
+    methods.filter(|it| MARKS.contains(it)).count() == MARKS.len()
 }
 
 /// The amount in a read's result, in whole tokens.

@@ -7,8 +7,7 @@ use chaingate_target::{Effect, Method};
 use icrc_ledger_types::icrc1::account::Account;
 use num_bigint::BigUint;
 
-use super::AccountId;
-use super::account::{AccountError, account};
+use crate::account::{AccountError, AccountId, Payee, account};
 use crate::certified::decode;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -95,10 +94,11 @@ impl Movement {
         })
     }
 
-    /// The recipient as the call names it.
-    pub fn shown_to(&self) -> String {
-        self.to_account
-            .map_or_else(|| self.to.to_string(), |account| account.to_string())
+    pub fn payee(&self) -> Payee {
+        Payee {
+            id: self.to,
+            account: self.to_account,
+        }
     }
 }
 

@@ -1,10 +1,8 @@
 //! A ledger write made ready for approval: its defaults filled in, its spend, and how it reads.
 
 use candid::Principal;
-use chaingate_core::time::Timestamp;
 use chaingate_core::{Code, Error, Json, JsonObject, Result, amount};
-use chaingate_guard::{Fact, Limits, Recipient, Spend, SpendKind};
-use icrc_ledger_types::icrc1::account::Account;
+use chaingate_guard::{Limits, Spend, SpendKind};
 use num_bigint::BigUint;
 use serde_json::json;
 use tokio::try_join;
@@ -12,24 +10,25 @@ use tokio::try_join;
 use super::facts::Allowance;
 use super::movement::Movement;
 use super::{Facts, Ledger, Operation, traps};
-use crate::ledger::account::AccountId;
+use crate::account::AccountId;
+use crate::labels::Labels;
 
 /// A call that is fully understood.
 #[derive(Debug)]
 pub struct Payment {
     pub bytes: Vec<u8>,
+    pub shortfall: Option<String>,
     operation: Operation,
-    movement: Movement,
-    fee: BigUint,
-    facts: Facts,
-    signer: Principal,
-    ledger: Principal,
-    grant: Option<Grant>,
+    pub(super) movement: Movement,
+    pub(super) fee: BigUint,
+    pub(super) facts: Facts,
+    pub(super) ledger: Principal,
+    pub(super) grant: Option<Grant>,
 }
 
 /// What an allowance does to the one before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Grant {
+pub(super) enum Grant {
     Lowers,
     Raises,
     /// To more than the total supply.
@@ -44,6 +43,8 @@ pub struct Draft<'a, Encode> {
     pub arguments: JsonObject,
     /// The bytes of the same call whose outcome is unknown. They are sent again as they are.
     pub earlier: Option<&'a [u8]>,
+    /// Of the signer's main account, on one node's word.
+    pub balance: Option<BigUint>,
     pub encode: Encode,
 }
 
@@ -59,6 +60,7 @@ impl Ledger {
             signer,
             mut arguments,
             earlier,
+            balance,
             encode,
         } = draft;
         if arguments
@@ -135,13 +137,22 @@ impl Ledger {
         let grant =
             standing.map(|(current, supply)| Grant::of(&movement, &facts, &current, &supply));
         let fee = movement.fee.clone().unwrap_or_default();
+        // The earlier write may be what emptied the account, and only the ledger's answer settles it.
+        let needed = &fee + &movement.amount * u8::from(grant.is_none());
+        let shortfall = match earlier {
+            None => {
+                self.shortfall(movement.from, (signer.into(), balance), needed, &facts)
+                    .await
+            }
+            Some(_) => None,
+        };
         Ok(Some(Payment {
             bytes,
+            shortfall,
             operation,
             movement,
             fee,
             facts,
-            signer,
             ledger: self.id,
             grant,
         }))
@@ -193,102 +204,29 @@ impl Payment {
     }
 
     /// An allowance counts when it is granted. Lowering one always passes, and only its fee counts.
-    pub fn spend(&self, asset_id: String, limits: Limits) -> Spend {
+    pub fn spend(&self, asset_id: String, limits: Limits, labels: &Labels<'_>) -> Spend {
+        let Movement {
+            amount,
+            expected_allowance,
+            ..
+        } = &self.movement;
+        // The ledger holds the call to `expected_allowance`, so the spender cannot have both.
+        let standing = expected_allowance
+            .iter()
+            .filter(|it| self.grant.is_some() && *it < amount)
+            .sum::<BigUint>();
         let (amount, recipient, limits) = match self.grant {
             Some(Grant::Lowers) => (self.fee.clone(), None, Limits::default()),
             _ => (
-                &self.movement.amount + &self.fee,
-                Some(self.recipient()),
+                amount - standing + &self.fee,
+                Some(labels.recipient(&self.movement.payee())),
                 limits,
             ),
         };
         Spend {
-            asset_id,
             kind: self.grant.map_or(SpendKind::Payment, |_| SpendKind::Grant),
-            unit: self.facts.unit.clone(),
-            amount,
             recipient,
-            limits,
-        }
-    }
-
-    pub fn headline(&self) -> String {
-        let unit = &self.facts.unit;
-        let verb = match self.grant {
-            None => "Send",
-            Some(Grant::Lowers) => "Lower an allowance to",
-            Some(Grant::Raises | Grant::Unlimited) => "Allow spending of",
-        };
-        format!(
-            "{verb} {} + {} fee",
-            unit.format(&self.movement.amount),
-            unit.number(&self.fee)
-        )
-    }
-
-    pub fn warnings(&self) -> Vec<String> {
-        let Movement { to, to_account, .. } = &self.movement;
-        let is_ledger = to_account.map_or(AccountId::of(self.ledger.into()) == *to, |account| {
-            account.owner == self.ledger
-        });
-        let is_burn = self.grant.is_none()
-            && self
-                .facts
-                .minter
-                .is_some_and(|minter| AccountId::of(minter) == *to);
-        let warnings = [
-            (
-                is_burn,
-                "This is a burn: the recipient is the minting account.",
-            ),
-            (
-                is_ledger,
-                "The recipient is the ledger itself. The tokens would be lost.",
-            ),
-            (
-                self.grant == Some(Grant::Unlimited),
-                "This allowance is unlimited: more than the total supply.",
-            ),
-        ];
-        warnings
-            .into_iter()
-            .filter(|(applies, _)| *applies)
-            .map(|(_, warning)| warning.to_owned())
-            .collect()
-    }
-
-    pub fn parties(&self) -> Vec<Fact> {
-        let Movement {
-            from,
-            expires_at,
-            deposit_memo,
-            ..
-        } = &self.movement;
-        let mut facts = vec![Fact::new(
-            if self.grant.is_some() {
-                "Spender"
-            } else {
-                "To"
-            },
-            self.recipient().shown,
-        )];
-        facts.extend(deposit_memo.map(|memo| Fact::new("Memo", memo)));
-        if *from != Account::from(self.signer) {
-            facts.push(Fact::new("From", from));
-        }
-        if self.grant.is_some() {
-            facts.push(Fact::new(
-                "Expires",
-                expires_at.map_or("never".to_owned(), |time| Timestamp(time).to_string()),
-            ));
-        }
-        facts
-    }
-
-    fn recipient(&self) -> Recipient {
-        Recipient {
-            key: self.movement.to.to_string(),
-            shown: self.movement.shown_to(),
+            ..Spend::new(asset_id, self.facts.unit.clone(), amount, limits)
         }
     }
 }

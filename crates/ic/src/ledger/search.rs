@@ -8,7 +8,7 @@ use chaingate_core::time::Timestamp;
 
 use super::blocks::{Block, Page, unreadable};
 use super::{Ledger, Movement};
-use crate::ledger::account::AccountId;
+use crate::account::AccountId;
 
 const PAGE_BLOCKS: u64 = 500;
 const MAX_PAGES: usize = 40;
@@ -123,7 +123,7 @@ mod tests {
     use candid::Principal;
 
     use super::*;
-    use crate::ledger::AccountId;
+    use crate::account::AccountId;
     use icrc_ledger_types::icrc1::account::Account;
 
     const LENGTH: u64 = 30_000_000;

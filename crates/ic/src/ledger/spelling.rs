@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use chaingate_core::shape::Spelling;
-use chaingate_core::{Cause, Json, JsonObject};
+use chaingate_core::{Cause, Json, JsonObject, Names};
+use chaingate_target::times::Scale;
 use chaingate_target::{AMOUNT_HELP, KnownUnit, Method};
 use serde_json::json;
 
-use super::account::{AccountError, read_account};
-use super::{AccountId, Operation};
+use super::Operation;
+use crate::account::{AccountError, AccountId, read_account};
+use crate::replica::Replica;
 
 const FEE_HELP: &str = "leave out for the ledger's own fee";
 const ACCOUNT_HELP: &str = "a principal, ICRC-1 account text, or {owner, subaccount}";
@@ -31,7 +33,7 @@ enum Family {
 }
 
 /// `has_legacy` says whether the ledger also pays account identifiers.
-pub fn teach(method: &mut Method, unit: &KnownUnit, has_legacy: bool) {
+pub fn teach(method: &mut Method, unit: &KnownUnit, replica: &Arc<Replica>, has_legacy: bool) {
     let (family, note) = match (Operation::of(method), method.name.as_str()) {
         (Some(operation), _) if operation.is_legacy() => (Family::Legacy, LEGACY_WRITE_NOTE),
         (Some(_), _) => (Family::Icrc, ICRC_WRITE_NOTE),
@@ -41,7 +43,7 @@ pub fn teach(method: &mut Method, unit: &KnownUnit, has_legacy: bool) {
     };
     method.note = Some(note);
     method.params = Arc::new(method.params.respelled(&method.shapes, |_, field| {
-        let unit = unit.clone();
+        let (unit, names) = (unit.clone(), method.names.clone());
         let help = if field.key == "fee" {
             FEE_HELP
         } else {
@@ -52,11 +54,18 @@ pub fn teach(method: &mut Method, unit: &KnownUnit, has_legacy: bool) {
                 field.spell(help, false, move |json| unit.respell(json))
             }
             (Family::Icrc, "to" | "from" | "spender" | "account") => {
-                field.spell(ACCOUNT_HELP, false, move |json| account(json, has_legacy));
+                field.spell(ACCOUNT_HELP, false, move |json| {
+                    account(json, &names, has_legacy)
+                });
+            }
+            (Family::Icrc, "expires_at") => {
+                let replica = Arc::clone(replica);
+                Scale::Nanoseconds.teach(field, move || replica.now());
             }
             (Family::Icrc, "owner") => {
-                let respell =
-                    Box::new(move |object: &mut JsonObject, _: &str| owner(object, has_legacy));
+                let respell = Box::new(move |object: &mut JsonObject, _: &str| {
+                    owner(object, &names, has_legacy)
+                });
                 field.help = Some(OWNER_HELP);
                 field.spelling = Some(Arc::new(Spelling {
                     has_default: false,
@@ -68,7 +77,9 @@ pub fn teach(method: &mut Method, unit: &KnownUnit, has_legacy: bool) {
             (Family::Legacy, "memo") => {
                 field.spell("a decimal string; 0 if left out", true, |_| Ok(()))
             }
-            (Family::Legacy, "to" | "account") => field.spell(IDENTIFIER_HELP, false, identifier),
+            (Family::Legacy, "to" | "account") => {
+                field.spell(IDENTIFIER_HELP, false, move |json| identifier(json, &names))
+            }
             _ => {}
         }
     }));
@@ -83,20 +94,21 @@ fn e8s(json: &mut Json, unit: &KnownUnit) -> Result<(), Cause> {
         .map_or(Ok(()), |inner| unit.respell(inner))
 }
 
-fn account(json: &mut Json, has_legacy: bool) -> Result<(), Cause> {
+fn account(json: &mut Json, names: &Names, has_legacy: bool) -> Result<(), Cause> {
     parse_object(json);
     if json.is_string() {
         *json = json!({"owner": json.take()});
     }
     json.as_object_mut()
-        .map_or(Ok(()), |object| owner(object, has_legacy))
+        .map_or(Ok(()), |object| owner(object, names, has_legacy))
 }
 
 /// Spreads account text in `owner` over `owner` and `subaccount`.
-fn owner(object: &mut JsonObject, has_legacy: bool) -> Result<(), Cause> {
+fn owner(object: &mut JsonObject, names: &Names, has_legacy: bool) -> Result<(), Cause> {
     let Some(text) = object.get("owner").and_then(Json::as_str) else {
         return Ok(());
     };
+    let text = names.resolve(text);
     if AccountId::is_meant_by(text) {
         let cure = match has_legacy {
             true => "Use this ledger's `transfer` to pay it, and `account_balance` to read it.",
@@ -104,7 +116,7 @@ fn owner(object: &mut JsonObject, has_legacy: bool) -> Result<(), Cause> {
         };
         return Err(AccountError::Identifier { cure }.into());
     }
-    let account = read_account(text)?;
+    let account = read_account(text).map_err(|cause| format!("{cause}{}", names.hint(text)))?;
     object.insert("owner".to_owned(), account.owner.to_text().into());
     let Some(subaccount) = account.subaccount else {
         return Ok(());
@@ -115,9 +127,13 @@ fn owner(object: &mut JsonObject, has_legacy: bool) -> Result<(), Cause> {
     }
 }
 
-fn identifier(json: &mut Json) -> Result<(), Cause> {
+fn identifier(json: &mut Json, names: &Names) -> Result<(), Cause> {
     let text = json.as_str().ok_or(AccountError::NotAString)?;
-    *json = text.parse::<AccountId>()?.to_string().into();
+    let id = names.resolve(text).parse::<AccountId>();
+    *json = id
+        .map_err(|cause| format!("{cause}{}", names.hint(text)))?
+        .to_string()
+        .into();
     Ok(())
 }
 

@@ -32,6 +32,41 @@ pub enum AccountError {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct AccountId([u8; 32]);
 
+/// An account by its identifier, and as itself where a call names it so.
+#[derive(Clone, Copy, Debug)]
+pub struct Payee {
+    pub id: AccountId,
+    pub account: Option<Account>,
+}
+
+impl From<Account> for Payee {
+    fn from(account: Account) -> Self {
+        Self {
+            id: AccountId::of(account),
+            account: Some(account),
+        }
+    }
+}
+
+impl Payee {
+    /// An identifier does not show its owner, so it is compared with the main account.
+    pub fn belongs_to(&self, owner: Principal) -> bool {
+        self.account
+            .map_or(AccountId::of(owner.into()) == self.id, |it| {
+                it.owner == owner
+            })
+    }
+}
+
+impl fmt::Display for Payee {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.account {
+            Some(account) => account.fmt(f),
+            None => self.id.fmt(f),
+        }
+    }
+}
+
 /// The default subaccount becomes none.
 pub fn account(owner: Principal, subaccount: Option<&[u8]>) -> Result<Account, AccountError> {
     let subaccount = subaccount.map(Subaccount::try_from).transpose();
@@ -46,6 +81,14 @@ pub fn account(owner: Principal, subaccount: Option<&[u8]>) -> Result<Account, A
 pub fn read_account(text: &str) -> Result<Account, AccountError> {
     let text = text.trim().to_lowercase();
     text.parse().map_err(|_| AccountError::NotText)
+}
+
+/// A contact's principal, account text or account identifier, in its canonical text.
+pub fn contact_text(text: &str) -> Result<String, AccountError> {
+    match AccountId::is_meant_by(text) {
+        true => Ok(text.parse::<AccountId>()?.to_string()),
+        false => Ok(read_account(text)?.to_string()),
+    }
 }
 
 impl AccountId {

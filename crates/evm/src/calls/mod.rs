@@ -1,0 +1,16 @@
+//! A call as a tree: its arguments, and the calls that are packed inside them.
+
+mod decoder;
+pub mod handover;
+mod router;
+mod safe;
+mod text;
+mod tree;
+
+pub use decoder::decode_call;
+pub use safe::{callees, owned_safes};
+pub use text::show_arguments;
+pub use tree::Decoded;
+
+#[cfg(test)]
+mod tests;
