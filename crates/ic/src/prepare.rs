@@ -282,7 +282,7 @@ fn ledger_of<'a>(binding: &'a Binding, rules: &[&Rules]) -> Result<Option<&'a Le
         rules.iter().find(|rules| rules.has_limits()),
     ) {
         (None, Some(rules)) => {
-            let misfit = rules.limits.misfit("it is not an ICRC-1 token ledger.");
+            let misfit = rules.limits.misfit("it is not an ICRC-1 token ledger. A governance canister is bound by those of its `token`.");
             Err(misfit.about(&binding.deployment))
         }
         (ledger, _) => Ok(ledger),

@@ -37,6 +37,10 @@ pub fn limits<T: Display, E: Display>(
     let keys: Keys = table.parse(&[])?;
     let listed = |text: &str| match canonical(names.resolve(text)) {
         Ok(key) => Ok(Recipient::new(key, text)),
+        Err(_) if is_a_word(text) => Err(anyhow!(
+            "it is no address, and no contact or listed name that has one on this chain.{}",
+            names.hint(text)
+        )),
         Err(cause) => Err(anyhow!("{cause}{}", names.hint(text))),
     };
     Ok(WrittenLimits {
@@ -76,4 +80,11 @@ pub fn is_within_limits(
         _ => bail!(r#"expected "ask" or "within-limits"."#),
     };
     Ok(table.read("approval", approval, read)? == Some(true))
+}
+
+/// As no address is.
+fn is_a_word(text: &str) -> bool {
+    text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        && text.starts_with(|c: char| c.is_ascii_alphabetic())
+        && text.len() <= 32
 }

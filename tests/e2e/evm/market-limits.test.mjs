@@ -6,11 +6,12 @@ import { describe, test } from "node:test";
 import { encodePacked, getAddress, parseEther } from "viem/utils";
 
 import { sharedAnvil } from "../support/anvil.mjs";
+import { YES } from "../support/client.mjs";
 import { assertEvmRefused } from "../support/evm-gate.mjs";
 import { DEADLINE, abiEncode, deployMarket, dollars, spelled, throughSafe } from "../support/market.mjs";
 import { needs } from "../support/node-programs.mjs";
 import { lacking } from "../support/purse.mjs";
-import { preview } from "../support/tokens.mjs";
+import { preview, readForm } from "../support/tokens.mjs";
 import { assertSucceeded, leftToday, limitsOf } from "../support/wallet.mjs";
 
 let market;
@@ -60,6 +61,15 @@ describe("the day's limit", needs("eth_simulateV1"), () => {
     await assertEvmRefused(gate, "TX_CAP_EXCEEDED", ...permit("v3", dollars(101)));
     await assertEvmRefused(gate, "UNLIMITED_APPROVAL", ...permit(trader.stranger, 2n ** 160n - 1n));
     assert.match((await assertEvmRefused(gate, "INVALID_ARGUMENT", ...permit("v2", dollars(1), "1000"))).message, /in the past/);
+  });
+
+  test("is not touched by lowering a Permit2 allowance, unless that outlasts the old one", async (t) => {
+    const gate = await market.open(t, await market.newTrader(), { limits: {} });
+    const { form, answer } = await gate.ask(...permit("universal", dollars(500)));
+    assert.deepEqual([readForm(form).headline, readForm(form).fact("Spender")], ["Lower an allowance to 500 USDC", `${market.universal.address} (universal)`]);
+    assertSucceeded(await answer(YES));
+    assert.equal(await leftToday(gate, "usdc"), "200 USDC");
+    await assertEvmRefused(gate, "TX_CAP_EXCEEDED", ...permit("universal", dollars(400), "9h"));
   });
 
   test("of the coin binds what is wrapped and then sent", async (t) => {
@@ -125,6 +135,17 @@ test("an approval", needs("eth_simulateV1"), async (t) => {
     const { fact, warnings } = await preview(gate, ...unbound);
     assert.match(fact("Gets"), /^0\.039\d+ WETH \(an estimate\)$/);
     assert.match(warnings, /no limit on its price/);
+  });
+
+  await t.test("warns of a swap for a contact with no minimum, and of a split that is mostly unprotected", async () => {
+    const { fact, warnings } = await preview(gate, ...v2Swap({ to: "alice", amountOutMin: 0n }));
+    assert.match(fact("To"), /\(alice\), 0\.03\d+ WETH \(an estimate\)/);
+    assert.match(warnings, /no limit on its price/);
+
+    const part = ([amount, least]) => abiEncode("address, uint256, uint256, address[], bool", me, dollars(amount), parseEther(least), [market.usdc.address, market.weth.address], true);
+    const split = (...parts) => preview(gate, "call", { target: "universal", method: "execute(bytes,bytes[])", args: { commands: "0x0808", inputs: parts.map(part) } });
+    assert.match((await split([99, "0"], [1, "0.00039"])).warnings, /over a tenth worse/);
+    assert.equal((await split([50, "0.0195"], [50, "0.0195"])).warnings, "");
   });
 
   await t.test("marks a token that borrows a listed symbol", async () => {

@@ -78,6 +78,8 @@ test("the first four lines name what leaves and who gets it, and limits refuse o
   }
   // Maturity can become a twentieth more tokens, and a proposal can cost 2.
   assert.equal(await leftToday(limited), "145.5 PLAY");
+  await dao.assertRefused(open, "SIMULATION_FAILED", MANAGE, command("Disburse", { amount: { e8s: "900000000000000" } }));
+  await dao.assertRefused(open, "INVALID_ARGUMENT", MANAGE, maturity(undefined, 500));
   await dao.assertRefused(limited, "SPEND_UNKNOWN", "gov_set_mode", { mode: 2 });
 });
 

@@ -93,9 +93,9 @@ class Market {
     return this.positions.read("totalSupply");
   }
 
-  v4Mint(owner, liquidity) {
+  v4Mint(owner, liquidity, most = [MAX_128, MAX_128]) {
     const { currency0, currency1 } = this.poolKey;
-    const mint = abiEncode(`${POOL_KEY}, int24, int24, uint256, uint128, uint128, address, bytes`, this.poolKey, ...Object.values(FULL_RANGE), liquidity, MAX_128, MAX_128, owner, "0x");
+    const mint = abiEncode(`${POOL_KEY}, int24, int24, uint256, uint128, uint128, address, bytes`, this.poolKey, ...Object.values(FULL_RANGE), liquidity, ...this.inOrder(...most), owner, "0x");
     return abiEncode("bytes, bytes[]", "0x020d", [mint, abiEncode("address, address", currency0, currency1)]);
   }
 

@@ -76,7 +76,9 @@ impl Handover {
             });
         }
         let (_, to, what, stake) = KNOWN.iter().find(|it| it.0 == call.signature)?;
-        let revokes = call.ends_in_false()
+        let clears = call.name().starts_with("set") && call.address(0) == Some(Address::ZERO);
+        let revokes = clears
+            || call.ends_in_false()
             || (call.name() == "approveDelegation" && call.number(1) == Some(0_u8.into()));
         (!revokes).then(|| Self {
             contract: call.to,

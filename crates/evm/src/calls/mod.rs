@@ -8,7 +8,7 @@ mod text;
 mod tree;
 
 pub use decoder::decode_call;
-pub use safe::{callees, owned_safes};
+pub use safe::{callees, owned_safes, refund};
 pub use text::show_arguments;
 pub use tree::Decoded;
 

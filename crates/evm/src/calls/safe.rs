@@ -3,8 +3,10 @@
 use std::collections::BTreeSet;
 
 use alloy_primitives::{Address, U256, address};
+use num_bigint::BigUint;
 
 use super::tree::Decoded;
+use crate::transaction::Transaction;
 
 /// Safe's own MultiSend and MultiSendCallOnly, of versions 1.3.0, 1.4.1 and 1.5.0.
 const MULTI_SENDS: [Address; 8] = [
@@ -74,4 +76,18 @@ pub fn unpack(mut packed: &[u8]) -> Option<Vec<(Decoded, &[u8])>> {
         calls.push((call, data));
     }
     Some(calls)
+}
+
+/// The most that a Safe pays of the coin for its own transaction's gas, and to whom. That goes by the
+/// transaction's price, which a simulation leaves at zero.
+pub fn refund(
+    call: &Decoded,
+    wallet: Address,
+    transaction: &Transaction,
+) -> Option<(Address, BigUint)> {
+    call.address(7)
+        .filter(|token| is_execution(call) && token.is_zero())?;
+    let price = call.number(6)?.min(transaction.max_fee.into());
+    let to = call.address(8).filter(|it| !it.is_zero()).unwrap_or(wallet);
+    Some((to, (call.number(5)? + transaction.gas) * price))
 }

@@ -1,5 +1,7 @@
 //! The parts of a decoded call, and the walks over them.
 
+use std::collections::BTreeSet;
+
 use alloy_primitives::{Address, U256};
 use chaingate_core::shape::Value;
 use chaingate_core::untrusted;
@@ -7,6 +9,10 @@ use num_bigint::{BigInt, BigUint};
 
 use crate::abi::{Param, Type};
 use crate::words::natural;
+
+/// A function or a command with one of these in its name pays the argument that has one of those names.
+const PAYOUTS: [&str; 6] = ["transfer", "sweep", "portion", "withdraw", "redeem", "take"];
+const PAYEES: [&str; 4] = ["to", "recipient", "receiver", "dst"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Decoded {
@@ -89,6 +95,28 @@ impl Decoded {
             Part::Call(call) => Some(call.to),
             _ => None,
         })
+    }
+
+    /// Those whom it pays with no trade, even if they trade elsewhere in it.
+    pub fn outright_payees(&self) -> BTreeSet<Address> {
+        let commands = self.parts().filter_map(|(_, part)| match part {
+            Part::Group(name, arguments) => Some((&**name, arguments)),
+            _ => None,
+        });
+        let all = self
+            .calls()
+            .map(|it| (it.name(), &it.arguments))
+            .chain(commands);
+        let payouts = all.filter(|it| {
+            PAYOUTS
+                .iter()
+                .any(|word| it.0.to_lowercase().contains(word))
+        });
+        let payee = |(label, part): &Argument| match part {
+            Part::Address(it) if PAYEES.contains(&label.trim_matches('_')) => Some(*it),
+            _ => None,
+        };
+        payouts.flat_map(|it| it.1).filter_map(payee).collect()
     }
 
     /// Each with its parameter's name.

@@ -2,18 +2,19 @@
 
 use std::collections::BTreeSet;
 
+use alloy_primitives::Address;
 use chaingate_core::time::Timestamp;
 use chaingate_core::untrusted;
 use chaingate_guard::Fact;
-use num_bigint::BigInt;
+use num_bigint::{BigInt, BigUint};
 
 use super::labels::Labels;
 use super::reading::Reading;
-use crate::asset::{Asset, Right};
+use crate::asset::{Asset, Item, Right};
 use crate::calls::handover::Handover;
 use crate::quote::enforced::Certainty;
 use crate::quote::flows::{Amounts, Party, Role};
-use crate::quote::grants::Grant;
+use crate::quote::grants::{Grant, permits};
 use crate::simulation::effects::Operator;
 use crate::simulation::intent::Intent;
 
@@ -36,8 +37,7 @@ pub fn assets_shown(reading: &Reading<'_>) -> BTreeSet<Asset> {
         .map(|it| Asset::Token(it.token));
     let named = match reading.quote.intent {
         Intent::Transfer { asset, .. } => Some(asset),
-        Intent::Allow { token, .. } => Some(Asset::Token(token)),
-        _ => None,
+        _ => lowered(reading).map(|it| Asset::Token(it.0)),
     };
     moved.chain(allowed).chain(named).collect()
 }
@@ -84,15 +84,15 @@ impl Opening<'_> {
         let internal = Amounts::from_iter(
             own.map(|(item, change)| (item.clone(), change.magnitude().clone())),
         );
-        match (grants.operators.first(), &quote.intent) {
+        match (grants.operators.first(), lowered(self.reading)) {
             (Some(operator), _) => format!(
                 "Allow taking {} of {}",
                 nfts(operator),
                 labels.short(operator.collection)
             ),
-            (_, Intent::Allow { token, amount, .. }) => format!(
+            (_, Some((token, _, amount))) => format!(
                 "Lower an allowance to {}",
-                labels.unit(Asset::Token(*token)).format(amount)
+                labels.unit(Asset::Token(token)).format(&amount)
             ),
             _ if !flows.got.is_empty() => {
                 format!("Receive {} from {contract}", self.brief(&flows.got))
@@ -113,15 +113,15 @@ impl Opening<'_> {
         let mut facts = Vec::from_iter(
             labelled.flat_map(|(label, lines)| lines.into_iter().map(|it| Fact::new(label, it))),
         );
-        match self.reading.quote.intent {
-            Intent::Transfer {
-                from: Some(from), ..
-            } => facts.push(Fact::new("From", self.labels.address(from))),
-            Intent::Allow { spender, .. } if self.reading.quote.grants.allowances.is_empty() => {
-                facts.push(Fact::new("Spender", self.labels.address(spender)))
-            }
-            _ => {}
+        if let Intent::Transfer {
+            from: Some(from), ..
+        } = self.reading.quote.intent
+        {
+            facts.push(Fact::new("From", self.labels.address(from)));
         }
+        facts.extend(
+            lowered(self.reading).map(|it| Fact::new("Spender", self.labels.address(it.1))),
+        );
         facts
     }
 
@@ -174,15 +174,7 @@ impl Opening<'_> {
 
     /// Each of the owners' changes that has this sign.
     fn own(&self, sign: i8) -> Vec<String> {
-        let (
-            Reading {
-                quote,
-                effects,
-                enforced,
-                ..
-            },
-            labels,
-        ) = (self.reading, self.labels);
+        let (Reading { quote, effects, .. }, labels) = (self.reading, self.labels);
         let (bound, place) = if sign < 0 {
             ("at most", "from")
         } else {
@@ -191,17 +183,7 @@ impl Opening<'_> {
         let (owners, mut lines) = (&quote.focus.owners, Vec::new());
         for owner in owners.all() {
             for (item, change) in effects.of(owner).filter(|it| it.1 * sign > BigInt::ZERO) {
-                let amount = labels.amount(item, change.magnitude());
-                let amount = match enforced.of(item) {
-                    Certainty::Bound(limit) if limit == change.magnitude() => {
-                        format!("{bound} {amount}")
-                    }
-                    Certainty::Bound(limit) => {
-                        format!("{bound} {} (estimate {amount})", labels.amount(item, limit))
-                    }
-                    Certainty::Estimate => format!("{amount} (an estimate)"),
-                    Certainty::Stated => amount,
-                };
+                let amount = self.with_certainty(item, change.magnitude(), bound);
                 let safe =
                     (owner != owners.wallet).then(|| format!(", {place} {}", labels.short(owner)));
                 lines.push(format!(
@@ -212,6 +194,20 @@ impl Opening<'_> {
             }
         }
         lines
+    }
+
+    /// `bound` is "at least" or "at most".
+    fn with_certainty(&self, item: &Item, amount: &BigUint, bound: &str) -> String {
+        let shown = self.labels.amount(item, amount);
+        match self.reading.enforced.of(item) {
+            Certainty::Bound(limit) if limit == amount => format!("{bound} {shown}"),
+            Certainty::Bound(limit) => format!(
+                "{bound} {} (estimate {shown})",
+                self.labels.amount(item, limit)
+            ),
+            Certainty::Estimate => format!("{shown} (an estimate)"),
+            Certainty::Stated => shown,
+        }
     }
 
     fn to(&self) -> Vec<String> {
@@ -225,9 +221,14 @@ impl Opening<'_> {
                         role,
                         gains,
                     }: &Party| {
+            let is_buyer = flows.buyer().is_some_and(|it| it.address == *address);
+            let amount = |item, gain| match is_buyer && !flows.paid.contains_key(item) {
+                true => self.with_certainty(item, gain, "at least"),
+                false => labels.amount(item, gain),
+            };
             let gains = gains
                 .iter()
-                .map(|(item, gain)| labels.amount(item, gain) + &labels.origin(item));
+                .map(|(item, gain)| amount(item, gain) + &labels.origin(item));
             let (who, gains) = (
                 labels.address(*address),
                 Vec::from_iter(gains).join(" and "),
@@ -335,6 +336,22 @@ impl Opening<'_> {
         );
         words.join(" and ")
     }
+}
+
+/// The token, the spender and the new amount of an allowance that a call sets, if it grants none.
+fn lowered(Reading { call, quote, .. }: &Reading<'_>) -> Option<(Address, Address, BigUint)> {
+    let set = match quote.intent {
+        Intent::Allow {
+            token,
+            spender,
+            ref amount,
+            ..
+        } => Some((token, spender, amount.clone())),
+        _ => permits(&call.decoded, &quote.focus.owners)
+            .next()
+            .map(|(it, amount, _)| (it.token, it.spender, amount)),
+    };
+    set.filter(|_| quote.grants.allowances.is_empty())
 }
 
 fn totals(parties: &[&Party]) -> Amounts {

@@ -10,7 +10,7 @@ use num_bigint::BigInt;
 
 use super::labels::is_placeholder;
 use crate::asset::Asset;
-use crate::calls::callees;
+use crate::calls::{Decoded, callees, refund};
 use crate::quote::assets::Assets;
 use crate::quote::enforced::{Enforced, Trial};
 use crate::quote::flows::{Amounts, Flows, Party, Role, traders};
@@ -38,9 +38,13 @@ pub struct Reading<'a> {
 impl<'a> Reading<'a> {
     pub async fn of(assets: Assets<'a>, call: &'a Call, quote: &'a Quote) -> Result<Self> {
         let (chain, owners) = (assets.chain, &quote.focus.owners);
-        let (effects, callees) = (with_stated(quote), callees(&call.decoded, &owners.safes));
+        let (effects, callees) = (
+            with_stated(quote, &call.decoded),
+            callees(&call.decoded, &owners.safes),
+        );
         let has_code = async |it| Ok::<_, Error>((!chain.code(it).await?.is_empty()).then_some(it));
-        let traders = try_join_all(traders(&effects, owners).into_iter().map(has_code)).await?;
+        let traders = &traders(&effects, owners) - &call.decoded.outright_payees();
+        let traders = try_join_all(traders.into_iter().map(has_code)).await?;
         let mut counterparties = BTreeSet::from_iter(traders.into_iter().flatten());
         // What it gives back may be in a token that such a node does not show.
         let is_unseen =
@@ -89,6 +93,7 @@ impl<'a> Reading<'a> {
                 .map_or(&effects.changes, |it| &it.worst),
             flows: &self.flows,
             grants: &quote.grants,
+            enforced: &self.enforced,
         };
         outlay.spends().await
     }
@@ -131,7 +136,7 @@ impl<'a> Reading<'a> {
     }
 }
 
-fn with_stated(quote: &Quote) -> Effects {
+fn with_stated(quote: &Quote, call: &Decoded) -> Effects {
     let (mut effects, wallet) = (
         quote.effects().cloned().unwrap_or_default(),
         quote.focus.owners.wallet,
@@ -154,7 +159,13 @@ fn with_stated(quote: &Quote) -> Effects {
     if is_unseen && effects.changes.keys().all(|it| it.1.asset() != Some(asset)) {
         effects.add(from, asset.into(), -BigInt::from(amount.clone()));
         effects.add(to, asset.into(), amount.into());
-        effects.changes.retain(|_, change| *change != BigInt::ZERO);
     }
+    for inner in call.calls() {
+        if let Some((to, most)) = refund(inner, wallet, &quote.transaction) {
+            effects.add(inner.to, Asset::Coin.into(), -BigInt::from(most.clone()));
+            effects.add(to, Asset::Coin.into(), most.into());
+        }
+    }
+    effects.changes.retain(|_, change| *change != BigInt::ZERO);
     effects
 }

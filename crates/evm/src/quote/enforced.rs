@@ -44,6 +44,13 @@ pub struct Trial<'a> {
 }
 
 impl Enforced {
+    pub fn bound(&self, item: &Item) -> Option<&BigUint> {
+        match self.of(item) {
+            Certainty::Bound(it) => Some(it),
+            _ => None,
+        }
+    }
+
     pub fn of(&self, item: &Item) -> &Certainty {
         self.each.get(item).unwrap_or(&Certainty::Stated)
     }
@@ -80,7 +87,7 @@ impl Trial<'_> {
             };
             each.insert(item.clone(), certainty);
         }
-        for (item, got) in flows.got.iter().filter(|it| it.0.asset().is_some()) {
+        for (item, got) in flows.bought() {
             let bounds = least
                 .iter()
                 .filter(|it| **it != BigUint::ZERO && *it <= got);
@@ -156,7 +163,7 @@ fn warning(
     effects: &Effects,
     least: &[BigUint],
 ) -> Option<&'static str> {
-    let got = || flows.got.iter().filter(|it| it.0.asset().is_some());
+    let got = || flows.bought();
     let paid = || flows.paid.iter().filter(|it| it.0.asset().is_some());
     got().next().zip(paid().next())?;
     let gives_it = |pool: Address| {
@@ -181,7 +188,14 @@ fn warning(
             .filter(|_| is_trade);
     }
     let is_open = !has_minimum && (is_trade || !least.is_empty());
-    (is_open.then_some(UNPROTECTED)).or(got().any(is_loose).then_some(LOOSE))
+    // A trade that is split has a minimum for each part.
+    let is_short = |(item, amount): (&Item, &BigUint)| {
+        let together: BigUint = least.iter().filter(|it| *it <= amount).sum();
+        is_trade && *enforced.of(item) == Certainty::Estimate && together * 10_u8 < amount * 9_u8
+    };
+    (is_open.then_some(UNPROTECTED)).or(got()
+        .any(|it| is_loose(it) || is_short(it))
+        .then_some(LOOSE))
 }
 
 /// Whether one of the words of `name`, in camel or snake case, is among `words`.

@@ -135,6 +135,29 @@ impl Flows {
         flows
     }
 
+    /// The assets that come back: to the owners, or to the one payee that a trade is made for.
+    pub fn bought(&self) -> impl Iterator<Item = (&Item, &BigUint)> {
+        let of_buyer = self
+            .buyer()
+            .into_iter()
+            .flat_map(|it| &it.gains)
+            .filter(|it| !self.paid.contains_key(it.0));
+        self.got
+            .iter()
+            .chain(of_buyer)
+            .filter(|it| it.0.asset().is_some())
+    }
+
+    pub fn buyer(&self) -> Option<&Party> {
+        let (mut payees, is_trade) = (
+            self.with_role(Role::Payee),
+            self.with_role(Role::Counterparty).next().is_some(),
+        );
+        payees
+            .next()
+            .filter(|_| is_trade && self.got.is_empty() && payees.next().is_none())
+    }
+
     pub fn with_role(&self, role: Role) -> impl Iterator<Item = &Party> {
         self.parties.iter().filter(move |it| it.role == role)
     }

@@ -137,9 +137,9 @@ pub async fn quote(
     let mut focus = Focus::on(wallet, assets.known_tokens());
     focus.owners.safes = owned_safes(&call.decoded, |it| chain.is_listed(it));
     focus.named.extend(call.decoded.addresses());
-    focus
-        .permits
-        .extend(permits(&call.decoded, &focus.owners).map(|it| (it.0, it.2)));
+    for (right, _, expiry) in Vec::from_iter(permits(&call.decoded, &focus.owners)) {
+        focus.add_permit(chain, right, expiry).await?;
+    }
     let simulator = Simulator {
         chain,
         wallet,

@@ -8,10 +8,11 @@ use chaingate_guard::{Spend, SpendKind};
 use num_bigint::{BigInt, BigUint};
 
 use super::assets::Assets;
+use super::enforced::Enforced;
 use super::flows::{Flows, Role};
 use super::grants::Grants;
 use super::underlying::{refuse_if_backed, underlying};
-use crate::asset::Asset;
+use crate::asset::{Asset, Item};
 use crate::simulation::effects::{Changes, Effects, Operator, Owners};
 use crate::simulation::intent::Intent;
 
@@ -28,6 +29,7 @@ pub struct Outlay<'a> {
     pub worst: &'a Changes,
     pub flows: &'a Flows,
     pub grants: &'a Grants,
+    pub enforced: &'a Enforced,
 }
 
 impl Outlay<'_> {
@@ -140,9 +142,19 @@ impl Outlay<'_> {
         let parties = Vec::from_iter(
             counted.map(|it| (it, net(gains, it.address).to_biguint().unwrap_or_default())),
         );
+        // The price can move before the block, as far as the call allows.
+        let most = members
+            .iter()
+            .map(|it| Item::from(*it))
+            .filter(|it| self.flows.paid.contains_key(it));
+        let most = most
+            .filter_map(|it| self.enforced.bound(&it))
+            .max()
+            .filter(|_| paid != BigUint::ZERO);
         let mut rest = paid
             .clone()
             .max(stated)
+            .max(most.cloned().unwrap_or_default())
             .max(parties.iter().map(|it| &it.1).sum());
         if rest == BigUint::ZERO && named.is_none() {
             return Ok(Vec::new());

@@ -47,9 +47,13 @@ pub fn holders(logs: &[Log], transfers: &[Transfer]) -> BTreeSet<Address> {
         BTreeSet::from_iter(logs.iter().filter(is_one).map(|it| it.address))
     };
     let vaults = loggers(&[Deposit::SIGNATURE_HASH]);
+    let receivers = BTreeSet::from_iter(
+        logs.iter()
+            .filter_map(|it| Some(it.as_event::<Withdraw>()?.receiver)),
+    );
     let markets = transfers
         .iter()
-        .filter(|it| vaults.contains(&it.from))
+        .filter(|it| vaults.contains(&it.from) && !receivers.contains(&it.to))
         .map(|it| it.to);
     let pools = loggers(&[Mint::SIGNATURE_HASH, ModifyLiquidity::SIGNATURE_HASH]);
     pools.into_iter().chain(markets).collect()

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use alloy_primitives::{Address, B256, address};
 use alloy_sol_types::{SolCall, sol};
-use chaingate_core::Json;
 use chaingate_core::json::pairs;
+use chaingate_core::{Json, Result};
 use num_bigint::{BigInt, BigUint};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -15,6 +15,7 @@ use super::intent::Intent;
 use crate::abi::Log;
 use crate::asset::{Asset, Right};
 use crate::coin_token::CoinToken;
+use crate::rpc::chain::Chain;
 use crate::rpc::token;
 use crate::transaction::Transaction;
 use crate::words::address_in;
@@ -40,6 +41,8 @@ pub struct Focus {
     /// The Permit2 allowances that the call sets, each with its expiry.
     #[serde(with = "pairs")]
     pub permits: BTreeMap<Right, u64>,
+    /// Those of them that end no later than the ones that they replace.
+    pub shortened: BTreeSet<Right>,
     /// For a venue's call, whose payees the venue knows.
     pub is_of_owners_only: bool,
 }
@@ -55,6 +58,37 @@ impl Focus {
             tokens,
             ..Self::default()
         }
+    }
+
+    /// Notes a Permit2 allowance that the call sets. An expiry of zero means this very block.
+    pub async fn add_permit(&mut self, chain: &Chain, right: Right, expiry: u64) -> Result<()> {
+        let Right {
+            owner,
+            token,
+            spender,
+            via,
+        } = right;
+        let reply = chain
+            .probe(
+                via.unwrap_or(PERMIT2),
+                allowanceCall {
+                    owner,
+                    token,
+                    spender,
+                }
+                .abi_encode(),
+            )
+            .await?;
+        let current = reply.and_then(|it| allowanceCall::abi_decode_returns(&it).ok());
+        if current.is_some_and(|it| (1..=it._1.to()).contains(&expiry))
+            && !self.permits.contains_key(&right)
+        {
+            self.shortened.insert(right);
+        } else {
+            self.shortened.remove(&right);
+        }
+        self.permits.insert(right, expiry);
+        Ok(())
     }
 
     /// What `logs` claim of those whom it looks at.
@@ -224,8 +258,9 @@ impl<'a> Watch<'a> {
         let rights = self.rights.iter().zip(readings);
         for (right, (before, after)) in rights.filter_map(|(right, it)| Some((*right, it?))) {
             effects.drawn.extend((after < before).then_some(right));
-            // One of Permit2's may have expired, so whatever is set there is new.
-            let is_new = after > before || right.via.is_some();
+            // One of Permit2's is new if it lasts longer, since the old one may have expired.
+            let is_new =
+                after > before || (right.via.is_some() && !self.focus.shortened.contains(&right));
             effects
                 .allowances
                 .insert(right, if is_new { after } else { BigUint::ZERO });

@@ -88,7 +88,15 @@ async fn unit_of(deployment: &Deployment) -> Result<Unit> {
         querier: token.signer.as_ref(),
     };
     Ok(Unit::new(
-        reader.unit().await.map_err(|it| it.about(token))?.symbol(),
+        reader
+            .unit()
+            .await
+            .map_err(|it| {
+                it.about(format_args!(
+                    "its `token`, {token}, did not answer as a ledger"
+                ))
+            })?
+            .symbol(),
         DECIMALS,
     ))
 }
@@ -103,7 +111,7 @@ async fn refuse_if_bound(deployment: &Deployment, written: &[&WrittenLimits]) ->
         None if !deployment.is_on_a_limited_network().await? => return Ok(()),
         None => (
             "this may move or hand over tokens, there are limits on this network, and its token is not known.",
-            "The operator can name its ledger with `token` in the config file.",
+            "The operator can name its ledger with `token` in the config file, and restart the server.",
         ),
     };
     Err(Error::unsent(Code::SpendUnknown, cause, cure))

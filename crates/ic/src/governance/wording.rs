@@ -1,7 +1,7 @@
 //! A neuron's command as a person reads it, and what it costs the neuron.
 
-use chaingate_core::Result;
 use chaingate_core::amount::Unit;
+use chaingate_core::{Code, Error, Result};
 use chaingate_guard::{Fact, Recipient, SpendKind, View};
 use icrc_ledger_types::icrc1::account::Account;
 use num_bigint::BigUint;
@@ -55,6 +55,7 @@ impl Wording<'_> {
                 )
             }
             Act::Split(e8s) => {
+                self.refuse_if_short(e8s).await?;
                 let amount = self.unit.format(&e8s.into());
                 let facts = vec![
                     Fact::new("Pays", "only the ledger's fee"),
@@ -108,7 +109,16 @@ impl Wording<'_> {
 
     async fn payment(&self, amount: Amount, to: Payee) -> Result<(View, Cost)> {
         let (shown, most) = match amount {
-            Amount::E8s(e8s) => (Some(e8s.into()), Some(e8s.into())),
+            Amount::E8s(e8s) => {
+                self.refuse_if_short(e8s).await?;
+                (Some(e8s.into()), Some(e8s.into()))
+            }
+            Amount::Maturity(share) if !(1..=100).contains(&share) => {
+                return Err(Error::new(
+                    Code::InvalidArgument,
+                    format!("A percentage of maturity is from 1 to 100, and this is {share}."),
+                ));
+            }
             Amount::Stake => {
                 let stake = self.lookup.worth().await?.map(|it| BigUint::from(it.stake));
                 (stake.clone(), stake)
@@ -198,6 +208,19 @@ impl Wording<'_> {
                 ..View::default()
             },
             cost,
+        ))
+    }
+
+    async fn refuse_if_short(&self, e8s: u64) -> Result<()> {
+        let Some(Worth { stake, .. }) = self.lookup.worth().await?.filter(|it| it.stake < e8s)
+        else {
+            return Ok(());
+        };
+        let [taken, stake] = [e8s, stake].map(|it| self.unit.format(&it.into()));
+        Err(Error::unsent(
+            Code::SimulationFailed,
+            format!("This takes {taken}, and the neuron's stake is {stake}."),
+            "Take less.",
         ))
     }
 
