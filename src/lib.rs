@@ -10,9 +10,12 @@ mod config;
 #[doc(hidden)]
 pub mod fuzz;
 mod gateway;
+mod keys;
 mod listener;
 mod mcp;
 mod registry;
+#[cfg(unix)]
+mod service;
 
 pub use cli::run;
 pub use registry::Registry;

@@ -2,6 +2,7 @@
 
 mod form;
 mod page;
+mod passkeys;
 mod rows;
 pub mod terminal;
 #[cfg(test)]
@@ -10,7 +11,9 @@ mod tests;
 use chaingate_core::{Code, Error};
 
 pub use form::{Form, Layout};
-pub use page::Pages;
+pub use page::{Browser, EnrolmentPage, Pages};
+pub use passkeys::Passkeys;
+pub use rows::plain;
 
 /// Where the operator wants a person to be asked.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]

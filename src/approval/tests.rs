@@ -19,6 +19,7 @@ fn payment() -> View {
         arguments: format!("to: {ADDRESS}\namount: 1_500_000"),
         quote: None,
         explorer: None,
+        wallet: None,
         evidence: vec![Fact::new("Calldata", "ab".repeat(50))],
     }
 }

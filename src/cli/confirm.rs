@@ -10,6 +10,7 @@ use chaingate_venue::console::Console;
 use super::output;
 use crate::approval::terminal::Terminal;
 use crate::approval::{Approve, Pages, nobody_is_asked};
+use crate::config::Folders;
 use crate::gateway::{Answer, Role};
 
 const REPORT_EVERY: Duration = Duration::from_secs(5);
@@ -59,6 +60,12 @@ pub async fn submit(
     proposal: Proposal,
     approve: Approve,
 ) -> Result<(Answer, WriteSummary)> {
+    let needs_the_page = proposal.plan.view.wallet.is_some() && approve != Approve::None;
+    let approve = if needs_the_page {
+        Approve::Page
+    } else {
+        approve
+    };
     let terminal = Terminal::open().filter(|_| approve != Approve::Page);
     let asking = match approve {
         Approve::Page => Pages::asking(),
@@ -70,7 +77,7 @@ pub async fn submit(
     };
     let submission = guard.submit(proposal, asking).await?;
     let write = &submission.write;
-    let pages = Pages::new(guard.clone());
+    let pages = Pages::new(guard.clone(), Folders::passkeys());
     if approve == Approve::Page {
         pages.open(&submission).await;
     }

@@ -31,7 +31,8 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
     let failed = |cause: std::io::Error| {
         Failure::Failed(format!("the demo cannot start its server: {cause}"))
     };
-    let (signer, pem) = ic::throwaway_pem().map_err(Failure::failed)?;
+    let pem = ic::Pem::generate()?;
+    let (signer, pem) = (pem.signer().map_err(Failure::failed)?, pem.text());
     let (_, signer, sandbox) = wiring::embed(Some(signer)).await?;
     // The server gets a home of its own, so that the user's config and journal play no part.
     let home = tempfile::tempdir().map_err(failed)?;

@@ -7,7 +7,7 @@ use chaingate_target::{Finding, Level};
 use futures_util::TryStreamExt;
 
 use super::wiring::{Wired, assemble};
-use super::{output, pause};
+use super::{exposure, output, pause};
 use crate::config::Options;
 use crate::gateway::Gateway;
 
@@ -34,6 +34,8 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
     };
     let source = config.file.as_deref().map(file::shown);
     let source = source.unwrap_or("no file, only the options given".to_owned());
+    let admitted = exposure::admitted();
+    let exposure = exposure::of(&config, admitted.as_deref());
     let wired = assemble(config).await?;
     let gateway = wired.current.gateway().await;
     let (of_gateway, journal, tools) = output::waiting("Checking", async {
@@ -42,9 +44,23 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
     .await;
     let mut findings = vec![Finding::new(Level::Ok, "config", source)];
     if pause::check().is_err() {
-        let paused = "They are paused. Run: chaingate resume";
+        let paused = match exposure::command_of_the_service() {
+            Some(command) => format!(
+                "They are paused here, since the service sends them. To check that, run: {command} doctor"
+            ),
+            None => "They are paused. Run: chaingate resume".to_owned(),
+        };
         findings.push(Finding::new(Level::Warning, "writes", paused));
     }
+    #[cfg(unix)]
+    if admitted.is_some_and(|users| users.is_empty()) {
+        let stopped = format!(
+            "It is not running. To see why, run: {}",
+            crate::service::Layout::HERE.log
+        );
+        findings.push(Finding::new(Level::Failure, "service", stopped));
+    }
+    findings.extend(exposure.map(|(level, text)| Finding::new(level, "exposure", text)));
     findings.extend(of_gateway.into_iter().chain([journal, tools]));
     print(&findings)?;
     let failed = findings.iter().filter(|it| it.level == Level::Failure);

@@ -1,6 +1,8 @@
 //! The command line: one file a command, and all the wiring.
 
 mod add;
+#[cfg(unix)]
+mod approve;
 mod banner;
 mod call;
 mod completions;
@@ -8,17 +10,22 @@ mod confirm;
 #[cfg(feature = "sandbox")]
 mod demo;
 mod doctor;
+mod exposure;
 mod history;
 mod install;
 mod journal;
+mod key;
 mod log;
 mod output;
+mod passkey;
 mod pause;
 mod pin;
 mod resolve;
 #[cfg(feature = "sandbox")]
 mod sandbox;
 mod serve;
+#[cfg(unix)]
+mod service;
 mod signals;
 mod tools;
 mod wiring;
@@ -46,6 +53,11 @@ use crate::registry::Registry;
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
+
+    /// Relays a client to the service at this socket. It holds no key, and takes no other option
+    #[cfg(unix)]
+    #[arg(long, value_name = "PATH", exclusive = true)]
+    connect: Option<std::path::PathBuf>,
     #[command(flatten)]
     options: Options,
     #[command(flatten)]
@@ -56,6 +68,12 @@ struct Cli {
 enum Command {
     Add(add::Args),
     Install(install::Args),
+    Key(key::Args),
+    #[cfg(unix)]
+    Service(service::Args),
+    #[cfg(unix)]
+    Approve(approve::Args),
+    Passkey(passkey::Args),
     Doctor(doctor::Args),
     Tools(tools::Args),
     Call(call::Args),
@@ -75,17 +93,28 @@ enum Command {
 /// Runs the command line with the process's own arguments.
 pub fn run(registry: Registry) -> ExitCode {
     registry.install();
-    let given = command().get_matches();
-    let log = log::start();
-    let ended = execute(given);
-    log.flush();
-    match ended {
+    match run_command() {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => {
             let _ = writeln!(std::io::stderr(), "error: {failure}");
             ExitCode::from(failure.exit_status())
         }
     }
+}
+
+fn run_command() -> Result<(), Failure> {
+    // Before the parser and the runtime, which take more memory than all that a relay does.
+    #[cfg(unix)]
+    if let [_, flag, socket] = &Vec::from_iter(std::env::args_os())[..]
+        && flag == "--connect"
+    {
+        return crate::service::relay::run(socket.as_ref());
+    }
+    let given = command().get_matches();
+    let log = log::start();
+    let ended = execute(given);
+    log.flush();
+    ended
 }
 
 fn command() -> clap::Command {
@@ -117,10 +146,20 @@ async fn dispatch(given: &ArgMatches) -> Result<(), Failure> {
         }
     }
     let cli = Cli::from_arg_matches(given).unwrap_or_else(|error| error.exit());
+    #[cfg(unix)]
+    if let Some(socket) = &cli.connect {
+        return crate::service::relay::run(socket);
+    }
     match cli.command {
         None => serve::exec(cli.options, cli.http).await,
         Some(Command::Add(args)) => add::exec(args).await,
         Some(Command::Install(args)) => install::exec(&args, own),
+        Some(Command::Key(args)) => key::exec(args),
+        #[cfg(unix)]
+        Some(Command::Service(args)) => service::exec(args).await,
+        #[cfg(unix)]
+        Some(Command::Approve(_)) => approve::exec().await,
+        Some(Command::Passkey(args)) => passkey::exec(args).await,
         Some(Command::Doctor(args)) => doctor::exec(args).await,
         Some(Command::Completions(args)) => completions::exec(&args, command()),
         Some(Command::Tools(args)) => tools::exec(args).await,

@@ -20,6 +20,13 @@ pub struct Pause {}
 pub struct Resume {}
 
 pub fn pause() -> Result<(), Failure> {
+    stop_writes()?;
+    output::line(
+        "Writes are paused. One that is signed already goes on. To lift this, run: chaingate resume",
+    )
+}
+
+pub fn stop_writes() -> Result<(), Failure> {
     let folders = Folders::find()?;
     let path = folders.pause_file();
     create_private_folder(&folders.marks)
@@ -29,10 +36,7 @@ pub fn pause() -> Result<(), Failure> {
                 "writes are NOT paused: {} cannot be made ({cause}). Set read_only = true in the config file instead.",
                 file::shown(&path)
             ))
-        })?;
-    output::line(
-        "Writes are paused. One that is signed already goes on. To lift this, run: chaingate resume",
-    )
+        })
 }
 
 pub async fn resume() -> Result<(), Failure> {

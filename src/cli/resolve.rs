@@ -108,7 +108,7 @@ fn question(ways: &WaysOut) -> Result<String, Failure> {
         }
         _ => {
             return Err(Failure::Failed(format!(
-                "it is waiting to be mined, and {relayer} cannot replace an account's first transaction. Wait for it."
+                "it is waiting to be mined, and {relayer} cannot be told to replace it. Wait for it."
             )));
         }
     };

@@ -10,8 +10,9 @@ use chaingate_core::{Failure, file};
 use zeroize::Zeroizing;
 
 use super::{banner, signals, wiring};
-use crate::approval::Approve;
-use crate::config::{Config, Options, Reloader};
+use crate::approval::{Approve, Pages};
+use crate::config::{Config, Folders, Options, Reloader};
+use crate::gateway::Current;
 use crate::mcp;
 
 const MAX_TOKEN_BYTES: usize = 4 * 1024;
@@ -46,7 +47,7 @@ pub async fn exec(options: Options, http: HttpOptions) -> Result<(), Failure> {
     let wired = async {
         let reloader = Reloader::start(&options)?;
         banner::show(reloader.config());
-        wiring::follow(reloader).await
+        wiring::follow(reloader, None).await
     };
     let wired = match wired.await {
         Err(failure) if !is_terminal => return explain(failure).await,
@@ -57,7 +58,14 @@ pub async fn exec(options: Options, http: HttpOptions) -> Result<(), Failure> {
             "Waiting for an MCP client on standard input. To look around instead, try `chaingate --help`."
         );
     }
-    mcp::serve_stdio(Arc::clone(&wired.current)).await
+    on_stdio(Arc::clone(&wired.current)).await
+}
+
+async fn on_stdio(current: Arc<Current>) -> Result<(), Failure> {
+    let pages = Pages::new(current.guard().clone(), Folders::passkeys());
+    mcp::Sessions::start(current, Arc::new(pages))
+        .serve_stdio()
+        .await
 }
 
 /// A client hides why a server did not start, and some then do not start themselves. So it is
@@ -69,7 +77,7 @@ async fn explain(failure: Failure) -> Result<(), Failure> {
     let reason = format!(
         "chaingate serves no target, because its settings cannot be used: {failure} Tell the user, who can correct that and restart this client."
     );
-    let _ = mcp::serve_stdio(wiring::stopped(reason)).await;
+    let _ = on_stdio(wiring::stopped(reason)).await;
     Err(failure)
 }
 

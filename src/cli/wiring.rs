@@ -7,7 +7,7 @@ use chaingate_evm::Evm;
 use chaingate_guard::{Guard, Journal, Marks, Recover};
 use chaingate_ic::{Ic, Network, Signer};
 
-use super::pause;
+use super::{exposure, pause};
 use crate::config::{Config, Folders, Options, Reloader};
 use crate::gateway::{Current, Gateway, Parts, Setup};
 
@@ -23,6 +23,8 @@ struct Lasting {
     guard: Guard,
     /// The embedded sandbox's address, and the key that it funded.
     sandbox: Option<(Network, Signer)>,
+    /// The service's users, if this is the service.
+    admitted: Option<Vec<String>>,
 }
 
 /// Settings that follow the operator's files.
@@ -34,18 +36,18 @@ struct Files {
 }
 
 pub async fn wire(options: &Options) -> Result<Wired, Failure> {
-    follow(Reloader::start(options)?).await
+    follow(Reloader::start(options)?, None).await
 }
 
 /// A gateway that is replaced when the files change.
-pub async fn follow(reloader: Reloader) -> Result<Wired, Failure> {
+pub async fn follow(reloader: Reloader, admitted: Option<Vec<String>>) -> Result<Wired, Failure> {
     let config = reloader.config().clone();
-    connect(config, Some(reloader)).await
+    connect(config, Some(reloader), admitted).await
 }
 
 /// A gateway that stays as it is.
 pub async fn assemble(config: Config) -> Result<Wired, Failure> {
-    connect(config, None).await
+    connect(config, None, None).await
 }
 
 /// A gateway with no targets, which answers every call with `reason`.
@@ -55,7 +57,11 @@ pub fn stopped(reason: String) -> Arc<Current> {
     Current::new(Gateway::new(Parts::default(), guard, running), None)
 }
 
-async fn connect(config: Config, reloader: Option<Reloader>) -> Result<Wired, Failure> {
+async fn connect(
+    config: Config,
+    reloader: Option<Reloader>,
+    admitted: Option<Vec<String>>,
+) -> Result<Wired, Failure> {
     let (sandbox, embedded) = match config.network {
         Some(_) => None,
         None => {
@@ -75,6 +81,7 @@ async fn connect(config: Config, reloader: Option<Reloader>) -> Result<Wired, Fa
     let lasting = Lasting {
         guard: Guard::new(journal, Vec::new()),
         sandbox,
+        admitted,
     };
 
     let fault = Arc::<Mutex<Option<String>>>::default();
@@ -100,6 +107,7 @@ async fn connect(config: Config, reloader: Option<Reloader>) -> Result<Wired, Fa
 
 impl Lasting {
     fn parts(&self, mut config: Config) -> Parts {
+        let key_exposure = exposure::of(&config, self.admitted.as_deref()).map(|it| it.1);
         if let Some((embedded, signer)) = self.sandbox.clone() {
             config.network = Some(embedded);
             config.ic.signer = Some(signer).filter(|_| !config.is_shared);
@@ -112,6 +120,7 @@ impl Lasting {
         Parts {
             backends: chains.chain(venues).collect(),
             approve: config.approve,
+            key_exposure,
         }
     }
 }
@@ -175,7 +184,9 @@ type Embedded = std::convert::Infallible;
 pub async fn embed(signer: Option<Signer>) -> Result<(Network, Signer, Embedded), Failure> {
     let signer = match signer {
         Some(signer) => signer,
-        None => chaingate_ic::throwaway_pem().map_err(Failure::failed)?.0,
+        None => chaingate_ic::Pem::generate()?
+            .signer()
+            .map_err(Failure::failed)?,
     };
     let setup = chaingate_sandbox::Setup {
         funded: vec![signer.principal()],

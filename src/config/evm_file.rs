@@ -8,8 +8,8 @@ use chaingate_core::Names;
 use chaingate_core::amount::Unit;
 use chaingate_evm::config::{EITHER_URL, Node};
 use chaingate_evm::{
-    AbiSource, ChainRules, ChainSettings, ContractRules, ContractSettings, KeySource, Pin,
-    Settings, read_address,
+    AbiSource, BrowserWallet, ChainRules, ChainSettings, ContractRules, ContractSettings,
+    KeySource, LocalKey, Pin, Settings, read_address,
 };
 use chaingate_guard::WrittenLimits;
 use chaingate_settings::file::{existing_file, resolve};
@@ -21,14 +21,18 @@ use serde::Deserialize;
 use super::chains::Known;
 use super::names::check_name;
 use super::pins;
+use crate::keys::{Chain, Identity, keyring};
 use crate::registry::Registry;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct EvmKeys {
+    key: Option<String>,
     key_file: Option<String>,
     keystore: Option<String>,
     password_file: Option<String>,
+    wallet: Option<String>,
+    address: Option<String>,
     #[serde(default)]
     allow_writes: bool,
 }
@@ -146,6 +150,10 @@ impl EvmFile {
             }
             (None, None) => {}
         }
+        self.other_keys
+            .extend(evm.read("key", keys.key, in_keyring)?);
+        self.other_keys
+            .extend(read_wallet(evm, keys.wallet, keys.address)?);
         for kind in kinds {
             let table = evm.table(kind.table)?;
             self.other_keys
@@ -201,6 +209,45 @@ impl EvmFile {
             pin,
         });
         Ok(())
+    }
+}
+
+fn in_keyring(written: String) -> Result<KeySource> {
+    // What is written is never repeated, since it may be a key.
+    let name = written
+        .strip_prefix(keyring::PREFIX)
+        .filter(|it| Identity::is_name(it));
+    let name = name.context(r#"expected "keyring:NAME", as `chaingate key list` shows it. A key itself goes in key_file."#)?.to_owned();
+    Ok(KeySource::new("a key in the keyring", move || {
+        LocalKey::from_hex(&keyring::own(Chain::Evm, &name)?)
+            .map_err(|why| anyhow!("keyring:{name} {why}"))
+    }))
+}
+
+fn read_wallet(
+    evm: &Table<'_>,
+    wallet: Option<String>,
+    address: Option<String>,
+) -> Result<Option<KeySource>> {
+    match (
+        wallet.as_deref(),
+        evm.read("address", address.as_deref(), read_address)?,
+    ) {
+        (None, None) => Ok(None),
+        (Some("browser"), Some(address)) => {
+            Ok(Some(KeySource::new("the browser's wallet", move || {
+                Ok(BrowserWallet(address))
+            })))
+        }
+        (Some("browser"), None) => Err(evm.fault(
+            "wallet",
+            "it needs the account that will sign. Add address.",
+        )),
+        (Some(_), _) => Err(evm.fault("wallet", r#"expected "browser"."#)),
+        (None, Some(_)) => Err(evm.fault(
+            "address",
+            r#"it is only for a browser's wallet. Add wallet = "browser"."#,
+        )),
     }
 }
 

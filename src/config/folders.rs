@@ -1,9 +1,11 @@
 //! Where the user's own config and state live.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use chaingate_core::file::{self, in_home};
+
+use crate::approval::Passkeys;
 
 const NAME: &str = "chaingate";
 
@@ -11,11 +13,25 @@ const NAME: &str = "chaingate";
 pub struct Folders {
     pub config: PathBuf,
     pub state: PathBuf,
-    /// For the journal's mark and the pause. No XDG variable moves it, since a shell and a client often differ in those.
+    /// For the journal's mark, the pause, and the lists of keys and passkeys. No XDG variable moves it, since a shell and a client often differ in those.
     pub marks: PathBuf,
 }
 
 impl Folders {
+    /// Those of a user with this home folder and no variables.
+    pub fn under(home: &Path) -> Self {
+        let [config, state, marks] = match cfg!(target_os = "macos") {
+            true => ["", "-state", "-marks"]
+                .map(|end| home.join(format!("Library/Application Support/{NAME}{end}"))),
+            false => [".config", ".local/state", ".local/share"].map(|it| home.join(it).join(NAME)),
+        };
+        Self {
+            config,
+            state,
+            marks,
+        }
+    }
+
     pub fn find() -> Result<Self> {
         let under = |variable, name| Some(file::in_variable(variable)?.join(name));
         let ours_in = |variable| under(variable, NAME);
@@ -25,11 +41,14 @@ impl Folders {
                 ours_in("LOCALAPPDATA"),
                 under("LOCALAPPDATA", "chaingate-marks"),
             ],
-            "macos" => ["", "-state", "-marks"]
-                .map(|end| in_home(&format!("Library/Application Support/{NAME}{end}"))),
-            _ => {
-                [".config", ".local/state", ".local/share"].map(|it| Some(in_home(it)?.join(NAME)))
-            }
+            _ => match in_home("").map(|home| Self::under(&home)) {
+                Some(Self {
+                    config,
+                    state,
+                    marks,
+                }) => [config, state, marks].map(Some),
+                None => [None, None, None],
+            },
         };
         match (
             ours_in("XDG_CONFIG_HOME").or(config),
@@ -49,6 +68,12 @@ impl Folders {
     /// While this file is there, no write is sent.
     pub fn pause_file(&self) -> PathBuf {
         self.marks.join("paused")
+    }
+
+    pub fn passkeys() -> Passkeys {
+        Self::find()
+            .map(|it| Passkeys::in_folder(&it.marks))
+            .unwrap_or_default()
     }
 
     /// The user's own config file. It need not be there.

@@ -16,9 +16,9 @@ use serde::Deserialize;
 
 use super::canisters::{Entry, id_or_known};
 use super::contacts::Contacts;
-use super::identity::Identity;
 use super::names::{as_listed, check_name};
 use super::pins;
+use crate::keys::Identity;
 
 pub const LOCAL: &str = "local";
 pub const SANDBOX: &str = "sandbox";
@@ -29,6 +29,8 @@ struct IcKeys {
     network: Option<String>,
     root_key: Option<String>,
     identity: Option<String>,
+    password_file: Option<String>,
+    delegation_file: Option<String>,
     project: Option<String>,
 }
 
@@ -47,6 +49,7 @@ pub struct IcFile {
     pub network: Option<String>,
     pub root_key: Option<String>,
     pub identity: Option<Identity>,
+    pub password_file: Option<PathBuf>,
     pub project: Option<PathBuf>,
     pub canisters: Vec<Entry>,
     pub contacts: Names,
@@ -79,7 +82,8 @@ impl IcFile {
         );
         for (at, (_, table)) in canisters.iter().enumerate() {
             file.read_limits(at, table, &names)?;
-            file.canisters[at].0.token = read_token(table, &listed)?;
+            let listing = &mut file.canisters[at].0;
+            listing.token = read_token(table, &listed, listing.id)?;
         }
         Ok(file)
     }
@@ -103,7 +107,14 @@ impl IcFile {
         let identity = ic
             .path("identity", keys.identity.clone())?
             .zip(keys.identity);
-        self.identity = identity.map(|(path, written)| Identity { path, written });
+        self.password_file = ic.path("password_file", keys.password_file)?;
+        let delegation_file = ic.path("delegation_file", keys.delegation_file)?;
+        self.identity = identity.map(|(path, written)| Identity {
+            path,
+            written,
+            delegation_file,
+            password_file: None,
+        });
         self.project = ic.path("project", keys.project)?;
         ic.read("root_key", keys.root_key.as_deref(), parse_root_key)?;
         (self.network, self.root_key) = (keys.network, keys.root_key);
@@ -173,12 +184,13 @@ impl IcFile {
     }
 }
 
-fn read_token(table: &Table<'_>, listed: &Names) -> Result<Option<Principal>> {
+fn read_token(table: &Table<'_>, listed: &Names, own: Principal) -> Result<Option<Principal>> {
     table.read("token", table.text("token")?, |name| {
         let id = listed
             .iter()
             .find(|it| it.0 == name)
-            .and_then(|it| it.1.parse().ok());
+            .and_then(|it| it.1.parse().ok())
+            .filter(|it| *it != own);
         id.with_context(|| {
             format!(
                 "expected the name of a ledger under [canisters].{}",

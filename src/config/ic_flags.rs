@@ -10,9 +10,9 @@ use chaingate_ic::{Listing, Network, Standing};
 
 use super::canisters;
 use super::ic_file::{IcFile, LOCAL, SANDBOX, network};
-use super::identity::Identity;
 use super::project::{Chosen, Files, Project, Wanted};
 use crate::config::canisters::Entry;
+use crate::keys::{Identity, Unlocked};
 
 /// The id of the sandbox's play ledger, which is listed as `ledger` unless the operator lists it.
 const PLAY_LEDGER: Principal = Principal::from_slice(&[0, 0, 0, 0, 0, 0, 0, 2, 1, 1]);
@@ -36,10 +36,14 @@ pub struct IcOptions {
     #[arg(long, value_name = "NAME")]
     pub(super) environment: Option<String>,
 
-    /// Signs with this key, which turns updates on: a PEM file that only you can read, or a plaintext icp or dfx identity
+    /// Signs with this key, which turns updates on: a PEM file that only you can read, keyring:NAME, or an icp or dfx identity
     // A pasted key starts with dashes, and the usual complaint about those would print it.
     #[arg(long, value_name = "PEM_OR_NAME", allow_hyphen_values = true)]
     pub(super) identity: Option<PathBuf>,
+
+    /// A file with that key's password. Without it, the password is asked for at the terminal
+    #[arg(long, value_name = "FILE")]
+    pub(super) identity_password_file: Option<PathBuf>,
 
     /// The network: ic (the default), local (127.0.0.1:8000), sandbox (embedded, with play money), a URL or one of the project's
     #[arg(long, value_name = "NETWORK")]
@@ -138,6 +142,25 @@ impl IcOptions {
         })
     }
 
+    pub fn unlock(&self, file: &IcFile) -> Result<Option<Unlocked>> {
+        let identity = self
+            .identity
+            .as_deref()
+            .map(Identity::of_flag)
+            .or(file.identity.clone());
+        let password_file = self
+            .identity_password_file
+            .clone()
+            .or(file.password_file.clone());
+        let identity = identity.map(|it| Identity {
+            password_file,
+            ..it
+        });
+        identity
+            .map(|it| it.unlock("--identity-password-file, or ic.password_file"))
+            .transpose()
+    }
+
     pub fn merge(
         &self,
         file: &mut IcFile,
@@ -173,12 +196,11 @@ impl IcOptions {
             entries.insert(0, (Listing::new("ledger".to_owned(), PLAY_LEDGER), None));
         }
         let is_remote = |it: &Network| it.is_mainnet() || !it.endpoint().is_loopback();
-        let identity = self.identity.as_deref().map(Identity::of_flag);
-        let identity = identity.or(file.identity.clone());
+
         Ok(ic::Settings {
             dids: canisters::merge_dids(&entries, &self.dids)?,
             canisters: entries.into_iter().map(|(listing, _)| listing).collect(),
-            signer: identity.map(|identity| identity.load()).transpose()?,
+            signer: self.unlock(file)?.map(|it| it.signer),
             read_only,
             standing,
             contacts: file.contacts.clone(),

@@ -15,7 +15,6 @@ mod folders;
 pub mod fuzz;
 mod ic_file;
 mod ic_flags;
-mod identity;
 mod names;
 mod pinnable;
 mod pins;
@@ -37,6 +36,7 @@ use chaingate_settings::file::is_there;
 use chaingate_venue::config::{Flagged, Given};
 
 use crate::approval::Approve;
+use crate::keys::Unlocked;
 use evm_flags::{Beside, EvmOptions};
 use file::ConfigFile;
 use ic_flags::{IcOptions, own_rules};
@@ -109,6 +109,16 @@ impl Options {
             path,
             self.draft.as_deref().unwrap_or(path),
         )?)
+    }
+
+    /// The file in use, if any, and its Internet Computer key.
+    pub fn file_and_identity(&self) -> Result<Option<(PathBuf, Option<Unlocked>)>> {
+        let (path, file) = self.file_to_change()?;
+        Ok(is_there(&path).then_some((path, self.ic.unlock(&file.ic)?)))
+    }
+
+    pub fn has_a_project(&self) -> Result<bool> {
+        Ok(self.ic.project.is_some() || self.file_to_change()?.1.ic.project.is_some())
     }
 
     pub fn names_a_file(&self) -> bool {
@@ -225,6 +235,43 @@ impl Options {
 }
 
 impl Config {
+    /// The files that say what a write is, and what limits it.
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        let abis = self.evm.contracts.iter().filter_map(|it| match &it.abi {
+            evm::AbiSource::File(path) => Some(path),
+            _ => None,
+        });
+        self.sources.iter().chain(self.ic.dids.values()).chain(abis)
+    }
+
+    /// The address of each key that this process can sign with, or whose credentials it has.
+    pub fn keys(&self) -> BTreeSet<String> {
+        let chains = self.venues.chains();
+        let named = |it: &dyn evm::Signer| (!it.is_on_the_page()).then(|| it.to_string());
+        let of_venues = chains.iter().filter_map(|it| named(it.signer()?));
+        let ic = self.ic.signer.iter().map(|it| it.principal().to_text());
+        ic.chain(self.evm.signer.as_deref().and_then(named))
+            .chain(of_venues)
+            .collect()
+    }
+
+    /// Whether any of its networks is beyond this machine.
+    pub fn is_public(&self) -> bool {
+        let ic = self
+            .network
+            .iter()
+            .filter(|_| self.ic.signer.is_some())
+            .map(Network::endpoint);
+        let venues = self.venues.chains();
+        let evm = self
+            .evm
+            .chains
+            .iter()
+            .chain(venues.iter().map(|it| &it.settings))
+            .map(|it| &it.endpoint);
+        ic.chain(evm).any(|it| !it.is_loopback())
+    }
+
     fn skip_local_approval(&mut self) -> Result<()> {
         self.evm.skips_approval = true;
         ensure!(

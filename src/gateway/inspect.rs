@@ -35,7 +35,7 @@ impl Gateway {
             ),
             join_all(backends.iter().map(|backend| backend.signers())),
         );
-        let reply = Reply::local(json!({
+        let mut reply = Reply::local(json!({
             "mode": mode,
             "signers": signers.concat(),
             "networks": backends.iter().flat_map(|backend| backend.networks()).collect::<Json>(),
@@ -43,6 +43,9 @@ impl Gateway {
             "approval": approval,
             "targets": targets,
         }));
+        if let Some(words) = &self.key_exposure {
+            reply.result["key_exposure"] = words.as_str().into();
+        }
         Answer::new(Ok(reply), Refetch::Never)
     }
 

@@ -45,6 +45,7 @@ const CATCH_UP_WAIT: Duration = Duration::from_millis(500);
 pub struct Gateway {
     backends: Vec<Arc<dyn Backend>>,
     approve: Approve,
+    key_exposure: Option<String>,
     catalog: Arc<Catalog>,
     guard: Guard,
     /// Fails while every write is stopped, whatever the settings allow.
@@ -60,6 +61,8 @@ pub struct Parts {
     /// The first is the one that an operator who set up none is told about.
     pub backends: Vec<Arc<dyn Backend>>,
     pub approve: Approve,
+    /// Whether the agent can reach a key, in words. `None` if there is no key.
+    pub key_exposure: Option<String>,
 }
 
 /// Says how this caller would be asked about a write.
@@ -82,6 +85,7 @@ impl Gateway {
             catalog: Arc::new(Catalog::new(&parts.backends, watch::Sender::new(()))),
             backends: parts.backends,
             approve: parts.approve,
+            key_exposure: parts.key_exposure,
             guard,
             running,
             had_writes: false,
@@ -98,6 +102,7 @@ impl Gateway {
             )),
             backends: parts.backends,
             approve: parts.approve,
+            key_exposure: parts.key_exposure,
             guard: self.guard.clone(),
             running: self.running.clone(),
             had_writes: self.had_writes || self.writes_enabled().is_ok(),

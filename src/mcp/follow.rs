@@ -36,20 +36,29 @@ pub async fn follow(write: &Write, role: Role, context: &RequestContext<RoleServ
 
 /// The answer for a write that goes on after its request must end.
 pub fn unfinished(write: &Write, role: Role) -> Answer {
-    let summary = write.summary();
-    let (code, news) = match summary.state {
-        State::AwaitingApproval => (
-            Code::ApprovalPending,
+    match write.summary().state {
+        State::AwaitingApproval => pending(
+            write,
+            role,
             "The write is waiting for the user, who was asked in a form or on a page in their browser.",
         ),
-        _ => (
+        _ => carrying_on(
+            write,
+            role,
             Code::OutcomeUnknown,
             "The write is approved and on its way.",
         ),
-    };
+    }
+}
+
+pub fn pending(write: &Write, role: Role, news: &str) -> Answer {
+    carrying_on(write, role, Code::ApprovalPending, news)
+}
+
+fn carrying_on(write: &Write, role: Role, code: Code, news: &str) -> Answer {
+    let id = write.summary().id;
     let message = format!(
-        "{news} Do not call again: it carries on by itself. Follow it with write_status, id {}.",
-        summary.id
+        "{news} Do not call again: it carries on by itself. Follow it with write_status, id {id}."
     );
     Answer::from(Error {
         sent: Sent::Unknown,

@@ -13,14 +13,18 @@ mod legacy;
 mod load;
 mod modern;
 mod outbox;
+mod relayed;
 mod route;
 mod screen;
 mod server;
+mod session;
 mod stdio;
 #[cfg(test)]
 mod tests;
 mod wire;
 
 pub use http::{HttpSettings, serve_http};
-pub use server::serve_stdio;
+#[cfg(unix)]
+pub use relayed::OPEN_PAGE;
+pub use session::Sessions;
 pub use wire::tool_list;

@@ -3,6 +3,7 @@
 use chaingate_core::{Code, Error, Result};
 use chaingate_guard::{Asking, Plan};
 
+use super::relayed::approve_command;
 use crate::approval::{Approve, Form, Layout, Pages, nobody_is_asked};
 
 /// Some clients declare forms and never show them, or decline them unseen.
@@ -13,15 +14,23 @@ const IN_A_FORM: Asking = Asking {
     if_unanswered: TRY_THE_PAGE,
 };
 
+const IN_THE_SERVICE: Asking = Asking {
+    place: "service",
+    if_unanswered: "",
+};
+
 #[derive(Clone, Copy, Debug)]
 pub enum Route {
     Form(Layout),
     Page,
+    /// Whoever reaches its socket may be the agent, so only its own user and a passkey can say yes.
+    Service,
 }
 
 impl Route {
     /// `layout` is how the client shows forms, if it does. Without a plan, the route of a short one.
     pub fn choose(
+        pages: &Pages,
         approve: Approve,
         layout: Option<Layout>,
         plan: Option<&Plan>,
@@ -37,17 +46,32 @@ impl Route {
             first.note(next);
             first
         };
+        let needs_wallet = plan.is_some_and(|it| it.view.wallet.is_some());
         match approve {
-            Approve::Auto => form().or_else(|no_form| page().map_err(|no_page| then(no_form, &no_page.to_string()))),
+Approve::None => Err(nobody_is_asked()),
+_ if pages.is_of_service() && needs_wallet && !pages.has_passkeys() => {
+let cause = "A browser's wallet is reached from the page, which the service opens only once it has a passkey.";
+Err(Error::unsent(Code::NotApproved, cause, "The operator can run `chaingate passkey add` as the service's user."))
+}
+_ if pages.is_of_service() => Ok((Self::Service, IN_THE_SERVICE)),
+Approve::Auto if needs_wallet => page(),
+Approve::Form if needs_wallet => Err(Error::unsent(Code::NotApproved, "A browser's wallet is reached only from the page.", "The operator can start the server with --approve auto.")),
+Approve::Auto => form().or_else(|no_form| page().map_err(|no_page| then(no_form, &no_page.to_string()))),
             Approve::Form => form().map_err(|no_form| then(no_form, "Nothing was sent. The operator can start the server with --approve auto, to ask on a page.")),
             Approve::Page => page(),
-            Approve::None => Err(nobody_is_asked()),
         }
     }
 
     /// As `whoami` says it.
-    pub fn describe(approve: Approve, layout: Option<Layout>) -> String {
-        match Self::choose(approve, layout, None) {
+    pub fn describe(pages: &Pages, approve: Approve, layout: Option<Layout>) -> String {
+        match Self::choose(pages, approve, layout, None) {
+            Ok((Self::Service, _)) if pages.has_passkeys() => format!(
+                "A person approves with a passkey, on a page that opens in their browser, or by running {}.",
+                approve_command()
+            ),
+            Ok((Self::Service, _)) => {
+                format!("A person approves by running {}.", approve_command())
+            }
             Ok((Self::Form(_), _)) => {
                 "A person approves in a form that this client shows.".to_owned()
             }

@@ -10,6 +10,7 @@ use rmcp::model::CallToolRequestParams;
 use serde_json::json;
 
 use super::server::Server;
+use crate::approval::{Pages, Passkeys};
 use crate::gateway::{Current, Gateway, Parts};
 
 struct Faulty;
@@ -49,10 +50,9 @@ async fn a_panic_becomes_an_error_result_and_the_server_goes_on() {
         ..Parts::default()
     };
     let guard = Guard::new(Journal::in_memory(), Vec::new());
-    let server = Server::new(Current::new(
-        Gateway::new(parts, guard, Live::new(|| Ok(()))),
-        None,
-    ));
+    let current = Current::new(Gateway::new(parts, guard, Live::new(|| Ok(()))), None);
+    let pages = Pages::new(current.guard().clone(), Passkeys::default());
+    let server = Server::new(current, Arc::new(pages));
     let (server, client) = tokio::join!(server.serve(ours), ().serve(theirs));
     let (_server, client) = (server.unwrap(), client.unwrap());
 

@@ -54,6 +54,18 @@ pub fn read_private(path: &Path, max_bytes: usize) -> Result<Zeroizing<String>, 
     read(path, max_bytes, |metadata| ensure_private(path, metadata))
 }
 
+/// Tries the password in a file's `text`. An editor leaves blanks behind, and yet a password may end in one.
+pub fn try_password<T, E>(
+    text: &str,
+    open: impl Fn(&str) -> Result<Option<T>, E>,
+) -> Result<Option<T>, E> {
+    let (exact, trimmed) = (text.trim_end_matches(['\r', '\n']), text.trim_end());
+    match open(exact)? {
+        None if exact != trimmed => open(trimmed),
+        opened => Ok(opened),
+    }
+}
+
 /// Makes a folder, and any above it, that only the user may enter.
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
     let mut builder = DirBuilder::new();

@@ -8,6 +8,7 @@ pub mod file;
 #[cfg(any(test, feature = "testing"))]
 pub mod fuzz;
 pub mod json;
+pub mod kdf;
 mod names;
 mod reply;
 pub mod shape;

@@ -33,4 +33,6 @@ pub use pin::{Implementation, Pin};
 pub use plan::stuck::{Stuck, WaysOut};
 pub use settings::{ChainRules, ChainSettings, ContractRules, ContractSettings, Settings};
 pub use signer::cdp;
-pub use signer::{KeySource, Relayer, Sealed, Signer, SignerKind, Submitted};
+pub use signer::{
+    BrowserWallet, KeySource, Keystore, LocalKey, Relayer, Sealed, Signer, SignerKind, Submitted,
+};

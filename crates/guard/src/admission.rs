@@ -60,7 +60,8 @@ pub fn admit(tx: &JournalTx<'_>, entry: &Entry, cannot_ask: Option<Error>) -> Re
     let is_repeat = past.needs_a_person(entry.plan.time, entry.key.is_some());
     let lapse = entry.lapse(entry.spends(false)).filter(|_| routine);
     let doubt = entry.plan.doubt.clone().or(lapse);
-    let unattended = entry.plan.waived || (routine && !is_repeat && doubt.is_none());
+    let needs_no_yes = entry.plan.waived || (routine && !is_repeat && doubt.is_none());
+    let unattended = needs_no_yes && entry.plan.view.wallet.is_none();
     // Admitted beside it, this write would only be refused when it came to reserve.
     // Nor may it go ahead of a person who is being asked about this very call, and may say no.
     if unattended && let Some(id) = tx.admitted_call(entry.plan.call)? {

@@ -6,6 +6,7 @@ use async_trait::async_trait;
 use chaingate_core::time::Timestamp;
 use chaingate_core::{Error, Json, Reply, Result, lock};
 
+use crate::handover::Handed;
 use crate::journal::{Entry, Journal};
 use crate::settled::StepLog;
 use crate::step::Step;
@@ -127,6 +128,11 @@ impl Progress {
 
     pub fn report(&self, activity: String) {
         self.write.report(activity);
+    }
+
+    /// Offers `request` to the page, and waits for its answer.
+    pub async fn hand_over(&self, request: Json) -> Handed {
+        self.write.handover().offer(request).await
     }
 
     pub fn observed(&self, evidence: Evidence) {

@@ -3,6 +3,7 @@
 
 use std::fmt;
 
+use chaingate_core::Json;
 use chaingate_core::time::Timestamp;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -110,6 +111,8 @@ pub struct View {
     /// What lets a careful person check the rest.
     pub evidence: Vec<Fact>,
     pub explorer: Option<Explorer>,
+    /// What the page asks of the person's own wallet, if that signs. Such a plan is approved only there.
+    pub wallet: Option<Json>,
 }
 
 /// Where a block explorer shows a write.

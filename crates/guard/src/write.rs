@@ -7,6 +7,7 @@ use chaingate_core::{Reply, Result};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
+use crate::handover::Handover;
 use crate::state::{State, WriteSummary};
 use crate::{Finality, Moved, Record, RepeatOf, View};
 
@@ -27,6 +28,7 @@ struct Shared {
     view: View,
     asked_at: Timestamp,
     cancelled: CancellationToken,
+    handover: Handover,
     status: watch::Sender<Status>,
 }
 
@@ -65,12 +67,17 @@ impl Write {
             view,
             asked_at,
             cancelled: CancellationToken::new(),
+            handover: Handover::default(),
             status: watch::Sender::new(status),
         }))
     }
 
     pub fn view(&self) -> &View {
         &self.0.view
+    }
+
+    pub fn handover(&self) -> &Handover {
+        &self.0.handover
     }
 
     pub fn summary(&self) -> WriteSummary {

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use candid::Principal;
+use chaingate_core::time::Timestamp;
 use chaingate_core::{Code, Error, Json, Result, lock};
 use chaingate_guard::{Recover, Recovered, SignedStep};
 use chaingate_target::{Backend, CONFIRM_AFTER, Finding, Level, READ_WAIT, Target};
@@ -148,6 +149,16 @@ impl Backend for Ic {
         let key = key.map(|signer| signer.principal().to_text());
         let key = key.unwrap_or("none, so it reads anonymously".to_owned());
         let mut findings = vec![Finding::new(Level::Ok, "key ic", key)];
+        let scope = self
+            .connection
+            .settings
+            .signer
+            .as_ref()
+            .and_then(Signer::scope);
+        findings.extend(scope.map(|it| {
+            let is_current = it.check_update(None, Timestamp::now());
+            Finding::of("delegation ic", is_current.map(|()| it.describe()))
+        }));
         // A certificate is asked for by way of a canister.
         let mut listed = self.listed.iter().map(|canister| canister.principal());
         let route = listed
@@ -183,6 +194,9 @@ impl Backend for Ic {
         // Anyone can spend what is sent to the anonymous principal.
         if signer.is_some() {
             json["account_identifier"] = AccountId::of(principal.into()).to_string().into();
+        }
+        if let Some(scope) = signer.and_then(Signer::scope) {
+            json["delegation"] = scope.describe();
         }
         vec![json]
     }

@@ -89,6 +89,9 @@ impl Binding {
             return Err(Error::new(Code::TargetNotListed, message));
         };
         self.require_trusted("updates")?;
+        writer
+            .0
+            .check_update(deployment.id, deployment.replica.now())?;
         Ok(writer)
     }
 
@@ -138,7 +141,12 @@ impl Binding {
             let signer = signer.clone().unwrap_or_else(Signer::anonymous);
             let reply = replica.query(&signer, route, &call).await;
             let reply = reply.map_err(|error| replica.explain(&error))?;
-            return self.interpret(method, &reply, Trust::NodeSigned);
+            let gap = signer
+                .gap(*id)
+                .map(|it| format!("{it} So this was read anonymously."));
+            return Ok(self
+                .interpret(method, &reply, Trust::NodeSigned)?
+                .warning(gap));
         }
 
         self.require_trusted("a certified read")?;

@@ -4,13 +4,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use chaingate_core::Error;
 use chaingate_core::file::{self, Fault, FileError, shell_word, shown};
+use chaingate_core::{Error, kdf};
 use ic_agent::Identity;
 use ic_agent::identity::{BasicIdentity, Prime256v1Identity, Secp256k1Identity};
 use pkcs8::der::Decode;
 use pkcs8::der::asn1::OctetStringRef;
-use pkcs8::{ObjectIdentifier, PrivateKeyInfo};
+use pkcs8::pkcs5::pbes2::Kdf;
+use pkcs8::{EncryptedPrivateKeyInfo, LineEnding, ObjectIdentifier, PrivateKeyInfo, pkcs5};
 use sec1::EcPrivateKey;
 use zeroize::Zeroizing;
 
@@ -22,10 +23,6 @@ const ED25519: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.3.101.112");
 const ELLIPTIC_CURVE: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.10045.2.1");
 const SECP256K1: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.3.132.0.10");
 const P256: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.10045.3.1.7");
-const SCRYPT: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.3.6.1.4.1.11591.4.11");
-/// N = 16384 and r = 8, in DER. `openssl` will not spend the memory for much more.
-const OPENSSL_SCRYPT_COST: &[u8] = &[2, 2, 0x40, 0, 2, 1, 8];
-
 /// Kinds of key that people have and the Internet Computer does not take.
 const OTHER_KINDS: [(&str, &str); 7] = [
     ("1.3.101.110", "X25519"),
@@ -37,12 +34,12 @@ const OTHER_KINDS: [(&str, &str); 7] = [
     ("1.3.132.0.35", "P-521"),
 ];
 
+const ENCRYPTED: &str = "ENCRYPTED PRIVATE KEY";
+
 type Der = Zeroizing<Vec<u8>>;
 
 const MAKE_ONE: &str =
     "To make a key, run: (umask 077; openssl genpkey -algorithm ed25519 -out key.pem)";
-const COPY_IT: &str =
-    "is encrypted. Make a plain copy that only you can read, and give that instead.";
 
 /// Why a file gives no key. None holds any of the file's content.
 #[derive(Debug, thiserror::Error)]
@@ -57,9 +54,8 @@ pub enum KeyError {
 pub enum Unusable {
     Binary,
     NotPem,
+    /// By anything but PKCS#8 with AES, or at too high a cost.
     Encrypted,
-    /// With scrypt, at a cost that `openssl` refuses.
-    EncryptedByIcp,
     Public,
     Several,
     Kind(String),
@@ -67,22 +63,90 @@ pub enum Unusable {
     Damaged,
 }
 
-pub fn load_key(path: &Path) -> Result<Signer, KeyError> {
-    let unusable = |why| KeyError::Unusable(path.to_owned(), why);
-    let text = file::read_private(path, MAX_KEY_BYTES).map_err(|error| match error.fault {
-        Fault::NotText => unusable(Unusable::Binary),
-        _ => KeyError::Unread(error),
-    })?;
-    Signer::new(parse(&text).map_err(unusable)?).map_err(|_| unusable(Unusable::Damaged))
+/// A private key as text, perhaps under a password.
+pub struct Pem {
+    text: Zeroizing<String>,
+    /// Where it is from, for an error.
+    origin: PathBuf,
 }
 
-/// A new key, and the PEM that holds it.
-pub fn throwaway_pem() -> Result<(Signer, Zeroizing<String>), Error> {
-    let seed = Zeroizing::new(chaingate_core::random::<32>()?);
-    let key = k256::SecretKey::from_slice(seed.as_slice()).map_err(Error::internal)?;
-    let pem = pkcs8::EncodePrivateKey::to_pkcs8_pem(&key, pkcs8::LineEnding::LF);
-    let signer = Signer::new(Arc::new(Secp256k1Identity::from_private_key(key)))?;
-    Ok((signer, pem.map_err(Error::internal)?))
+impl Pem {
+    pub fn new(text: Zeroizing<String>, origin: impl Into<PathBuf>) -> Self {
+        Self {
+            text,
+            origin: origin.into(),
+        }
+    }
+
+    pub fn read(path: &Path) -> Result<Self, KeyError> {
+        match file::read_private(path, MAX_KEY_BYTES) {
+            Ok(text) => Ok(Self::new(text, path)),
+            Err(FileError {
+                fault: Fault::NotText,
+                ..
+            }) => Err(KeyError::Unusable(path.to_owned(), Unusable::Binary)),
+            Err(error) => Err(KeyError::Unread(error)),
+        }
+    }
+
+    pub fn generate() -> Result<Self, Error> {
+        let seed = Zeroizing::new(chaingate_core::random::<32>()?);
+        let key = k256::SecretKey::from_slice(seed.as_slice()).map_err(Error::internal)?;
+        let text = pkcs8::EncodePrivateKey::to_pkcs8_pem(&key, LineEnding::LF);
+        Ok(Self::new(text.map_err(Error::internal)?, "new"))
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn has_a_password(&self) -> bool {
+        self.text.contains(ENCRYPTED)
+    }
+
+    /// `None` for the wrong password.
+    pub fn decrypt(&self, password: &str) -> Result<Option<Self>, KeyError> {
+        let plain = decrypt(&self.text, password).map_err(|why| self.unusable(why))?;
+        Ok(plain.map(|text| Self::new(text, &self.origin)))
+    }
+
+    pub fn signer(&self) -> Result<Signer, KeyError> {
+        let identity = parse(&self.text).map_err(|why| self.unusable(why))?;
+        Signer::new(identity).map_err(|_| self.unusable(Unusable::Damaged))
+    }
+
+    fn unusable(&self, why: Unusable) -> KeyError {
+        KeyError::Unusable(self.origin.clone(), why)
+    }
+}
+
+fn decrypt(text: &str, password: &str) -> Result<Option<Zeroizing<String>>, Unusable> {
+    let blocks = blocks(text)?;
+    let mut keys = blocks.iter().filter(|it| it.0.ends_with("PRIVATE KEY"));
+    let (Some((_, der)), None) = (keys.next(), keys.next()) else {
+        return Err(Unusable::Several);
+    };
+    let info = EncryptedPrivateKeyInfo::from_der(der).map_err(|_| Unusable::Encrypted)?;
+    let is_affordable = match info.encryption_algorithm.pbes2().map(|it| &it.kdf) {
+        Some(Kdf::Scrypt(it)) => kdf::affords_scrypt(
+            it.cost_parameter,
+            it.block_size.into(),
+            it.parallelization.into(),
+        ),
+        Some(Kdf::Pbkdf2(it)) => kdf::affords_pbkdf2(it.iteration_count),
+        _ => false,
+    };
+    if !is_affordable {
+        return Err(Unusable::Encrypted);
+    }
+    match info.decrypt(password) {
+        Ok(plain) => Ok(plain.to_pem("PRIVATE KEY", LineEnding::LF).ok()),
+        Err(pkcs8::Error::EncryptedPrivateKey(
+            pkcs5::Error::UnsupportedAlgorithm { .. }
+            | pkcs5::Error::AlgorithmParametersInvalid { .. },
+        )) => Err(Unusable::Encrypted),
+        Err(_) => Ok(None),
+    }
 }
 
 fn parse(text: &str) -> Result<Arc<dyn Identity>, Unusable> {
@@ -101,15 +165,7 @@ fn parse(text: &str) -> Result<Arc<dyn Identity>, Unusable> {
         .filter(|(label, _)| label.ends_with("PRIVATE KEY"));
     match (keys.next(), keys.next()) {
         (Some(_), Some(_)) => Err(Unusable::Several),
-        (Some(("ENCRYPTED PRIVATE KEY", der)), _) => {
-            let holds = |part: &[u8]| der.windows(part.len()).any(|bytes| bytes == part);
-            let by_icp = holds(SCRYPT.as_bytes()) && !holds(OPENSSL_SCRYPT_COST);
-            Err(if by_icp {
-                Unusable::EncryptedByIcp
-            } else {
-                Unusable::Encrypted
-            })
-        }
+        (Some((ENCRYPTED, _)), _) => Err(Unusable::Encrypted),
         (Some(("PRIVATE KEY", der)), _) => from_pkcs8(der),
         (Some(("EC PRIVATE KEY", der)), _) => from_sec1(
             der,
@@ -210,11 +266,9 @@ impl Unusable {
     fn explain(&self, path: &Path) -> String {
         let key = shell_word(path);
         let plain = shell_word(&path.with_extension("plain.pem"));
-        let name = shell_word(Path::new(path.file_stem().unwrap_or_default()));
         match self {
-            Self::Encrypted => format!("{COPY_IT} Run: (umask 077; openssl pkey -in {key} -out {plain})"),
-            Self::EncryptedByIcp => format!("{COPY_IT} Run: (umask 077; icp identity export {name} > key.pem)"),
-            Self::Binary => "is binary, not PEM. If dfx encrypted it, run: (umask 077; dfx identity export NAME > key.pem)".to_owned(),
+            Self::Encrypted => format!("is encrypted, with a cipher or at a cost that chaingate does not take. Give a plain copy that only you can read. Run: (umask 077; openssl pkey -in {key} -out {plain})"),
+            Self::Binary => "is binary, not PEM. If dfx encrypted it, give the name of its identity.".to_owned(),
             Self::NotPem => format!("holds no PEM private key. {MAKE_ONE}"),
             Self::Public => "holds a public key or a certificate. Give the file with the private key.".to_owned(),
             Self::Several => "holds more than one private key. Keep the one that should sign.".to_owned(),

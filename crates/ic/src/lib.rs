@@ -7,6 +7,7 @@ mod candid;
 mod canister;
 mod certified;
 mod connection;
+mod delegation;
 mod deployment;
 mod discover;
 mod fault;
@@ -34,8 +35,7 @@ mod view;
 
 pub use account::{AccountId, contact_text};
 pub use backend::Ic;
-pub use key::load_key;
-pub use key::throwaway_pem;
+pub use key::Pem;
 
 pub use ledger::is_ledger;
 pub use network::{Network, parse_root_key};

@@ -3,20 +3,28 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use candid::Principal;
 use chaingate_core::time::Timestamp;
 use chaingate_core::{Error, Result, random};
 use chaingate_guard::Authorized;
 use ic_agent::hash_tree::Label;
-use ic_agent::identity::AnonymousIdentity;
+use ic_agent::identity::{AnonymousIdentity, DelegatedIdentity};
 use ic_agent::{Identity, RequestId};
 use ic_transport_types::{Envelope, EnvelopeContent};
+
+use crate::delegation::{Chain, ChainError, Scope};
+
+/// How long a query may take to reach its node.
+const QUERY_TRAVEL: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
 pub struct Signer {
     identity: Arc<dyn Identity>,
     principal: Principal,
+    /// Of a delegation.
+    scope: Option<Arc<Scope>>,
 }
 
 /// A method of a canister, with encoded arguments.
@@ -40,13 +48,43 @@ impl Signer {
         Ok(Self {
             identity,
             principal,
+            scope: None,
         })
+    }
+
+    /// This key, signing for the one that delegates to it. `chain` is JSON.
+    pub fn delegated(self, chain: &str) -> Result<Self, ChainError> {
+        let chain = Chain::read(chain, &self.identity.public_key().unwrap_or_default())?;
+        let (principal, scope) = (Principal::self_authenticating(&chain.root), chain.scope());
+        let identity =
+            DelegatedIdentity::new_unchecked(chain.root, Box::new(self.identity), chain.links);
+        Ok(Self {
+            identity: Arc::new(identity),
+            principal,
+            scope: Some(Arc::new(scope)),
+        })
+    }
+
+    pub(crate) fn scope(&self) -> Option<&Scope> {
+        self.scope.as_deref()
+    }
+
+    pub(crate) fn check_update(&self, canister: Principal, now: Timestamp) -> Result<()> {
+        self.scope()
+            .map_or(Ok(()), |it| it.check_update(Some(canister), now))
+    }
+
+    /// Why a query of `canister` is made anonymously, if it is.
+    pub(crate) fn gap(&self, canister: Principal) -> Option<String> {
+        self.scope()?
+            .gap(Some(canister), Timestamp::now() + QUERY_TRAVEL)
     }
 
     pub fn anonymous() -> Self {
         Self {
             identity: Arc::new(AnonymousIdentity),
             principal: Principal::anonymous(),
+            scope: None,
         }
     }
 
@@ -55,6 +93,9 @@ impl Signer {
     }
 
     pub(crate) fn sign_query(&self, call: &Call, expiry: Timestamp) -> Result<Vec<u8>> {
+        if self.gap(call.canister).is_some() {
+            return Self::anonymous().sign_query(call, expiry);
+        }
         self.seal(&EnvelopeContent::Query {
             ingress_expiry: expiry.0,
             sender: self.principal,
@@ -131,7 +172,7 @@ impl Signer {
             content: Cow::Borrowed(content),
             sender_pubkey: signature.public_key,
             sender_sig: signature.signature,
-            sender_delegation: None,
+            sender_delegation: signature.delegations,
         };
         Ok(envelope.encode_bytes())
     }

@@ -117,7 +117,10 @@ impl Driver for UpdateDriver {
             let cause = "The network did not confirm the canister's code in time";
             Error::unsent(Code::Unreachable, cause, "Call again.").transient(true)
         };
-        let conditions: Conditions = step.conditions()?;
+        let (conditions, deployment): (Conditions, _) =
+            (step.conditions()?, &self.binding.deployment);
+        self.signer
+            .check_update(deployment.id, deployment.replica.now())?;
         let confirm = async {
             if let Some(ledger) = self.binding.ledger().filter(|_| conditions.lowers) {
                 ledger

@@ -20,8 +20,9 @@ use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 use crate::history::Stage;
+use crate::refusal::Refusal;
 use crate::replica::Replica;
-use crate::request::{Refusal, Request};
+use crate::request::Request;
 use crate::subnet::cbor;
 
 const CBOR: &str = "application/cbor";
@@ -180,7 +181,8 @@ impl Posted {
         endpoint: fn(&Replica, Principal, &Request) -> Result<T, Refusal>,
     ) -> Result<T, Response> {
         off_thread(move || {
-            let request = Request::authenticate(&self.body)?;
+            let request =
+                Request::authenticate(&self.body, self.effective_id, self.replica.root_key())?;
             endpoint(&self.replica, self.effective_id, &request)
         })
         .await

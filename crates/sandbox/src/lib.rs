@@ -12,10 +12,12 @@ mod history;
 mod http;
 mod ledger;
 mod management;
+mod refusal;
 mod reject;
 mod replica;
 mod request;
 mod settings;
+mod signature;
 mod subnet;
 #[cfg(test)]
 mod tests;

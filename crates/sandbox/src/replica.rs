@@ -12,8 +12,9 @@ use crate::canister::{Canister, Canisters, Origin};
 use crate::clock::Clock;
 use crate::history::{History, Stage};
 use crate::management::Command;
+use crate::refusal::Refusal;
 use crate::reject::{Cause, Outcome, Reject};
-use crate::request::{Refusal, Request};
+use crate::request::Request;
 use crate::subnet::{Subnet, Topology};
 use crate::tree::Tree;
 

@@ -1,30 +1,10 @@
 //! A view as HTML. It loads only our own script, and works without that.
 
-use std::sync::LazyLock;
-
 use chaingate_guard::{Fact, View};
-use sha2::{Digest, Sha256};
 
+use super::policy::STYLE;
 use super::status::Status;
 use super::text::{escape, rich};
-
-const STYLE: &str = include_str!("page.css");
-
-/// Allows our one style sheet, by its hash, our own script, which cannot write markup, and talking to ourselves.
-pub static POLICY: LazyLock<String> = LazyLock::new(|| {
-    let style = data_encoding::BASE64.encode(&Sha256::digest(STYLE));
-    format!(
-        "default-src 'none'; style-src 'sha256-{style}'; script-src 'self'; require-trusted-types-for 'script'; \
-         connect-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
-    )
-});
-
-/// Neither button has the focus: the page can appear under someone who is typing.
-const BUTTONS: &str = r#"<form method="post">
-<button name="decision" value="decline">Decline</button>
-<button name="decision" value="approve" class="approve">Approve</button>
-<p class="note">Nothing is signed until you approve.</p>
-</form>"#;
 
 /// A file that sends a browser on to `url`, which is our own and needs no escaping.
 pub fn redirect(url: &str) -> String {
@@ -40,7 +20,7 @@ pub fn redirect(url: &str) -> String {
     )
 }
 
-pub fn document(view: &View, status: &Status) -> String {
+pub fn document(view: &View, status: &Status, needs_a_passkey: bool) -> String {
     let (title, headline) = (escape(&view.headline), rich(&view.headline));
     let warning = |it: &String| format!(r#"<p class="warning"><b>Warning</b> {}</p>"#, rich(it));
     let warnings: String = view.warnings.iter().map(warning).collect();
@@ -63,25 +43,17 @@ pub fn document(view: &View, status: &Status) -> String {
         )
     });
     let (time_left, buttons) = status.seconds_left.map_or(Default::default(), |left| {
-        (format!("{}:{:02} left", left / 60, left % 60), BUTTONS)
+        (
+            format!("{}:{:02} left", left / 60, left % 60),
+            buttons(view, needs_a_passkey),
+        )
     });
     let refresh = match status.has_ended || status.seconds_left.is_some() {
         true => "",
         false => r#"<noscript><meta http-equiv="refresh" content="1"></noscript>"#,
     };
-    format!(
-        r#"<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-{refresh}<title>{state}: {title} · chaingate</title>
-<style>{STYLE}</style>
-<script type="module" src="/page.js"></script>
-</head>
-<body>
-<main>
-<header><p class="brand">chaingate</p><p id="left" role="timer">{time_left}</p></header>
+    let body = format!(
+        r#"<header><p class="brand">chaingate</p><p id="left" role="timer">{time_left}</p></header>
 <div id="status" class="{tone}" role="status" tabindex="-1"><b>{state}</b>{lines}{link}</div>
 <h1>{headline}</h1>
 {warnings}
@@ -91,11 +63,64 @@ pub fn document(view: &View, status: &Status) -> String {
 <pre>{arguments}</pre>
 {quote}
 <dl class="evidence">{evidence}</dl>
-{buttons}
+{buttons}"#
+    );
+    framed(&format!("{state}: {title}"), "page", refresh, &body)
+}
+
+pub fn enrolment() -> String {
+    let body = r#"<header><p class="brand">chaingate</p></header>
+<h1>Add a passkey</h1>
+<p>A write is then approved on this machine's page only with your fingerprint, face or PIN.</p>
+<form><button class="approve">Add a passkey</button><p id="problem" class="note" role="alert"></p></form>
+<div id="status" class="good" role="status" hidden></div>"#;
+    framed("Add a passkey", "enrol", "", body)
+}
+
+/// All of it is HTML already.
+fn framed(title: &str, script: &str, head: &str, body: &str) -> String {
+    format!(
+        r#"<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+{head}<title>{title} · chaingate</title>
+<style>{STYLE}</style>
+<script type="module" src="/{script}.js"></script>
+</head>
+<body>
+<main>
+{body}
 </main>
 </body>
 </html>
 "#
+    )
+}
+
+/// Neither button has the focus: the page can appear under someone who is typing.
+fn buttons(view: &View, needs_a_passkey: bool) -> String {
+    let wallet = view
+        .wallet
+        .as_ref()
+        .map(|it| format!(r#" data-wallet="{}""#, escape(&it.to_string())));
+    let note = match (&wallet, needs_a_passkey) {
+        (Some(_), _) => "Your wallet is asked once you approve.",
+        (None, true) => "Nothing is signed until you approve with your passkey.",
+        (None, false) => "Nothing is signed until you approve.",
+    };
+    let (wallet, passkey) = (
+        wallet.unwrap_or_default(),
+        if needs_a_passkey { " data-passkey" } else { "" },
+    );
+    format!(
+        r#"<form method="post"{wallet}{passkey}>
+<button name="decision" value="decline">Decline</button>
+<button name="decision" value="approve" class="approve">Approve</button>
+<p id="problem" class="note" role="alert"></p>
+<p class="note">{note}</p>
+</form>"#
     )
 }
 

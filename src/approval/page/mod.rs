@@ -5,52 +5,118 @@
 //! or the secret stays off that line.
 
 mod browser;
+mod enrolment;
 mod html;
+mod origin;
 #[cfg(target_os = "linux")]
 mod owner;
+mod policy;
 mod routes;
 mod server;
 mod status;
 mod text;
 
-use std::net::{Ipv4Addr, SocketAddr};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::net::SocketAddr;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use chaingate_core::{Code, Error, Result, lock};
-use chaingate_guard::{Asking, Guard, Submission, Verdict};
-use tokio::net::TcpListener;
+use chaingate_guard::{Asking, Guard, Submission, Verdict, Write};
 use tokio::sync::OnceCell;
 use tokio::time::{Instant, sleep};
 
-use crate::listener::{self, Admission};
-use browser::Browser;
+use self::origin::Origin;
+use self::server::Decider;
+use super::passkeys::Passkeys;
+use crate::listener::Admission;
 use server::{ApprovalServer, Page};
-
-/// For a request's body to arrive. Answering it takes a moment.
-const BODY_WAIT: Duration = Duration::from_secs(30);
 
 const LINGER: Duration = Duration::from_secs(2);
 const ON_A_PAGE: Asking = Asking {
     place: "page",
     if_unanswered: "",
 };
+const NO_PORT: &str =
+    "No port on loopback could be opened for the approval page, so nothing was sent. Try again.";
 const NO_BROWSER: &str = "No browser could be opened for the approval page, so nothing was sent. The operator can set BROWSER \
     in the server's environment, use a client with forms (MCP elicitation), or run `chaingate call` in a terminal.";
 
+pub use browser::Browser;
+pub use enrolment::EnrolmentPage;
+
 pub struct Pages {
     guard: Guard,
+    passkeys: Arc<Passkeys>,
+    /// In the service, the users who may see a page beside its own.
+    visitors: Option<Vec<u32>>,
     /// Started for the first page.
     server: OnceCell<Arc<ApprovalServer>>,
 }
 
 impl Pages {
-    pub fn new(guard: Guard) -> Self {
+    pub fn new(guard: Guard, passkeys: Passkeys) -> Self {
         Self {
             guard,
+            passkeys: Arc::new(passkeys),
+            visitors: None,
             server: OnceCell::new(),
         }
+    }
+
+    #[must_use]
+    pub fn of_service(self, visitors: Vec<u32>) -> Self {
+        Self {
+            visitors: Some(visitors),
+            ..self
+        }
+    }
+
+    pub fn is_of_service(&self) -> bool {
+        self.visitors.is_some()
+    }
+
+    pub fn has_passkeys(&self) -> bool {
+        self.passkeys.list().is_ok_and(|it| !it.is_empty())
+    }
+
+    /// Those that can still be decided, oldest first.
+    pub fn waiting(&self) -> Vec<Write> {
+        self.open_pages()
+            .iter()
+            .map(|it| it.write.clone())
+            .collect()
+    }
+
+    /// For the service's own user. Gives whether the write `id` was still waiting.
+    pub fn decide_at_terminal(&self, id: &str, approves: bool) -> bool {
+        let page = self
+            .open_pages()
+            .into_iter()
+            .find(|it| it.write.summary().id == id);
+        page.is_some_and(|it| it.decide(&self.guard, approves, Decider::Terminal))
+    }
+
+    /// Gives the URL of a write's page, for someone else to open. A failure ends the write.
+    pub async fn publish(
+        &self,
+        Submission {
+            write,
+            ticket,
+            joined,
+            ..
+        }: &Submission,
+    ) -> Option<String> {
+        let ticket = ticket.as_ref()?;
+        let Ok(server) = self.server.get_or_try_init(|| self.start()).await else {
+            self.guard
+                .decide(ticket, Verdict::NotApproved(NO_PORT.to_owned()));
+            return None;
+        };
+        if !joined {
+            server.publish(ticket, write);
+        }
+        Some(server.url_of(ticket))
     }
 
     /// How the guard is told that a page will ask, or why none can.
@@ -75,76 +141,81 @@ impl Pages {
 
     /// Opens the page of a write that has just been submitted. A failure ends the write.
     pub async fn open(&self, submission: &Submission) {
-        let Submission {
-            write,
-            ticket: Some(ticket),
-            joined: false,
-            ..
-        } = submission
+        let url = self
+            .publish(submission)
+            .await
+            .filter(|_| !submission.joined);
+        let (Some(url), Some(server), Some(ticket)) =
+            (url, self.server.get().cloned(), submission.ticket.clone())
         else {
             return;
         };
-        let page = Arc::new(Page {
-            ticket: ticket.clone(),
-            write: write.clone(),
-            was_fetched: AtomicBool::new(false),
-            is_followed: AtomicBool::new(false),
-            was_approved: Mutex::default(),
-        });
-        let published = self
-            .server
-            .get_or_try_init(|| start(self.guard.clone()))
-            .await
-            .ok()
-            .map(|server| (server.publish(&page), server.must_hide_urls));
-        let guard = self.guard.clone();
+        let write = submission.write.clone();
         tokio::spawn(async move {
-            let opened = match published.zip(Browser::find()) {
-                Some(((url, false), browser)) => browser.open(&url).await,
-                Some(((url, true), browser)) => {
-                    let write = page.write.clone();
-                    let ended = async move { drop(write.outcome().await) };
-                    browser.open_hidden(&url, ended).await
+            let opened = match Browser::find() {
+                Some(browser) if server.must_hide_urls => {
+                    browser
+                        .open_hidden(&url, async move { drop(write.outcome().await) })
+                        .await
                 }
+                Some(browser) => browser.open(&url).await,
                 None => false,
             };
-            if !opened && !page.was_fetched.load(Ordering::SeqCst) {
-                guard.decide(&page.ticket, Verdict::NotApproved(NO_BROWSER.to_owned()));
+            if !opened
+                && !server
+                    .find(ticket.as_str())
+                    .is_some_and(|it| it.was_fetched.load(Ordering::SeqCst))
+            {
+                server
+                    .guard
+                    .decide(&ticket, Verdict::NotApproved(NO_BROWSER.to_owned()));
             }
         });
     }
-}
 
-async fn start(guard: Guard) -> std::io::Result<Arc<ApprovalServer>> {
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
-    let address = listener.local_addr()?;
-    let admission = own_user_only(address);
-    let server = Arc::new(ApprovalServer {
-        guard,
-        host: address.to_string(),
-        // Windows shows a command line only to its own user and to administrators.
-        must_hide_urls: admission.is_none() && !cfg!(windows),
-        pages: Mutex::default(),
-    });
-    let (routes, never) = (routes::router(Arc::clone(&server)), std::future::pending());
-    tokio::spawn(listener::serve(
-        listener, admission, routes, BODY_WAIT, never,
-    ));
-    Ok(server)
+    fn open_pages(&self) -> Vec<Arc<Page>> {
+        let all = self
+            .server
+            .get()
+            .map(|it| lock(&it.pages).clone())
+            .unwrap_or_default();
+        all.into_iter()
+            .filter(|it| self.guard.is_open(&it.ticket))
+            .collect()
+    }
+
+    async fn start(&self) -> std::io::Result<Arc<ApprovalServer>> {
+        let (origin, listener) = Origin::bind().await?;
+        let admission = own_user_only(origin.address, self.visitors.clone().unwrap_or_default());
+        let server = Arc::new(ApprovalServer {
+            guard: self.guard.clone(),
+            origin: Arc::clone(&origin),
+            passkeys: Arc::clone(&self.passkeys),
+            is_of_service: self.is_of_service(),
+            // Windows shows a command line only to its own user and to administrators.
+            must_hide_urls: admission.is_none() && !cfg!(windows),
+            pages: Mutex::default(),
+        });
+        origin.serve(listener, admission, routes::router(Arc::clone(&server)));
+        Ok(server)
+    }
 }
 
 /// `None` where the system does not tell whose a connection is.
 #[cfg(target_os = "linux")]
-fn own_user_only(listening: SocketAddr) -> Option<Admission> {
+fn own_user_only(listening: SocketAddr, visitors: Vec<u32>) -> Option<Admission> {
     const STRANGER: &str = "This page answers only the user that chaingate runs as. Open it in a browser \
         of that user's, or approve in a client with forms or with `chaingate call`.";
     let check = owner::OwnerCheck::new(listening)?;
     Some(Box::new(move |stream| {
-        check.admits(stream).then_some(()).ok_or(STRANGER)
+        check
+            .admits(stream, &visitors)
+            .then_some(())
+            .ok_or(STRANGER)
     }))
 }
 
 #[cfg(not(target_os = "linux"))]
-fn own_user_only(_: SocketAddr) -> Option<Admission> {
+fn own_user_only(_: SocketAddr, _: Vec<u32>) -> Option<Admission> {
     None
 }

@@ -59,11 +59,14 @@ impl OwnerCheck {
         })
     }
 
-    pub fn admits(self, stream: &TcpStream) -> bool {
+    pub fn admits(self, stream: &TcpStream, visitors: &[u32]) -> bool {
         let check = || -> io::Result<bool> {
             let caller = owner(stream.peer_addr()?, stream.local_addr()?)?;
             // After a reset, the caller's port may be someone else's.
-            stream.peer_addr().map(|_| self.allows(caller))
+            let is_visitor = matches!(caller, Owner::User(it) if visitors.contains(&it));
+            stream
+                .peer_addr()
+                .map(|_| self.allows(caller) || is_visitor)
         };
         check().unwrap_or(false)
     }

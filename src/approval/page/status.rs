@@ -5,7 +5,7 @@ use chaingate_guard::{Explorer, Guard, Outcome, State, View};
 use futures_util::FutureExt;
 use serde::Serialize;
 
-use super::server::Page;
+use super::server::{Decider, Page};
 
 const MAX_REASON_CHARS: usize = 500;
 const MAY_BE_SENT: &str =
@@ -55,9 +55,15 @@ pub struct Status {
 
 impl Status {
     pub fn of(guard: &Guard, page: &Page, pressed: Pressed) -> Self {
-        let (left, answer) = {
-            let answer = lock(&page.was_approved);
-            (guard.time_left(&page.ticket), *answer)
+        let (left, decision) = {
+            let decision = lock(&page.answer);
+            (guard.time_left(&page.ticket), decision.clone())
+        };
+        let (answer, decider) = decision.unzip();
+        let place = if decider == Some(Decider::Terminal) {
+            "at the terminal"
+        } else {
+            "in another tab"
         };
         let (write, outcome) = (&page.write, page.write.outcome().now_or_never());
         let summary = write.summary();
@@ -78,7 +84,7 @@ impl Status {
             Some(State::Failed) => ("Failed", "bad"),
             Some(State::Unknown) => ("Outcome unknown", "bad"),
         };
-        let mut lines = Vec::from_iter(whose_action(answer, pressed));
+        let mut lines = Vec::from_iter(whose_action(answer, place, pressed));
         match &outcome {
             Some(outcome) => {
                 lines.extend(ending(write.view(), outcome, write.is_cancelled(), answer))
@@ -124,15 +130,15 @@ impl Status {
     }
 }
 
-fn whose_action(was_approved: Option<bool>, pressed: Pressed) -> Option<String> {
+fn whose_action(was_approved: Option<bool>, place: &str, pressed: Pressed) -> Option<String> {
     let verb = was_approved.map(|it| if it { "approved" } else { "declined" });
     let button = match (pressed, verb) {
-        (Pressed::Nothing, _) => return verb.map(|it| format!("It was {it} in another tab.")),
+        (Pressed::Nothing, _) => return verb.map(|it| format!("It was {it} {place}.")),
         (Pressed::InTime, _) => return verb.map(|it| format!("You {it} it.")),
         (Pressed::ApproveTooLate, _) => "Approve",
         (Pressed::DeclineTooLate, _) => "Decline",
     };
-    let earlier = verb.map(|it| format!(": it had been {it} in another tab"));
+    let earlier = verb.map(|it| format!(": it had been {it} {place}"));
     Some(format!(
         "Your {button} came too late{}.",
         earlier.unwrap_or_default()
@@ -223,6 +229,9 @@ fn reason(error: &Error) -> Option<String> {
         _ if error.cure.is_some() => format!("{}.", error.cause.trim_end_matches('.')),
         Code::Unreachable | Code::Unverified => {
             "The network gave no answer that could be believed.".to_owned()
+        }
+        Code::TermsChanged if detail["transaction_hash"].is_string() => {
+            "Your wallet sent something other than what you approved.".to_owned()
         }
         Code::TermsChanged => "Things changed after you were asked.".to_owned(),
         Code::OutcomeUnknown => return None,

@@ -8,10 +8,11 @@ use std::path::{Path, PathBuf};
 
 use chaingate_core::{Failure, Json, file, untrusted};
 use chaingate_evm::curated::Chain;
+use chaingate_target::Level;
 use serde_json::json;
 
 use super::wiring::wire;
-use super::{output, pin};
+use super::{exposure, output, pin};
 use crate::config::{Addition, Draft, Options};
 
 const SIGNATURE_CHARS: usize = 90;
@@ -50,6 +51,10 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
         print_tools(&listing)?;
     }
     limits.iter().try_for_each(output::line)?;
+    let config = options.check()?;
+    if let Some((Level::Warning, words)) = exposure::of(&config, exposure::admitted().as_deref()) {
+        output::line(format_args!("\n{words}"))?;
+    }
     let path = std::path::absolute(&addition.path).unwrap_or_default();
     let config = format!(" --config {}", file::shell_word(&path));
     let config = Some(config).filter(|_| args.options.names_a_file());

@@ -6,15 +6,20 @@ mod documents;
 mod tests;
 mod words;
 
-use chaingate_core::{Failure, file, merged, untrusted};
+use std::path::PathBuf;
+
+use chaingate_core::{Failure, Json, file, merged, untrusted};
+use chaingate_target::Level;
 use clap::ArgMatches;
 use serde_json::json;
 
-use super::output;
+use super::{exposure, output};
 use crate::config::Options;
 use crate::registry::Registry;
 use clients::Client;
 
+#[cfg(unix)]
+const SERVICE: crate::service::Layout = crate::service::Layout::HERE;
 /// A client's own state can be in the same file.
 const MAX_FILE_BYTES: usize = 64 * 1024 * 1024;
 
@@ -29,22 +34,17 @@ pub struct Args {
     /// Prints the entry and changes nothing
     #[arg(long)]
     print: bool,
+
+    /// Relays to the service at this socket. With no option at all, an installed service is used
+    #[arg(long, value_name = "PATH")]
+    connect: Option<PathBuf>,
     #[command(flatten)]
     options: Options,
 }
 
 /// `given` are the same arguments, as they were typed.
 pub fn exec(args: &Args, given: &ArgMatches) -> Result<(), Failure> {
-    args.options.check()?;
-    let binary = std::env::current_exe().ok();
-    let binary = binary.and_then(|path| path.into_os_string().into_string().ok());
-    let odd = "this binary's own path cannot be written down. Move it to a plain one.";
-    let binary = binary.ok_or(Failure::failed(odd))?;
-    let entry = merged(
-        json!({"command": binary, "args": words::of(given)?}),
-        args.client.extra_keys(),
-    );
-    warn_of_variables();
+    let entry = merged(entry(args, given)?, args.client.extra_keys());
     if args.print {
         let alone = documents::with_entry(args.client, "", &entry);
         return output::line(alone.map_err(Failure::failed)?.trim_end());
@@ -78,6 +78,36 @@ pub fn exec(args: &Args, given: &ArgMatches) -> Result<(), Failure> {
     output::line(format_args!(
         "chaingate is now in {shown}.{replaced} Restart the client to get its tools."
     ))
+}
+
+fn entry(args: &Args, given: &ArgMatches) -> Result<Json, Failure> {
+    let binary = std::env::current_exe().ok();
+    let binary = binary.and_then(|path| path.into_os_string().into_string().ok());
+    let odd = "this binary's own path cannot be written down. Move it to a plain one.";
+    let binary = binary.ok_or(Failure::failed(odd))?;
+    let options = words::of(given);
+    let has_options = !options.as_ref().is_ok_and(Vec::is_empty);
+    match &args.connect {
+        Some(_) if has_options => {
+            return Err(Failure::usage(
+                "--connect takes no other option. The service has its own settings.",
+            ));
+        }
+        Some(socket) => {
+            let socket = std::path::absolute(socket).map_err(Failure::usage)?;
+            return Ok(json!({"command": binary, "args": ["--connect", socket.to_string_lossy()]}));
+        }
+        #[cfg(unix)]
+        None if !has_options && SERVICE.is_installed() => {
+            return Ok(json!({"command": SERVICE.binary, "args": ["--connect", SERVICE.socket]}));
+        }
+        None => {}
+    }
+    if let Some((Level::Warning, words)) = exposure::of(&args.options.check()?, None) {
+        tracing::warn!("{words}");
+    }
+    warn_of_variables();
+    Ok(json!({"command": binary, "args": options?}))
 }
 
 fn warn_of_variables() {

@@ -73,6 +73,7 @@ impl Addition<'_> {
         put(&["ic"], "root_key", text(ic.root_key.as_deref()))?;
         put(&["ic"], "project", path(&ic.project)?)?;
         put(&["ic"], "identity", named.or(path(&ic.identity)?))?;
+        put(&["ic"], "password_file", path(&ic.identity_password_file)?)?;
         let flag = |is_set: bool| is_set.then(|| true.into());
         put(&[], "read_only", flag(options.read_only))?;
         put(&[], "approve", approve.map(|it| it.get_name().into()))?;

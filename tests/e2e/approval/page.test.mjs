@@ -159,7 +159,8 @@ describe("hostile text", () => {
     assert.doesNotMatch(shown, /(?![\n\t])[\p{Cc}\p{Cf}]/u);
     assert.equal(await page.locator("body script, img, a").count(), 0);
     assert.deepEqual(await page.getByRole("button").allInnerTexts(), ["Decline", "Approve"]);
-    assert.deepEqual(requested.filter((it) => it !== `${url}/status`), [url, new URL("/page.js", url).href]);
+    const scripts = ["/page.js", "/passkey.js", "/wallet.js"].map((it) => new URL(it, url).href);
+    assert.deepEqual(new Set(requested), new Set([url, `${url}/status`, ...scripts]));
   }
 
   test("in an argument is only text, before and after the decision", async (t) => {

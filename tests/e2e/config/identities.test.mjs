@@ -1,7 +1,7 @@
 // `--identity NAME`: the keys that `icp` and `dfx` keep, and the private metadata that a controller's key reads.
 
 import assert from "node:assert/strict";
-import { chmodSync, mkdirSync, readFileSync, renameSync, statSync } from "node:fs";
+import { chmodSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
 
@@ -9,20 +9,23 @@ import { connect } from "../support/client.mjs";
 import { run } from "../support/command.mjs";
 import { assertRefused, openGate, sharedReplica } from "../support/gate.mjs";
 import { icpFor } from "../support/icp.mjs";
+import { startKeyring } from "../support/keyring.mjs";
 import { newKey, openssl, principalOf } from "../support/keys.mjs";
 import { greeter, writeUnder } from "../support/project.mjs";
+import { ROOT } from "../support/sandbox.mjs";
 import { scratchEnvironment, scratchFile, scratchFolder } from "../support/scratch.mjs";
 import { toml } from "../support/toml.mjs";
+import { typeUnseen } from "../support/unseen.mjs";
 import { assertSucceeded } from "../support/wallet.mjs";
 
 const replica = sharedReplica(["probe"]);
 const sideBySide = { concurrency: 3 };
 
 /** A user with both tools. `env` is the environment that chaingate runs in. */
-function newUser(t) {
-  const icp = icpFor(replica);
+function newUser(t, variables) {
+  const icp = icpFor(replica, variables);
   t.after(icp.remove);
-  const env = { ...scratchEnvironment(t), ICP_HOME: icp.home };
+  const env = { ...scratchEnvironment(t), ...variables, ICP_HOME: icp.home };
   const whoami = (...options) => run(t, ["call", "whoami", "--network", replica.url, ...options], { env });
 
   return {
@@ -53,8 +56,8 @@ function newUser(t) {
       return JSON.parse(stdout).result.signers[0].principal;
     },
 
-    async refusal(identity) {
-      const { status, stdout, stderr } = await whoami("--identity", identity);
+    async refusal(identity, ...options) {
+      const { status, stdout, stderr } = await whoami("--identity", identity, ...options);
       assert.deepEqual([status, stdout], [2, ""], stderr);
       assert.doesNotMatch(stderr, /[A-Za-z0-9+]{40}/);
       return stderr;
@@ -133,39 +136,67 @@ describe("a plaintext identity", sideBySide, () => {
   });
 });
 
-describe("an identity whose key cannot be read", sideBySide, () => {
-  test("under an icp password gives the export command, whose output works", async (t) => {
-    const user = newUser(t);
-    const password = scratchFile(t, "password", "correct horse battery");
-    await user.icp.run("identity", "new", "vault", "--storage", "password", "--storage-password-file", password);
-    assert.match(await user.refusal("vault"), /icp identity export vault/);
-
-    const pem = await user.icp.run("identity", "export", "vault", "--password-file", password);
-    assert.equal(await user.signer("--identity", scratchFile(t, "vault.pem", pem)), principalOf(pem));
-  });
-
-  test("in icp's keyring gives the export command", async (t) => {
-    const user = newUser(t);
-    const principal = await user.icpIdentity("vault");
-    // Making a real one would write to the keyring of whoever runs the tests.
-    const list = JSON.parse(readFileSync(join(user.icp.home, "identity/identity_list.json"), "utf8"));
-    list.identities.vault = { kind: "keyring", principal, algorithm: "secp256k1" };
-    writeUnder(user.icp.home, "identity/identity_list.json", list);
-    assert.match(await user.refusal("vault"), /icp identity export vault/);
-  });
-
-  const dfxStores = {
-    keyring: { keyring_identity_suffix: "vault" },
-    "encrypted file": { encryption: { pw_salt: "c2FsdA", file_nonce: [1, 2, 3] } },
+describe("an identity under a password", sideBySide, () => {
+  const PASSWORD = "correct horse battery";
+  const stores = {
+    async icp(t, user) {
+      await user.icp.run("identity", "new", "vault", "--storage", "password", "--storage-password-file", scratchFile(t, "password", PASSWORD));
+      chmodSync(user.keyFile("vault"), 0o600);
+      return JSON.parse(readFileSync(join(user.icp.home, "identity/identity_list.json"), "utf8")).identities.vault.principal;
+    },
+    dfx(t, user) {
+      const { publicKey, encryption, sealed } = JSON.parse(readFileSync(join(ROOT, "fixtures/keys/dfx-encrypted.json"), "utf8"));
+      user.dfxFile("vault", "identity.json", { encryption });
+      writeFileSync(join(user.env.HOME, ".config/dfx/identity/vault/identity.pem.encrypted"), sealed, { encoding: "hex", mode: 0o400 });
+      return principalOf(publicKey);
+    },
   };
-  for (const [store, settings] of Object.entries(dfxStores)) {
-    test(`in dfx's ${store} gives the export command`, async (t) => {
+
+  for (const [tool, make] of Object.entries(stores)) {
+    test(`of ${tool} opens with it, from a file or the terminal`, async (t) => {
       const user = newUser(t);
-      user.dfxFile("vault", "identity.json", settings);
-      if (settings.encryption) user.dfxFile("vault", "identity.pem.encrypted", "sealed");
-      assert.match(await user.refusal("vault"), /dfx identity export vault/);
+      const principal = await make(t, user);
+      const fromFile = (password) => ["--identity-password-file", scratchFile(t, "password", password)];
+      assert.match(await user.refusal("vault"), /--identity-password-file/);
+      assert.match(await user.refusal("vault", ...fromFile("sesame")), /does not open with that password/);
+      assert.equal(await user.signer("--identity", "vault", ...fromFile(`${PASSWORD}\n`)), principal);
+
+      const words = ["call", "whoami", "--network", replica.url, "--identity", "vault"];
+      const { stdout } = await typeUnseen(t, words, { prompt: /password of .*: $/, typed: PASSWORD, env: user.env });
+      assert.ok(stdout.includes(principal), stdout);
     });
   }
+});
+
+describe("an identity in the keyring", sideBySide, () => {
+  test("of icp, which is its default, signs queries and updates", async (t) => {
+    const user = newUser(t, (await startKeyring(t)).env);
+    await user.icp.run("identity", "new", "vault");
+    const server = await connect(t, ["--network", replica.url, "--identity", "vault", "--canister", `probe=${replica.ids.probe}`], { env: user.env });
+    assert.equal(await server.result("probe_whoami"), await user.icp.run("identity", "principal", "--identity", "vault"));
+    assertSucceeded(await server.approve("probe_bump"));
+
+    delete user.env.DBUS_SESSION_BUS_ADDRESS;
+    assert.match(await user.refusal("vault"), /DBUS_SESSION_BUS_ADDRESS/);
+  });
+
+  test("of dfx is read as dfx stores it", async (t) => {
+    const [keyring, { pem, principal }] = [await startKeyring(t), newKey(t)];
+    const user = newUser(t, keyring.env);
+    user.dfxFile("vault", "identity.json", { keyring_identity_suffix: "vault" });
+    assert.match(await user.refusal("vault"), /this keyring does not have its key/);
+    const attributes = ["service", "internet_computer_identities", "username", "internet_computer_identity_vault", "application", "rust-keyring", "target", "default"];
+    keyring.secretTool(["store", "--label=dfx", ...attributes], Buffer.from(pem).toString("hex"));
+    assert.equal(await user.signer("--identity", "vault"), principal);
+  });
+});
+
+describe("an identity whose key cannot be read", sideBySide, () => {
+  test("in a hardware module says so", async (t) => {
+    const user = newUser(t);
+    user.dfxFile("vault", "identity.json", { hsm: { pkcs11_lib_path: "/usr/lib/opensc-pkcs11.so", key_id: "abcd" } });
+    assert.match(await user.refusal("vault"), /hardware module/);
+  });
 
   test("because there is none is named in the message", async (t) => {
     const user = newUser(t);

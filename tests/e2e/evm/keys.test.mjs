@@ -7,6 +7,7 @@ import { chmodSync, readFileSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
 
+import { Wallet, encryptKeystoreJson } from "ethers";
 import { generatePrivateKey, privateKeyToAddress } from "viem/accounts";
 import { keccak256 } from "viem/utils";
 
@@ -30,14 +31,14 @@ const keystoreFiles = (t, content, password = `${PASSWORD}\n`) => ({
   password_file: scratchFile(t, "password", password),
 });
 
-/** A version 3 keystore of `KEY`, made from the standard and cheap to open. */
-function keystore(kdf = "scrypt") {
+/** A version 3 keystore of `digits`, made from the standard and cheap to open. */
+function keystore(kdf = "scrypt", digits = DIGITS) {
   const [salt, iv] = [randomBytes(32), randomBytes(16)];
   const [derived, cost] = {
     scrypt: [scryptSync(PASSWORD, salt, 32, { N: 16, r: 8, p: 1 }), { n: 16, r: 8, p: 1 }],
     pbkdf2: [pbkdf2Sync(PASSWORD, salt, 16, 32, "sha256"), { c: 16, prf: "hmac-sha256" }],
   }[kdf];
-  const sealed = createCipheriv("aes-128-ctr", derived.subarray(0, 16), iv).update(DIGITS, "hex");
+  const sealed = createCipheriv("aes-128-ctr", derived.subarray(0, 16), iv).update(digits, "hex");
   const crypto = {
     cipher: "aes-128-ctr",
     cipherparams: { iv: iv.toString("hex") },
@@ -112,6 +113,33 @@ describe("a keystore", () => {
     chmodSync(join(folder, "agent"), 0o644);
     const password_file = scratchFile(t, "password", PASSWORD);
     assert.equal(await addressFrom(t, { keystore: join(folder, "agent"), password_file }), ADDRESS);
+  });
+
+  test("is opened as ethers writes it, with a mnemonic beside the key and its password in NFKC", async (t) => {
+    const [wallet, password] = [Wallet.createRandom(), "cafe\u0301 \ufb01sh"];
+    const content = JSON.parse(await encryptKeystoreJson(wallet, password, { scrypt: { N: 1_024 } }));
+    assert.equal(await addressFrom(t, keystoreFiles(t, content, password)), wallet.address);
+  });
+
+  test("is opened with a key whose leading zero geth left out", async (t) => {
+    assert.equal(await addressFrom(t, keystoreFiles(t, keystore("scrypt", DIGITS.slice(2)))), privateKeyToAddress(`0x00${DIGITS.slice(2)}`));
+  });
+
+  test("is opened at geth's light cost", async (t) => {
+    const content = await encryptKeystoreJson(new Wallet(KEY), PASSWORD, { scrypt: { N: 4_096, r: 8, p: 6 } });
+    assert.equal(await addressFrom(t, keystoreFiles(t, JSON.parse(content))), ADDRESS);
+  });
+
+  test("is opened as the standard's own test vector has it, with an r that RFC 7914 does not allow", async (t) => {
+    const crypto = {
+      cipher: "aes-128-ctr",
+      cipherparams: { iv: "83dbcc02d8ccb40e466191a123791e0e" },
+      ciphertext: "d172bf743a674da9cdad04534d56926ef8358534d458fffccd4e6ad2fbde479c",
+      kdf: "scrypt",
+      kdfparams: { dklen: 32, n: 262_144, r: 1, p: 8, salt: "ab0c7876052600dd703518d6fc3fe8984592145b591fc8fb5c6d43190334ba19" },
+      mac: "2103ac29920d71da29f15d75b4a16dbe95cfd7ff8faea1056c33131d846e3097",
+    };
+    assert.equal(await addressFrom(t, keystoreFiles(t, { version: 3, crypto }, "testpassword")), "0x008AeEda4D805471dF9b2A5B0f38A0C3bCBA786b");
   });
 
   test("needs its own password, in a private file", async (t) => {

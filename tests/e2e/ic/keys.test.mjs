@@ -129,16 +129,23 @@ describe("the command that a refusal gives does fix the file", () => {
     assert.equal(await principalIn(t, path), principalOf(pem));
   });
 
-  for (const encrypt of ["pkcs8 -topk8 -scrypt", "ec -aes256"]) {
-    test(`when it was encrypted by openssl ${encrypt}`, async (t) => {
-      const path = awkwardPath(t);
-      const encrypted = openssl(`${encrypt} -passout pass:sesame`, pem);
-      writeFileSync(path, encrypted, { mode: 0o600 });
-      const [command] = (await refusalOf(t, path, encrypted)).match(/\(umask .*\)/);
-      execFileSync("sh", ["-c", command.replace(" -in ", " -passin pass:sesame -in ")]);
+  test("when it is in openssl's old encrypted form", async (t) => {
+    const path = awkwardPath(t);
+    const encrypted = openssl("ec -aes256 -passout pass:sesame", pem);
+    writeFileSync(path, encrypted, { mode: 0o600 });
+    const [command] = (await refusalOf(t, path, encrypted)).match(/\(umask .*\)/);
+    execFileSync("sh", ["-c", command.replace(" -in ", " -passin pass:sesame -in ")]);
 
-      const plain = readdirSync(dirname(path)).map((name) => join(dirname(path), name)).find((other) => other !== path);
-      assert.equal(await principalIn(t, plain), principalOf(pem));
-    });
-  }
+    const plain = readdirSync(dirname(path)).map((name) => join(dirname(path), name)).find((other) => other !== path);
+    assert.equal(await principalIn(t, plain), principalOf(pem));
+  });
 });
+
+for (const derivation of ["-scrypt", "-v2 aes-256-cbc", "-v2 aes-128-cbc"]) {
+  test(`a key that openssl pkcs8 ${derivation} encrypted opens with its password`, async (t) => {
+    const pem = kinds.secp256k1["PKCS#8"];
+    const path = scratchFile(t, "key.pem", openssl(`pkcs8 -topk8 ${derivation} -passout pass:sesame`, pem));
+    const { stdout, stderr } = await run(t, ["call", "whoami", "--network", replica.url, "--identity", path, "--identity-password-file", scratchFile(t, "password", "sesame\r\n")]);
+    assert.ok(stdout.includes(principalOf(pem)), stderr);
+  });
+}

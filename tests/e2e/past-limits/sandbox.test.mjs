@@ -3,10 +3,11 @@
 import assert from "node:assert/strict";
 import { gzipSync } from "node:zlib";
 
+import { Ed25519KeyIdentity } from "@icp-sdk/core/identity";
 import { Principal } from "@icp-sdk/core/principal";
 
 import { past, quickly, times } from "../support/limits.mjs";
-import { SECOND, idOf, message, now, post, seal, stateRead, verify } from "../support/envelope.mjs";
+import { SECOND, idOf, message, now, post, seal, stateRead, through, verify } from "../support/envelope.mjs";
 import { agentFor, management } from "../support/replica.mjs";
 import { startSandbox } from "../support/sandbox.mjs";
 import { CALL, END, FUNC_TYPE, I32, I32_CONST, PAGE, Section, assemble, list, signed, sized, string, unsigned } from "../support/wasm.mjs";
@@ -88,6 +89,15 @@ pastSandbox("A request's expiry", ({ send, ledger }, most) => {
 
 pastSandbox("A request's nonce", ({ send, ledger }, most) =>
   assertBound((size) => accepted(send({ ...message("call", ledger, "icrc1_fee"), nonce: new Uint8Array(size) })), most, most + 1, /HTTP 400.*nonce/));
+
+async function delegated({ sandbox, ledger }, count, link) {
+  const identity = await through(times(count + 1, () => Ed25519KeyIdentity.generate()), [link]);
+  return accepted(post(sandbox, ledger, await seal(message("query", ledger, "icrc1_fee"), identity)));
+}
+
+pastSandbox("Delegations in a chain", (own, most) => assertBound((count) => delegated(own, count), most, most + 1, /HTTP 400.*delegations/));
+pastSandbox("A delegation's targets", (own, most) =>
+  assertBound((count) => delegated(own, 1, { targets: times(count, () => own.ledger) }), most, most + 1, /HTTP 400.*targets/));
 
 pastSandbox("Paths in a state read", ({ send }, most) =>
   assertBound((count) => accepted(send(stateRead(...times(count, () => ["time"])))), most, most + 1, /HTTP 400.*paths/));

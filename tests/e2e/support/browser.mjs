@@ -17,7 +17,7 @@ const OFFLINE = [
   "--disable-component-update",
   "--disable-quic",
   "--disable-sync",
-  "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+  "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
 ];
 
 /** Calls `check` until it gives something, and resolves to that. */
@@ -95,7 +95,14 @@ export async function decide(url, decision) {
 /** Firefox would otherwise ask Mozilla for updates and lists. */
 const NO_WAY_OUT = { "network.proxy.type": 1, "network.proxy.socks": "127.0.0.1", "network.proxy.socks_port": 1, "network.proxy.socks_remote_dns": true };
 
-async function launch(isDark) {
+/** A command that runs `program` after the words of `asUser`, with a profile that that user can make. */
+function wrapped(t, asUser, program) {
+  const [path, words] = [join(scratchFolder(t), "chromium"), [...asUser, program].map((it) => `'${it}'`).join(" ")];
+  writeFileSync(path, `#!/bin/sh\nexec ${words} "$@" --user-data-dir=/home/agent/profile\n`, { mode: 0o700 });
+  return path;
+}
+
+async function launch(t, isDark, asUser) {
   if (process.env.FIREFOX) {
     const { firefox } = await import("playwright-core");
     const firefoxUserPrefs = { ...NO_WAY_OUT, "layout.css.prefers-color-scheme.content-override": isDark ? 0 : 1 };
@@ -106,21 +113,22 @@ async function launch(isDark) {
   assert.ok(executablePath, "Chromium is needed: put `chromium` on the PATH, or its path in CHROMIUM");
   // Playwright takes a second to load, which the tests that need no window are spared.
   const { chromium } = await import("playwright-core");
-  return chromium.launch({ executablePath, args: OFFLINE });
+  return chromium.launch({ executablePath: asUser ? wrapped(t, asUser, executablePath) : executablePath, args: OFFLINE });
 }
 
 /**
  * One Chromium for a whole file, or the Firefox whose path is in FIREFOX. Gives `visit(t, url, contextOptions)`, which resolves to a new tab as
  * `{ page, requested, complaints }`: every URL that it asked for, and all that reached its console.
+ * `asUser` gives the words that run it as the agent's user of a machine.
  */
-export function sharedBrowser() {
+export function sharedBrowser(asUser) {
   const browsers = [];
   after(() => Promise.all(browsers.map(async (browser) => (await browser).close())));
 
   return async function visit(t, url, options) {
     // Firefox takes its theme only as it starts.
     const isDark = Boolean(process.env.FIREFOX) && options?.colorScheme === "dark";
-    const page = await (await (browsers[Number(isDark)] ??= launch(isDark))).newPage(options);
+    const page = await (await (browsers[Number(isDark)] ??= launch(t, isDark, asUser?.()))).newPage(options);
     t.after(() => page.close());
     const [requested, complaints] = [[], []];
     page.on("request", (request) => requested.push(request.url()));

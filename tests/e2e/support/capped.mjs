@@ -14,4 +14,4 @@ process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
 export const CAPPED = join(folder, "chaingate");
 const command = `ulimit -c 0 && ulimit -d ${CAP_KIB} && exec '${binary.replaceAll("'", "'\\''")}' "$@"`;
 writeFileSync(CAPPED, `#!/bin/sh\n${command}\n`, { mode: 0o700 });
-process.env.CHAINGATE_BIN = CAPPED;
+Object.assign(process.env, { CHAINGATE_BIN: CAPPED, CHAINGATE_UNCAPPED: binary });

@@ -20,7 +20,7 @@ const NEGOTIATION = { legacy: undefined, modern: { mode: { pin: "2026-07-28" } }
 /** Starts `chaingate ...args`, and stops it when the test ends. */
 export async function connect(t, args, options = {}) {
   const { style = "modern", name = "e2e", showsForms = true, env = scratchEnvironment(t), command = BINARY } = options;
-  assert.ok(args.includes("--network"), "the default network is mainnet, which no test may contact");
+  assert.ok(args.includes("--network") || args.includes("--connect"), "the default network is mainnet, which no test may contact");
 
   const events = new EventEmitter();
   const onChanged = () => events.emit("toolsChanged");

@@ -27,11 +27,11 @@ export function runOnTerminal(t, args, { prompt, typed, typedAhead = "", env }) 
   return finished;
 }
 
-/** Starts the binary, for a test that needs its `child`. Also gives the `output` so far, and `finished`. */
-export const launch = (t, args, env) => start(t, BINARY, args, env);
+/** Starts the binary, or another `program`, for a test that needs its `child`. Also gives the `output` so far, and `finished`. */
+export const launch = (t, args, env, [program, ...words] = [BINARY]) => start(t, program, [...words, ...args], env);
 
-export function launchOnTerminal(t, args, env) {
-  const words = [BINARY, ...args];
+export function launchOnTerminal(t, args, env, program = [BINARY]) {
+  const words = [...program, ...args];
   const quoted = words.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(" ");
   return start(t, "script", process.platform === "linux" ? ["-qec", quoted, "/dev/null"] : ["-q", "/dev/null", ...words], env);
 }

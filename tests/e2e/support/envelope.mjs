@@ -4,6 +4,7 @@ import { randomBytes } from "node:crypto";
 
 import { AnonymousIdentity, Cbor, Certificate, NodeType, requestIdOf } from "@icp-sdk/core/agent";
 import { IDL } from "@icp-sdk/core/candid";
+import { DelegationChain, DelegationIdentity } from "@icp-sdk/core/identity";
 import { Principal } from "@icp-sdk/core/principal";
 
 export const SECOND = 1_000_000_000n;
@@ -31,6 +32,16 @@ export async function seal(content, identity = new AnonymousIdentity()) {
   const sender = identity.getPrincipal().toUint8Array();
   const body = { sender, ingress_expiry: now() + 120n * SECOND, ...content };
   return (await identity.transformRequest({ body })).body;
+}
+
+/** Each of `keys` delegates to the next. `links` has the `{ expires, targets }` of each, where it is unusual. */
+export async function through(keys, links = []) {
+  let previous;
+  for (const [at, to] of keys.slice(1).entries()) {
+    const { expires = 600, targets } = links[at] ?? {};
+    previous = await DelegationChain.create(keys[at], to.getPublicKey(), new Date(Date.now() + 1_000 * expires), { previous, targets: targets?.map((it) => Principal.from(it)) });
+  }
+  return DelegationIdentity.fromDelegation(keys.at(-1), previous);
 }
 
 export const idOf = (envelope) => requestIdOf(envelope.content);

@@ -15,7 +15,7 @@ const PINNED = join(ROOT, "node_modules/@icp-sdk/icp-cli-linux-x64/bin/icp");
 const ICP = existsSync(PINNED) ? PINNED : "icp";
 
 /** Each method resolves to what `icp` printed, and rejects with its error output. */
-export function icpFor(replica) {
+export function icpFor(replica, variables) {
   const home = mkdtempSync(join(tmpdir(), "chaingate-icp-"));
   watchFolder(home);
   mkdirSync(join(home, "settings"));
@@ -23,7 +23,7 @@ export function icpFor(replica) {
   writeFileSync(join(home, "settings/settings.json"), JSON.stringify(settings));
 
   async function run(...args) {
-    const env = { PATH: process.env.PATH, HOME: home, ICP_HOME: home, DO_NOT_TRACK: "1" };
+    const env = { PATH: process.env.PATH, HOME: home, ICP_HOME: home, DO_NOT_TRACK: "1", ...variables };
     try {
       const { stdout } = await promisify(execFile)(ICP, args, { cwd: home, env, timeout: 60_000 });
       return stdout.trim();

@@ -1,6 +1,6 @@
 // Keeps all that chaingate prints, serves and journals, and fails the test file if a secret is in any of it.
 
-import { spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { readFileSync, readdirSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 
@@ -46,6 +46,12 @@ export function watch(child) {
 
 /** As `spawn`, for chaingate or for `script` running it. */
 export const spawnWatched = (command, args, options) => watch(spawn(command, args, { ...options, env: traced(options.env) }));
+
+/** As `spawnSync`. Gives the `status`, and both streams as `output`. */
+export function runWatched(command, args, options) {
+  const { status, stdout, stderr } = spawnSync(command, args, { encoding: "utf8", ...options });
+  return { status, output: keep("stdout", args.join(" "), stdout + stderr)[0] };
+}
 
 /** Each start learns the secrets in `folder`. Call the returned function before removing it, to keep its journals. */
 export function watchFolder(folder, source = folder) {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use alloy_primitives::{Address, B256, Bytes, Signature};
 use async_trait::async_trait;
 use chaingate_core::{Error, Result};
-use chaingate_guard::{Authorized, SignIn};
+use chaingate_guard::{Authorized, Progress, SignIn};
 
 use super::relay::Relay;
 
@@ -36,7 +36,12 @@ pub trait Signer: Debug + Display + Send + Sync {
     }
 }
 
-impl dyn Signer {
+impl dyn Signer + '_ {
+    /// Whether it is the person's own wallet, which chaingate cannot use without them.
+    pub fn is_on_the_page(&self) -> bool {
+        self.relayer().is_some_and(Relayer::is_on_the_page)
+    }
+
     /// As far as can be told without asking anyone.
     pub fn is_same_as(&self, other: &Self) -> bool {
         self.to_string() == other.to_string()
@@ -57,6 +62,11 @@ pub trait Relayer: Send + Sync {
     /// Refuses a chain that it cannot send on.
     fn check_chain(&self, chain_id: u64) -> Result<()>;
 
+    /// Whether it is reached through the approval page. It is then asked only once.
+    fn is_on_the_page(&self) -> bool {
+        false
+    }
+
     /// Has it sign and send. The same `relay` again must not send another transaction.
     async fn submit(
         &self,
@@ -64,6 +74,7 @@ pub trait Relayer: Send + Sync {
         from: Address,
         unsigned: &Bytes,
         relay: &Relay,
+        progress: &Progress,
     ) -> Submitted;
 }
 

@@ -16,6 +16,9 @@ pub struct Relay {
     pub digest: B256,
     /// The signer's word, which the chain must bear out.
     pub hash: Option<B256>,
+    /// Many wallets ignore the nonce that they are given.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub picks_its_nonce: bool,
 }
 
 impl Relay {
@@ -27,6 +30,7 @@ impl Relay {
                 .to_string(),
             digest: Self::digest(Some(transaction.to), transaction.value, &transaction.data),
             hash: None,
+            picks_its_nonce: false,
         })
     }
 

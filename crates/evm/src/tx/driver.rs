@@ -72,9 +72,12 @@ impl TxDriver {
         self,
         [target, method, arguments]: [&str; 3],
         steps: Vec<Step>,
-        view: View,
+        mut view: View,
         time: Timestamp,
     ) -> Proposal {
+        let wallet =
+            || json!({"address": self.account.address, "chainId": U64::from(self.chain_id)});
+        view.wallet = self.account.signer.is_on_the_page().then(wallet);
         let (signer, network) = self.parties();
         let call = CallId::new(&signer, &network, target, method, arguments);
         let terms = Terms {

@@ -51,9 +51,18 @@ impl SignedTx {
         let Some(relay) = &self.relay else {
             return self.hash() == Some(other.hash);
         };
+        let has_its_nonce = |it: U64| match self.may_have_another_nonce() {
+            true => it >= U64::from(self.nonce),
+            false => it == U64::from(self.nonce),
+        };
         other.from == self.from
-            && (other.nonce == Some(U64::from(self.nonce)) || self.may_have_another_nonce())
+            && other.nonce.is_some_and(has_its_nonce)
             && Relay::digest(other.to, other.value, &other.input) == relay.digest
+    }
+
+    /// Whether `other` is a new one of the same sender's, and does something else.
+    pub fn was_altered_to(&self, other: &Included) -> bool {
+        other.from == self.from && other.nonce >= Some(U64::from(self.nonce)) && !self.is(other)
     }
 
     pub async fn occupant(&self, chain: &Chain) -> Result<Occupant> {

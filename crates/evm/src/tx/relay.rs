@@ -34,7 +34,7 @@ pub async fn send(
     let (mut may_have_gone, mut last_refusal) = (false, None);
     for pause in PAUSES {
         match relayer
-            .submit(chain_id, signed.from, &signed.raw, relay)
+            .submit(chain_id, signed.from, &signed.raw, relay, progress)
             .await
         {
             Submitted::As(hash) => {

@@ -43,6 +43,13 @@ pub struct PendingTx<'a> {
     pub signed: &'a SignedTx,
 }
 
+/// What the node shows under the hash that a transaction is said to have.
+enum Claim {
+    True(B256),
+    Altered(B256),
+    Unproved,
+}
+
 struct Wait {
     due: Instant,
     pause: Duration,
@@ -207,17 +214,28 @@ impl PendingTx<'_> {
 
     /// `None` while it may still be mined.
     pub async fn look_up(&self) -> Result<Option<StepOutcome<Receipt>>> {
-        if let Some(hash) = self.believed_hash().await? {
-            let receipt = self.receipt(hash).await?;
-            if receipt.is_some() || self.signed.may_have_another_nonce() {
-                return Ok(receipt);
+        match self.claim().await? {
+            Claim::True(hash) => {
+                let receipt = self.receipt(hash).await?;
+                if receipt.is_some() || self.signed.may_have_another_nonce() {
+                    return Ok(receipt);
+                }
             }
+            Claim::Altered(hash) => {
+                let message = format!(
+                    "The wallet sent transaction {hash}, whose recipient, value or data is not what was approved. Do not call again before a person has checked it."
+                );
+                let error = Error::new(Code::TermsChanged, message)
+                    .with_detail(json!({"transaction_hash": hash}));
+                return Ok(Some(StepOutcome::Forgotten(error)));
+            }
+            Claim::Unproved => {}
         }
         Ok(match self.signed.occupant(self.chain).await? {
             Occupant::Unknown => None,
             Occupant::Itself(hash) => self.receipt(hash).await?,
             Occupant::Another(_) if self.signed.may_have_another_nonce() => {
-                let message = "Another transaction took this account's first nonce, and its signer may have sent this one with the next. \
+                let message = "Another transaction took its nonce, and its signer may have sent this one with the next. \
                                Do not call again before a person has checked, and recorded it with `chaingate resolve`.";
                 Some(StepOutcome::Forgotten(Error::new(
                     Code::OutcomeUnknown,
@@ -265,12 +283,17 @@ impl PendingTx<'_> {
     }
 
     /// A relayer's hash counts once the node shows that it is this very transaction.
-    async fn believed_hash(&self) -> Result<Option<B256>> {
-        let (Some(hash), Some(_)) = (self.signed.hash(), &self.signed.relay) else {
-            return Ok(self.signed.hash());
+    async fn claim(&self) -> Result<Claim> {
+        let (Some(hash), Some(relay)) = (self.signed.hash(), &self.signed.relay) else {
+            return Ok(self.signed.hash().map_or(Claim::Unproved, Claim::True));
         };
-        let named: Option<Included> = self.by_hash(hash).await?;
-        Ok(named.filter(|named| self.signed.is(named)).map(|_| hash))
+        Ok(match self.by_hash::<Option<Included>>(hash).await? {
+            Some(named) if self.signed.is(&named) => Claim::True(hash),
+            Some(named) if relay.picks_its_nonce && self.signed.was_altered_to(&named) => {
+                Claim::Altered(hash)
+            }
+            _ => Claim::Unproved,
+        })
     }
 
     async fn by_hash<T: DeserializeOwned>(&self, hash: impl Serialize) -> Result<T> {

@@ -42,8 +42,10 @@ impl SignedTx {
         }
     }
 
-    /// A relayer may read a nonce of zero as none, and choose its own.
+    /// Any relayer may read a nonce of zero as none, and choose its own.
     pub fn may_have_another_nonce(&self) -> bool {
-        self.relay.is_some() && self.nonce == 0
+        self.relay
+            .as_ref()
+            .is_some_and(|it| it.picks_its_nonce || self.nonce == 0)
     }
 }

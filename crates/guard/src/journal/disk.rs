@@ -122,6 +122,14 @@ impl Disk {
         }
     }
 
+    pub fn export(&self) -> Result<Option<Vec<u8>>, Fault> {
+        let held = self.open_existing()?;
+        Ok(held
+            .as_ref()
+            .map(|_| fs::read(&self.database))
+            .transpose()?)
+    }
+
     pub fn archive(&self) -> Result<Option<PathBuf>, Fault> {
         let _lock = self.lock()?;
         if let Ok(newer) =

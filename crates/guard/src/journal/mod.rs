@@ -16,6 +16,7 @@ mod record;
 mod settling;
 mod soundness;
 mod spends;
+mod transfer;
 mod tx;
 
 use std::path::{Path, PathBuf};
@@ -63,6 +64,26 @@ impl Journal {
             Store::Memory(_) => Ok(None),
             Store::Disk(disk) => disk.archive().map_err(|fault| self.explain(fault)),
         }
+    }
+
+    /// The whole database, checked against its mark. `None` if there is none.
+    pub fn export(&self) -> Result<Option<Vec<u8>>> {
+        match &*self.0 {
+            Store::Memory(_) => Ok(None),
+            Store::Disk(disk) => disk.export().map_err(|fault| self.explain(fault)),
+        }
+    }
+
+    /// Makes a journal in `state` with the rows of what [`Self::export`] gave, which is not trusted.
+    pub fn import(state: &Path, exported: &[u8]) -> Result<()> {
+        let disk = Disk::new(state, Marks::new(state, state));
+        let (source, open) = (state.join("imported.sqlite"), disk.open()?);
+        let copy = || {
+            std::fs::write(&source, exported)?;
+            transfer::copy_rows(&open.db, &source)?;
+            Ok(std::fs::remove_file(&source)?)
+        };
+        copy().map_err(|fault: Fault| Self::on_disk(state, Marks::new(state, state)).explain(fault))
     }
 
     /// The lock that one signer's plans take in turn, or `None` while another has it.

@@ -22,6 +22,26 @@ async fn assert_refuses(guard: &Guard, words: &str) {
 }
 
 #[tokio::test(start_paused = true)]
+async fn an_export_keeps_every_spend_and_nothing_that_would_hide_the_next() {
+    let (machine, elsewhere) = (used().await, Machine::new());
+    assert_eq!(elsewhere.journal().export().unwrap(), None);
+    machine.edit(
+        "CREATE TRIGGER hide AFTER INSERT ON spends BEGIN UPDATE spends SET released = 1; END",
+    );
+    let exported = machine.journal().export().unwrap().unwrap();
+    Journal::import(&elsewhere.path("state"), &exported).unwrap();
+    run(&elsewhere.guard(), Transfer::of(2).plan()).await;
+    assert_eq!(spent(&elsewhere.guard()).await, 3);
+    assert!(Journal::import(&Machine::new().path("state"), b"no database").is_err());
+
+    fs::remove_file(machine.database()).unwrap();
+    assert_eq!(
+        machine.journal().export().unwrap_err().code,
+        Code::JournalUnavailable
+    );
+}
+
+#[tokio::test(start_paused = true)]
 async fn reading_creates_nothing() {
     let machine = Machine::new();
     assert!(machine.guard().latest(1).await.unwrap().is_empty());

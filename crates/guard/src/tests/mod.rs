@@ -23,6 +23,7 @@ mod steps;
 mod tickets;
 mod turns;
 mod unattended;
+mod wallet;
 mod written;
 
 use std::time::Duration;

@@ -4,14 +4,14 @@ use chaingate_core::fuzz::{DIVIDER, assert_printable, file_of, text_and_bytes};
 use data_encoding::BASE64;
 use pkcs8::EncodePrivateKey;
 
-use crate::load_key;
+use crate::Pem;
 
 pub fn key(input: &[u8]) -> bool {
     let pem = match text_and_bytes(input) {
         Some((label, der)) if !der.is_empty() => pem(label, der),
         _ => input.to_vec(),
     };
-    let loaded = load_key(file_of(&pem).path());
+    let loaded = Pem::read(file_of(&pem).path()).and_then(|it| it.signer());
     loaded
         .inspect_err(|cause| assert_printable(&format!("{cause:#}")))
         .is_ok()

@@ -11,7 +11,7 @@ use alloy_primitives::{Address, B256, Bytes, Signature};
 use anyhow::ensure;
 use async_trait::async_trait;
 use chaingate_core::{Code, Error, Result, Sent};
-use chaingate_guard::{Authorized, SignIn};
+use chaingate_guard::{Authorized, Progress, SignIn};
 use http::{Method, StatusCode};
 use serde::Deserialize;
 use serde_json::json;
@@ -152,6 +152,7 @@ impl Relayer for Cdp {
         from: Address,
         unsigned: &Bytes,
         relay: &Relay,
+        _: &Progress,
     ) -> Submitted {
         let body = match network_name(chain_id) {
             Ok(network) => json!({"network": network, "transaction": unsigned}),

@@ -1,5 +1,8 @@
 // @ts-check
-// Follows the write to its end. It only ever sets text, and the page works without it.
+// Follows the write to its end. It only ever sets text, and the page needs it only for a passkey or a wallet.
+
+import { assertion, post } from "./passkey.js";
+import { discover, relay } from "./wallet.js";
 
 /**
  * @typedef {object} Status
@@ -19,6 +22,8 @@ const MAX_SILENCES = 3;
 const banner = /** @type {HTMLElement} */ (document.getElementById("status"));
 const timer = /** @type {HTMLElement} */ (document.getElementById("left"));
 const form = document.querySelector("form");
+const problem = document.getElementById("problem");
+const readyWallet = form?.dataset.wallet ? discover(form, JSON.parse(form.dataset.wallet)) : null;
 const subject = document.title.slice(document.title.indexOf(":"));
 /** An approval in any tab, of which the server may never get to tell. */
 const approvals = new BroadcastChannel(location.pathname);
@@ -27,6 +32,8 @@ let mayBeApproved = false;
 let shown = "";
 /** News must wait for an answer that is on its way, or it would be taken for another tab's. */
 let answering = Promise.resolve();
+/** @type {import("./wallet.js").Provider | undefined} */
+let wallet;
 let answers = 0;
 
 /** @type {(tag: string, textContent: string) => HTMLElement} */
@@ -48,10 +55,17 @@ function show({ state, tone, lines, link, seconds_left: left }) {
 
 /** @param {string} decision */
 async function answer(decision) {
+  const approves = decision === "approve";
+  const chosen = approves ? await readyWallet?.() : undefined;
+  const proof = approves && form?.dataset.passkey !== undefined && (await assertion());
+
   answers += 1;
-  if (decision === "approve") approvals.postMessage((mayBeApproved = true));
-  const reply = await fetch(location.pathname, { method: "POST", body: new URLSearchParams({ decision }) }).catch(() => null);
-  if (reply?.ok) history.replaceState(null, "", reply.url);
+  if (approves) approvals.postMessage((mayBeApproved = true));
+  const sent = proof ? post("/passkey", { body: proof }) : post("", { body: new URLSearchParams({ decision }) });
+  const noted = sent.then(({ url }) => history.replaceState(null, "", url));
+  answering = noted.catch(() => {});
+  await noted;
+  wallet = chosen;
   banner.focus();
 }
 
@@ -71,6 +85,7 @@ async function follow() {
     silences = status ? 0 : silences + 1;
     if (status) show((last = status));
     if (status?.has_ended) return;
+    if (wallet) relay(wallet).catch(() => {});
   }
   // With no news at all, what the page came with stands.
   if (!last && !form) return;
@@ -84,6 +99,9 @@ form?.addEventListener("submit", (event) => {
   // A second press would be told that it came too late.
   if (form.inert) return;
   form.inert = true;
-  answering = answer(/** @type {HTMLButtonElement} */ (event.submitter).value).then(() => void (form.inert = location.search !== ""));
+  answer(/** @type {HTMLButtonElement} */ (event.submitter).value).catch((error) => {
+    form.inert = false;
+    if (problem) problem.textContent = error?.message ?? "That did not work. Try again.";
+  });
 });
 follow();
