@@ -54,6 +54,8 @@ struct ContractKeys {
     abi: String,
     methods: Option<Vec<String>>,
     #[serde(default)]
+    reads: Vec<String>,
+    #[serde(default)]
     allow_unlimited: bool,
 }
 
@@ -200,6 +202,7 @@ impl EvmFile {
             address,
             abi: table.check("abi", abi)?,
             methods: MethodFilter::new(keys.methods),
+            reads: keys.reads,
             within_limits: false,
             is_of_project: false,
         };

@@ -254,6 +254,7 @@ impl EvmOptions {
                 address,
                 abi: abi.clone(),
                 methods: Default::default(),
+                reads: Vec::new(),
                 within_limits: false,
                 is_of_project: false,
             });

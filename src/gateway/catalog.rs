@@ -22,7 +22,7 @@ const LONGEST_RETRY: Duration = Duration::from_secs(10);
 /// Typed tools stop here. `query` and `call` still reach the rest.
 const MAX_LIST_CHARS: usize = 1_000_000;
 /// Left free for the fixed tools.
-const FIXED_CHARS: usize = 6_000;
+const FIXED_CHARS: usize = 8_000;
 
 pub struct Catalog {
     entries: Vec<Entry>,
@@ -98,6 +98,15 @@ impl Catalog {
 
     pub fn targets(&self) -> impl Iterator<Item = &Arc<dyn Target>> {
         self.entries.iter().map(|entry| &entry.target)
+    }
+
+    /// Among the targets that have answered.
+    pub fn has_an_asset(&self) -> bool {
+        self.entries.iter().any(|entry| {
+            lock(&entry.table)
+                .as_ref()
+                .is_some_and(|it| it.interface.is_asset())
+        })
     }
 
     pub fn problems(&self) -> Vec<String> {

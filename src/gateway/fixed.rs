@@ -15,6 +15,7 @@ const OPTIONAL_FLAG: ShapeId = ShapeId(3);
 const OPTIONAL_COUNT: ShapeId = ShapeId(5);
 const OPTIONAL_OBJECT: ShapeId = ShapeId(7);
 const OPTIONAL_NUMBER: ShapeId = ShapeId(9);
+const OPTIONAL_TEXTS: ShapeId = ShapeId(11);
 
 /// Each plain shape, followed by its option.
 static SHAPES: LazyLock<Shapes> = LazyLock::new(|| {
@@ -30,6 +31,7 @@ static SHAPES: LazyLock<Shapes> = LazyLock::new(|| {
         natural(32),
         Shape::Object,
         natural(64),
+        Shape::List(TEXT, None),
     ]
     .into_iter()
     .enumerate();
@@ -46,10 +48,12 @@ pub enum Fixed {
     Call,
     WriteStatus,
     Events,
+    Holdings,
+    Transaction,
 }
 
 impl Fixed {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 9] = [
         Self::Whoami,
         Self::ListMethods,
         Self::DescribeMethod,
@@ -57,6 +61,8 @@ impl Fixed {
         Self::Call,
         Self::WriteStatus,
         Self::Events,
+        Self::Holdings,
+        Self::Transaction,
     ];
 
     pub fn named(name: &str) -> Option<Self> {
@@ -71,6 +77,8 @@ impl Fixed {
             Self::Query => "query",
             Self::Call => "call",
             Self::Events => "events",
+            Self::Holdings => "holdings",
+            Self::Transaction => "transaction",
             Self::WriteStatus => "write_status",
         }
     }
@@ -106,6 +114,12 @@ impl Fixed {
             Self::Events => {
                 "A listed contract's decoded logs, newest first. Says which blocks it covered, and why it stopped."
             }
+            Self::Holdings => {
+                "The balance of each listed token and coin, who else may spend it, and what is left of its limits."
+            }
+            Self::Transaction => {
+                "What a transaction did, decoded, with what moved: by its hash on a chain, or by its block's index on a ledger."
+            }
             Self::Whoami => {
                 "The signer, the network, whether writes are on and how they are approved, the time, and the listed targets with what is left of their limits."
             }
@@ -120,7 +134,7 @@ impl Fixed {
                 "What became of one write, or of the latest ones. Use it, never a second call, when an outcome is pending or unknown."
             }
             Self::Query => {
-                "Runs a read method of a listed target, or of any canister id. A contract's write is only simulated."
+                "Runs a read method of a listed target, of any canister id, or of any token's address. A contract's write is only simulated."
             }
             Self::Call => {
                 "Sends a write to a listed target, once a person approves that exact call. A read is run as a read."
@@ -147,6 +161,15 @@ impl Fixed {
         );
         match self {
             Self::Whoami => vec![],
+            Self::Holdings => vec![field(
+                "owner",
+                OPTIONAL_TEXT,
+                "An address, an account or a contact; the signer if left out",
+            )],
+            Self::Transaction => vec![
+                target,
+                field("id", TEXT, "The hash, or the index as a decimal string"),
+            ],
             Self::ListMethods => vec![target, offset],
             Self::DescribeMethod => vec![
                 target,
@@ -172,6 +195,21 @@ impl Fixed {
                     "A JSON Pointer to the one part of the result to return",
                 ),
                 offset,
+                field(
+                    "fields",
+                    OPTIONAL_TEXTS,
+                    "The only fields to keep of each record in a list",
+                ),
+                field(
+                    "block",
+                    OPTIONAL_NUMBER,
+                    "For a contract: a past block, as a decimal string",
+                ),
+                field(
+                    "from",
+                    OPTIONAL_TEXT,
+                    "For a contract: the caller to read as",
+                ),
             ],
             Self::Call => vec![
                 target,
@@ -223,6 +261,17 @@ pub struct Given(Vec<(String, Value)>);
 impl Given {
     pub fn text(&self, key: &str) -> &str {
         self.value(key).as_text().unwrap_or_default()
+    }
+
+    pub fn text_if_given(&self, key: &str) -> Option<&str> {
+        self.value(key).as_text()
+    }
+
+    pub fn texts(&self, key: &str) -> Vec<&str> {
+        match self.value(key) {
+            Value::List(items) => items.iter().filter_map(Value::as_text).collect(),
+            _ => Vec::new(),
+        }
     }
 
     /// The `idempotency_key` beside `args`.

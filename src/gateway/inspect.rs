@@ -80,7 +80,7 @@ impl Gateway {
     }
 
     pub(super) async fn list_methods(&self, given: &Given) -> Result<Answer> {
-        let target = self.find(given.text("target"))?;
+        let target = self.find_to_read(given.text("target"))?;
         let table = self.catalog.table(&*target, CONFIRM_AFTER).await?;
         let interface = &*table.interface;
         let offset = given.count("offset");
@@ -92,7 +92,11 @@ impl Gateway {
             }
             entry
         });
-        let writes = match interface.writable().await.and(self.is_running()) {
+        let writes = match target
+            .writes_enabled()
+            .and(interface.writable().await)
+            .and(self.is_running())
+        {
             Ok(()) => json!({"allowed": true}),
             Err(why) => json!({"allowed": false, "code": why.code, "reason": why.to_string()}),
         };
@@ -111,7 +115,7 @@ impl Gateway {
     }
 
     pub(super) async fn describe_method(&self, given: &Given) -> Result<Answer> {
-        let target = self.find(given.text("target"))?;
+        let target = self.find_to_read(given.text("target"))?;
         let table = self
             .table_with(&*target, given.text("method"), CONFIRM_AFTER)
             .await?;

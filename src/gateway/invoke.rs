@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use chaingate_core::{Code, Error, JsonObject, Result, untrusted};
 use chaingate_guard::Key;
-use chaingate_target::{CONFIRM_AFTER, Effect, Target};
+use chaingate_target::{CONFIRM_AFTER, CallContext, Effect, Target};
 use tokio::time::Instant;
 
 use super::catalog::Table;
@@ -13,14 +13,14 @@ use super::cut::Refetch;
 use super::fixed::{Fixed, Given};
 use super::part::Part;
 use super::request::{PREPARE_WAIT, Request, find_method, split_key};
-use super::{Answer, Dispatch, Gateway};
+use super::{Answer, Dispatch, Gateway, fields};
 
 /// A method that the interface lacks may have just been deployed, so one older than this is confirmed.
 const RECHECK_AFTER: Duration = Duration::from_secs(1);
 
 impl Gateway {
     pub(super) async fn query(&self, given: &Given) -> Result<Answer> {
-        let target = self.find(given.text("target"))?;
+        let target = self.find_to_read(given.text("target"))?;
         let certified = given.flag("certified");
         let max_age = if certified {
             Duration::ZERO
@@ -41,12 +41,33 @@ impl Gateway {
             );
             return Err(Error::new(Code::InvalidArgument, message));
         }
-        let mut reply = table
-            .interface
-            .read(method, &given.object("args"), certified)
-            .await?;
+        let (arguments, from) = (
+            given.object("args"),
+            given.text_if_given("from").map(str::to_owned),
+        );
+        let mut reply = match (CallContext {
+            block: given.number("block"),
+            from,
+        }) {
+            usual if usual == CallContext::default() => {
+                table.interface.read(method, &arguments, certified).await?
+            }
+            _ if certified => {
+                return Err(Error::new(
+                    Code::InvalidArgument,
+                    "`certified` is for a canister, and `block` and `from` are for a contract. Give one kind.",
+                ));
+            }
+            context => {
+                table
+                    .interface
+                    .read_in(method, &arguments, &context)
+                    .await?
+            }
+        };
         let part = Part::new(given.text("path"), given.count("offset"));
         reply.result = part.take_from(reply.result)?;
+        fields::keep(&mut reply.result, &given.texts("fields"))?;
         Ok(Answer::read(reply, part))
     }
 

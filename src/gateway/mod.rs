@@ -2,12 +2,14 @@
 
 mod answer;
 mod asked;
+mod assets;
 mod catalog;
 mod current;
 mod cut;
 mod definitions;
 mod diagnose;
 mod events;
+mod fields;
 mod fixed;
 mod inspect;
 mod invoke;
@@ -120,16 +122,16 @@ impl Gateway {
 
     /// The fixed tools, then each listed target's. It is the same for every client.
     pub async fn tools(&self) -> Vec<Arc<Tool>> {
+        let typed = self.catalog.tools().await;
+        let has_kind = |kind| self.catalog.targets().any(|target| target.kind() == kind);
         let fixed = Fixed::ALL.into_iter().filter(|fixed| match fixed {
             Fixed::Call | Fixed::WriteStatus => self.writes_enabled().is_ok(),
-            Fixed::Events => self
-                .catalog
-                .targets()
-                .any(|target| target.kind() == "contract"),
+            Fixed::Events => has_kind("contract"),
+            Fixed::Holdings | Fixed::Transaction => self.catalog.has_an_asset(),
             _ => true,
         });
         let mut tools: Vec<_> = fixed.map(|fixed| Arc::new(fixed.tool())).collect();
-        tools.extend(self.catalog.tools().await);
+        tools.extend(typed);
         tools
     }
 
@@ -223,6 +225,16 @@ impl Gateway {
         })
     }
 
+    fn find_to_read(&self, name_or_id: &str) -> Result<Arc<dyn Target>> {
+        let unlisted = || {
+            self.backends
+                .iter()
+                .find_map(|it| it.find_to_read(name_or_id.trim()))
+        };
+        self.find(name_or_id)
+            .or_else(|unknown| unlisted().unwrap_or(Err(unknown)))
+    }
+
     /// Another process may have just written. A journal that cannot be read stops no read, and refuses a write later.
     async fn catch_up(&self) {
         let _ = timeout(CATCH_UP_WAIT, self.guard.catch_up()).await;
@@ -259,6 +271,8 @@ impl Gateway {
             Fixed::ListMethods => self.list_methods(&given).await?,
             Fixed::DescribeMethod => self.describe_method(&given).await?,
             Fixed::Events => self.events(&given, report).await?,
+            Fixed::Holdings => self.holdings(&given).await?,
+            Fixed::Transaction => self.transaction(&given).await?,
             Fixed::Query => self.query(&given).await?,
             Fixed::Call => return self.call_named(&given).await,
         }))

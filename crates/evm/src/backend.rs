@@ -12,6 +12,7 @@ use serde::Deserialize;
 
 use crate::contract::native::Native;
 use crate::contract::target::Contract;
+use crate::contract::unlisted::Unlisted;
 use crate::rpc::chain::{Chain, network};
 use crate::rpc::token::Allowance;
 use crate::settings::ChainSettings;
@@ -102,6 +103,31 @@ impl Backend for Evm {
         match Vec::from_iter(self.contracts.iter().filter(is_it))[..] {
             [only] => Some(only.clone()),
             _ => None,
+        }
+    }
+
+    /// As `ADDRESS` where there is one chain, and otherwise as `CHAIN:ADDRESS`.
+    fn find_to_read(&self, id: &str) -> Option<Result<Arc<dyn Target>>> {
+        let (name, address) = id
+            .split_once(':')
+            .map_or((None, id), |(name, it)| (Some(name), it));
+        let address = read_address(address).ok()?;
+        let chains = self
+            .chains
+            .iter()
+            .filter(|it| name.is_none_or(|name| name == it.settings.name));
+        match Vec::from_iter(chains)[..] {
+            [] => None,
+            // `find` has refused it, as one that is listed twice.
+            [chain] if name.is_none() && chain.is_listed(address) => None,
+            [chain] => Some(Ok(Arc::new(Unlisted::new(Arc::clone(chain), address)))),
+            [first, ..] => {
+                let message = format!(
+                    "Several chains are listed. Name one before the address, as in {}:{address}.",
+                    first.settings.name
+                );
+                Some(Err(Error::new(Code::UnknownTarget, message)))
+            }
         }
     }
 

@@ -97,9 +97,10 @@ impl Settings {
             }
             contract.within_limits &=
                 !before.is_empty() && before.iter().all(|(_, it)| it.within_limits);
-            before
-                .iter()
-                .for_each(|(_, it)| contract.methods.keep_within(&it.methods));
+            for (_, it) in before {
+                contract.methods.keep_within(&it.methods);
+                extend_with_new(&mut contract.reads, &it.reads, PartialEq::eq);
+            }
         }
         let key =
             |(chain, it): &(Option<u64>, ContractSettings)| (*chain, it.address, it.name.clone());
@@ -219,6 +220,8 @@ pub struct ContractSettings {
     pub address: Address,
     pub abi: AbiSource,
     pub methods: MethodFilter,
+    /// Patterns of the functions that are only ever simulated, whatever the ABI says.
+    pub reads: Vec<String>,
     pub within_limits: bool,
     /// Whether a project's files list it. On a development chain it then needs no pin.
     pub is_of_project: bool,

@@ -11,7 +11,7 @@ type Fields = (u64, Address, U256, u64, u128, bool, u128);
 const FIELD_BYTES: usize = 7 * 32;
 
 /// All of a transaction but its nonce.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 pub struct Transaction {
     pub chain_id: u64,
     pub to: Address,

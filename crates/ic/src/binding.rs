@@ -20,6 +20,8 @@ pub enum Origin {
     Metadata(Vec<u8>),
     /// One node's word for what the module with this hash said of itself.
     Fallback(Vec<u8>),
+    /// The standard's, for an unlisted ledger that publishes none.
+    Standard,
     File(PathBuf),
 }
 
@@ -39,7 +41,7 @@ impl Binding {
         methods
             .iter_mut()
             .for_each(|it| it.names = deployment.names.clone());
-        let understood = deployment.listing.is_some() && !matches!(origin, Origin::Fallback(_));
+        let understood = deployment.listing.is_none() || !matches!(origin, Origin::Fallback(_));
         let querier = deployment.signer.clone().unwrap_or_else(Signer::anonymous);
         let ledger = understood
             .then(|| Ledger::recognise(deployment.id, &deployment.replica, querier, &mut methods))
@@ -58,7 +60,7 @@ impl Binding {
     }
 
     pub fn is_trusted(&self) -> bool {
-        !matches!(self.origin, Origin::Fallback(_))
+        !matches!(self.origin, Origin::Fallback(_) | Origin::Standard)
     }
 
     pub fn source_of_interface(&self) -> &Origin {

@@ -14,6 +14,8 @@ use crate::binding::{Binding, Origin};
 use crate::candid::{compile_file, compile_text};
 use crate::connection::Connection;
 use crate::deployment::Deployment;
+use crate::ledger::{Reader, STANDARD_INTERFACE};
+use crate::signer::Signer;
 use crate::{Listing, discover, management, prepare};
 
 #[derive(Debug)]
@@ -142,22 +144,36 @@ impl Canister {
             {
                 return Ok(Arc::clone(known));
             }
-            let published = discover::interface(replica, *id, signer.as_ref()).await?;
-            let origin = if published.certified {
-                Origin::Metadata
-            } else {
-                Origin::Fallback
+            let (origin, text) = match discover::interface(replica, *id, signer.as_ref()).await {
+                Ok(it) if it.certified => (Origin::Metadata(it.module.hash), it.text),
+                Ok(it) => (Origin::Fallback(it.module.hash), it.text),
+                Err(error)
+                    if deployment.listing.is_none()
+                        && discover::is_unpublished(&error)
+                        && is_a_ledger(deployment).await =>
+                {
+                    (Origin::Standard, STANDARD_INTERFACE.to_owned())
+                }
+                Err(error) => return Err(error),
             };
-            (
-                origin(published.module.hash),
-                compile_text(published.text).await?,
-            )
+            (origin, compile_text(text).await?)
         };
         let binding = Binding::new(Arc::clone(deployment), origin, compiled);
         Ok(known
             .filter(|known| known.is_same(&binding))
             .unwrap_or_else(|| Arc::new(binding)))
     }
+}
+
+async fn is_a_ledger(Deployment { id, replica, .. }: &Deployment) -> bool {
+    Reader {
+        replica,
+        ledger: *id,
+        querier: Some(&Signer::anonymous()),
+    }
+    .unit()
+    .await
+    .is_ok()
 }
 
 #[async_trait]

@@ -116,6 +116,13 @@ pub async fn interface(
     })
 }
 
+/// Whether `error` is of a canister that has code, and shows no interface.
+pub fn is_unpublished(error: &Error) -> bool {
+    [Missing::Metadata, Missing::PublicMetadata]
+        .iter()
+        .any(|it| it.error().detail == error.detail)
+}
+
 async fn read(
     replica: &Replica,
     canister: Principal,

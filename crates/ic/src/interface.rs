@@ -4,18 +4,21 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use chaingate_core::shape::ShapeId;
-use chaingate_core::{Json, JsonObject, Reply, Result, Trust, file};
+use chaingate_core::{Code, Error, Json, JsonObject, Reply, Result, Trust, file};
 use chaingate_guard::{CallId, Guard};
-use chaingate_target::{Interface, Method, Prepared};
+use chaingate_target::{Holding, Interface, Method, Prepared};
 use futures_util::FutureExt;
 use serde_json::json;
 use tokio::time::timeout;
 
+use crate::account::read_account;
 use crate::binding::{Binding, Origin};
 use crate::ledger::{self, Operation};
 use crate::prepare;
 
 const UNIT_WAIT: Duration = Duration::from_secs(20);
+const UNLISTED: &str =
+    "This ledger is not listed. Its symbol is its own claim, which any canister can copy.";
 const UNFORMATTED: &str = "The amount is in base units. The ledger's decimals could not be read, so there is no `formatted`.";
 
 #[async_trait]
@@ -32,6 +35,7 @@ impl Interface for Binding {
             Origin::Fallback(hash) => {
                 json!({"source": "tmp-hack", "module_hash": hex::encode(hash)})
             }
+            Origin::Standard => json!({"source": "built-in"}),
             Origin::File(path) => json!({"source": "file", "path": file::shown(path)}),
         }
     }
@@ -39,7 +43,7 @@ impl Interface for Binding {
     fn trust(&self) -> Option<Trust> {
         match self.source_of_interface() {
             Origin::Metadata(_) => Some(Trust::Certified),
-            Origin::Fallback(_) => Some(Trust::NodeSigned),
+            Origin::Fallback(_) | Origin::Standard => Some(Trust::NodeSigned),
             Origin::File(_) => None,
         }
     }
@@ -76,11 +80,41 @@ impl Interface for Binding {
         match unit {
             None => {}
             Some(Ok(Some(unit))) => {
-                reply.formatted = ledger::formatted(method, &reply.result, &unit)
+                reply.formatted = ledger::formatted(method, &reply.result, &unit);
+                reply.warnings.extend(
+                    self.deployment
+                        .listing
+                        .is_none()
+                        .then(|| UNLISTED.to_owned()),
+                );
             }
             Some(_) => reply.warnings.push(UNFORMATTED.to_owned()),
         }
         Ok(reply)
+    }
+
+    fn is_asset(&self) -> bool {
+        self.ledger().is_some()
+    }
+
+    async fn holding(&self, owner: Option<&str>) -> Result<Option<Holding>> {
+        let (names, signer) = (&self.deployment.names, self.deployment.signer.as_ref());
+        let owner = owner.map_or(signer.map(|it| it.principal().into()), |it| {
+            read_account(names.resolve(it)).ok()
+        });
+        match self.ledger().zip(owner) {
+            Some((ledger, owner)) => ledger.holding(owner, names).await.map(Some),
+            None => Ok(None),
+        }
+    }
+
+    async fn transaction(&self, id: &str) -> Result<Reply> {
+        let message =
+            "It is no ICRC-1 ledger with a trusted interface, so it has no blocks to read.";
+        self.ledger()
+            .ok_or(Error::new(Code::InvalidArgument, message))?
+            .transaction(id)
+            .await
     }
 
     fn pays(&self, method: &Method) -> bool {

@@ -245,7 +245,9 @@ pub async fn pinned_module(binding: &Binding, rules: &[&Rules]) -> Result<Option
         let installed = match binding.source_of_interface() {
             Origin::Metadata(hash) | Origin::Fallback(hash) => Some(hash.clone()),
             Origin::File(_) if management::is_management(deployment.id) => None,
-            Origin::File(_) => Some(deployment.module(Duration::ZERO).await?.hash),
+            Origin::File(_) | Origin::Standard => {
+                Some(deployment.module(Duration::ZERO).await?.hash)
+            }
         };
         rules
             .iter()

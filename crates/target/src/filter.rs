@@ -52,7 +52,8 @@ fn case_of(pattern: &str) -> Option<&str> {
     pattern.strip_prefix(COMMANDER)?.strip_prefix('.')
 }
 
-fn matches(pattern: &str, name: &str) -> bool {
+/// In `pattern`, `*` stands for anything.
+pub fn matches(pattern: &str, name: &str) -> bool {
     let Some((start, rest)) = pattern.split_once('*') else {
         return pattern == name;
     };

@@ -4,6 +4,7 @@ mod filter;
 mod finding;
 #[cfg(any(test, feature = "testing"))]
 mod fuzz;
+mod holding;
 mod method;
 pub mod times;
 mod unit;
@@ -16,8 +17,9 @@ use chaingate_core::shape::ShapeId;
 use chaingate_core::{Code, Error, Json, JsonObject, Reply, Result, Trust};
 use chaingate_guard::{CallId, Guard, Proposal};
 
-pub use filter::MethodFilter;
+pub use filter::{MethodFilter, matches};
 pub use finding::{Finding, Level};
+pub use holding::{Holding, StandingAllowance};
 pub use method::{Effect, Method, within_call_limit};
 pub use unit::{AMOUNT_HELP, KnownUnit, ambiguity};
 
@@ -37,6 +39,13 @@ pub struct EventQuery {
     pub from_block: Option<u64>,
     pub to_block: Option<u64>,
     pub limit: usize,
+}
+
+/// When and as whom a contract is read. By default that is now, and as the signer.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct CallContext {
+    pub block: Option<u64>,
+    pub from: Option<String>,
 }
 
 /// What asking for a write leads to.
@@ -75,6 +84,11 @@ pub trait Backend: Send + Sync {
 
     /// The target with this id, listed or not.
     fn find(&self, id: &str) -> Option<Arc<dyn Target>>;
+
+    /// A target that `find` does not know, and that can only be read.
+    fn find_to_read(&self, _id: &str) -> Option<Result<Arc<dyn Target>>> {
+        None
+    }
 
     /// Whether the operator enabled writes, or how they would.
     fn writes_enabled(&self) -> Result<()>;
@@ -170,6 +184,31 @@ pub trait Interface: Send + Sync {
     /// Runs a read, or an [`Effect::Action`].
     async fn read(&self, method: &Method, arguments: &JsonObject, certified: bool)
     -> Result<Reply>;
+
+    async fn read_in(&self, _: &Method, _: &JsonObject, _: &CallContext) -> Result<Reply> {
+        Err(Error::new(
+            Code::InvalidArgument,
+            "`block` and `from` are only for a contract. Leave them out.",
+        ))
+    }
+
+    /// Whether it is a token or a coin.
+    fn is_asset(&self) -> bool {
+        false
+    }
+
+    /// The signer's, unless `owner` is given. `None` where there is no such owner on its chain.
+    async fn holding(&self, _owner: Option<&str>) -> Result<Option<Holding>> {
+        Ok(None)
+    }
+
+    /// A transaction by its hash, or a ledger's block by its index.
+    async fn transaction(&self, _id: &str) -> Result<Reply> {
+        Err(Error::new(
+            Code::InvalidArgument,
+            "Only a chain, a contract or a ledger has transactions. whoami lists the targets and their kinds.",
+        ))
+    }
 
     async fn events(&self, _: &EventQuery, _: &Report) -> Result<Reply> {
         Err(Error::new(

@@ -84,6 +84,7 @@ impl Contracts {
             address: it.address,
             abi: AbiSource::File(it.artifact),
             methods: Default::default(),
+            reads: Vec::new(),
             within_limits: false,
             is_of_project: true,
         };

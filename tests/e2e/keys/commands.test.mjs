@@ -150,3 +150,11 @@ test("a stored list of keys opens", async (t) => {
   const [listed, { keys }] = [await user.chaingate(["key", "list"]), JSON.parse(readFileSync(stored, "utf8"))];
   assert.deepEqual(keys.map(({ address }) => listed.includes(address)), [true, true]);
 });
+
+test("a key for a public network gets the service offered, and one for this machine's does not", async (t) => {
+  const [user, key] = [await newUser(t, { hasKeyring: false }), newKey(t)];
+  // `install --print` contacts nothing.
+  const warning = async (network) => (await user.attempt(["install", "cursor", "--print", "--identity", key.path, "--network", network])).stderr;
+  assert.match(await warning("ic"), /can read the key.*sudo chaingate service install/);
+  assert.equal(await warning("http://127.0.0.1:1"), "");
+});

@@ -38,7 +38,7 @@ export const uniswapPeriphery = (name) => published(`@uniswap/v2-periphery/build
 /** @param {string} name */
 export const uniswapV4 = (name) => published(`@uniswap/v4-core/out/${name}.sol/${name}.json`);
 /** @type {(part: "v3-core" | "v3-periphery" | "universal-router", name: string) => Artifact} */
-export const uniswap = (part, name) => published(`@uniswap/${part}/artifacts/contracts/${name}.sol/${name}.json`);
+export const uniswap = (part, name) => published(`@uniswap/${part}/artifacts/contracts/${name}.sol/${name.split("/").at(-1)}.json`);
 
 /** @type {(name: string, profile?: string) => Artifact} */
 export const uniswapV4Periphery = (name, profile = "") => published(`@uniswap/v4-periphery/foundry-out/${name}.sol/${name}${profile}.json`);

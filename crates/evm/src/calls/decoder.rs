@@ -54,6 +54,16 @@ pub fn decode_call(
     decoder.as_function(outer, function, data)
 }
 
+/// As [`decode_call`], by whichever function of the listed and the built-in ABIs has its selector.
+pub fn decode_any(outer: Decoded, data: &[u8], listed: Vec<(Address, AbiSource)>) -> Decoded {
+    Decoder {
+        listed,
+        loaded: HashMap::new(),
+        depth: 0,
+    }
+    .by_selector(outer, data)
+}
+
 fn functions(abi: &Abi) -> Functions {
     let keyed = |it: &Entry| (Selector::from_slice(&it.hash()[..4]), it.clone());
     abi.functions().map(keyed).collect()
@@ -92,7 +102,11 @@ impl Decoder {
         Some(call)
     }
 
-    fn nested(&mut self, mut call: Decoded, data: &[u8]) -> Part {
+    fn nested(&mut self, call: Decoded, data: &[u8]) -> Part {
+        Part::Call(Box::new(self.by_selector(call, data)))
+    }
+
+    fn by_selector(&mut self, mut call: Decoded, data: &[u8]) -> Decoded {
         let function = data.first_chunk::<4>().filter(|_| self.depth < MAX_DEPTH);
         let function = function.and_then(|selector| self.function(call.to, selector.into()));
         self.depth += 1;
@@ -101,7 +115,7 @@ impl Decoder {
         call.arguments.extend(
             (!data.is_empty()).then(|| ("data".to_owned(), Part::Undecoded(data.to_vec()))),
         );
-        Part::Call(Box::new(decoded.unwrap_or(call)))
+        decoded.unwrap_or(call)
     }
 
     fn function(&mut self, contract: Address, selector: Selector) -> Option<Entry> {

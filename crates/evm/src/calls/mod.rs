@@ -7,7 +7,7 @@ mod safe;
 mod text;
 mod tree;
 
-pub use decoder::decode_call;
+pub use decoder::{decode_any, decode_call};
 pub use safe::{callees, owned_safes, refund};
 pub use text::show_arguments;
 pub use tree::Decoded;

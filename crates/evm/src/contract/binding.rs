@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use alloy_primitives::{Bytes, U256};
+use alloy_primitives::{Bytes, U64, U256};
 use async_trait::async_trait;
 use chaingate_core::shape::{ShapeId, Value};
 use chaingate_core::time::Timestamp;
@@ -10,16 +10,20 @@ use chaingate_core::{Code, Error, Json, JsonObject, Reply, Result, Trust};
 use chaingate_guard::{CallId, Guard, Proposal};
 use chaingate_target::times::{Scale, timeless};
 use chaingate_target::{
-    AMOUNT_HELP, CONFIRM_AFTER, Effect, EventQuery, Interface, KnownUnit, Method, Prepared, Report,
+    AMOUNT_HELP, CONFIRM_AFTER, CallContext, Effect, EventQuery, Holding, Interface, KnownUnit,
+    Method, Prepared, Report, matches,
 };
 use serde_json::json;
 use tokio::task::spawn_blocking;
 use tokio::time::Instant;
 
-use super::events;
+use super::holdings::{self, Standard};
 use super::native::{VALUE_HELP, refuse_certified, wei};
+use super::{events, lookup};
 use crate::Pin;
-use crate::abi::{Abi, AbiSource, Entry, Kind, Mutability, Param, Type, decode_reply, encode};
+use crate::abi::{
+    Abi, AbiSource, Entry, Kind, Mutability, Param, Type, decode_reply, encode, read_address,
+};
 use crate::calls::{Decoded, decode_call};
 use crate::listing::Listing;
 use crate::listing::proxy::no_contract;
@@ -41,7 +45,10 @@ const AMOUNT_READS: [&str; 3] = [
     "allowance(address,address)",
     "totalSupply()",
 ];
+/// Uniswap's quoters are not `view`, since they swap and then revert.
+const QUOTES: [&str; 2] = ["quoteExactInput*", "quoteExactOutput*"];
 const OWN_VALUE_HELP: &str = "the function's own parameter named value, in base units. `value` is what the signer sends with the call";
+const UNLISTED: &str = "This contract is not listed. Its name and symbol are its own claims, which any contract can copy.";
 const TIMES: [&str; 4] = ["deadline", "expiration", "expiry", "validUntil"];
 const AMOUNT_NOTE: &str =
     "The amount is base units, or whole tokens with their symbol, as in \"1.5 SYMBOL\".";
@@ -67,6 +74,13 @@ impl Binding {
         for (method, function) in methods.iter_mut().zip(&functions) {
             let has_amount = is_fungible && AMOUNT_WRITES.contains(&function.signature().as_str());
             method.note = has_amount.then_some(AMOUNT_NOTE);
+            let reads = listing.settings.reads.iter().map(String::as_str);
+            if reads
+                .chain(QUOTES)
+                .any(|it| matches(it, &function.name) || it == function.signature())
+            {
+                method.effect = Effect::Read;
+            }
             method.names = listing.chain.names().clone();
             method.params = Arc::new(method.params.respelled(&method.shapes, |at, field| {
                 match function.inputs.len() - at {
@@ -177,26 +191,54 @@ impl Binding {
             *observed = Some((self.observe().await.map(|(pin, _)| pin), Instant::now()));
         }
         match &observed.as_ref()?.0 {
+            Ok(_) if !self.listing.chain.is_listed(self.listing.settings.address) => {
+                Some(UNLISTED.to_owned())
+            }
             Ok(pin) => Some(self.listing.check_pins(pin).err()?.to_string()),
             Err(error) => Some(format!("Its pin could not be checked. {error}")),
         }
     }
 
     /// `None` for a write that returns nothing, as some tokens' do whatever their ABI says.
-    async fn call(&self, function: &Entry, arguments: &[Value]) -> Result<Option<(Value, usize)>> {
+    async fn call(
+        &self,
+        function: &Entry,
+        arguments: &[Value],
+        context: &CallContext,
+    ) -> Result<Option<(Value, usize)>> {
         let Listing { settings, chain } = &*self.listing;
         let (value, data) = self.encode_call(function, arguments)?;
         let mut call = json!({"to": settings.address, "data": data, "value": value});
-        if let Some(wallet) = chain.wallet().await? {
-            call["from"] = json!(wallet);
+        let named = |it| {
+            read_address(chain.names().resolve(it))
+                .map_err(|why| Error::new(Code::InvalidArgument, format!("from: {why}")))
+        };
+        let caller = match &context.from {
+            Some(from) => Some(named(from)?),
+            None => chain.wallet().await?,
+        };
+        if let Some(caller) = caller {
+            call["from"] = json!(caller);
         }
-        let answer = chain.rpc.request("eth_call", json!([call, "latest"]));
+        let block = context
+            .block
+            .map_or(json!("latest"), |it| json!(U64::from(it)));
+        let answer = chain.rpc.request("eth_call", json!([call, block]));
         let (id, answer) = tokio::join!(chain.id(), answer);
         let reverted = |code, data: &[u8]| Abi::explain_revert(Some(&self.abi), code, data);
         id?;
         let reply: Bytes = answer.map_err(|error| error.of_call(Code::Rejected, reverted))?;
         if reply.is_empty() && chain.code(settings.address).await?.is_empty() {
             return Err(no_contract().about(&self.listing));
+        }
+        if let Some(block) = context
+            .block
+            .filter(|_| reply.is_empty() && !function.outputs.is_empty())
+        {
+            let message = format!(
+                "it gave no answer at block {block}, and may not have been deployed by then."
+            );
+            return Err(Error::new(Code::Rejected, message).about(&self.listing));
         }
         if reply.is_empty() && function.kind != Kind::Function(Mutability::View) {
             return Ok(None);
@@ -260,12 +302,23 @@ impl Interface for Binding {
         certified: bool,
     ) -> Result<Reply> {
         refuse_certified(certified)?;
+        self.read_in(method, arguments, &CallContext::default())
+            .await
+    }
+
+    async fn read_in(
+        &self,
+        method: &Method,
+        arguments: &JsonObject,
+        context: &CallContext,
+    ) -> Result<Reply> {
         if method.note.is_some() {
             // An amount in whole tokens cannot be read before the unit is known.
             self.pin_warning().await;
         }
         let (function, arguments) = (self.function(method)?, method.read_arguments(arguments)?);
-        let both = async { tokio::join!(self.call(function, &arguments), self.pin_warning()) };
+        let both =
+            async { tokio::join!(self.call(function, &arguments, context), self.pin_warning()) };
         let (returned, warning) = Snapshot::default().run(both).await;
         let (result, unread) = match returned? {
             Some((value, unread)) => (method.answer(&value)?, unread),
@@ -285,6 +338,28 @@ impl Interface for Binding {
             trust: Some(Trust::Rpc),
             warnings: [simulated, longer, warning].into_iter().flatten().collect(),
         })
+    }
+
+    fn is_asset(&self) -> bool {
+        Standard::of(&self.abi).is_some()
+    }
+
+    async fn holding(&self, owner: Option<&str>) -> Result<Option<Holding>> {
+        let Listing { settings, chain } = &*self.listing;
+        match (
+            Standard::of(&self.abi),
+            holdings::owner(chain, owner).await?,
+        ) {
+            (Some(standard), Some(owner)) => standard
+                .holding(chain, settings.address, owner)
+                .await
+                .map(Some),
+            _ => Ok(None),
+        }
+    }
+
+    async fn transaction(&self, id: &str) -> Result<Reply> {
+        lookup::transaction(&self.listing.chain, id).await
     }
 
     async fn events(&self, query: &EventQuery, report: &Report) -> Result<Reply> {

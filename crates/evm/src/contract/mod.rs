@@ -2,5 +2,8 @@
 
 pub mod binding;
 pub mod events;
+mod holdings;
+mod lookup;
 pub mod native;
 pub mod target;
+pub mod unlisted;

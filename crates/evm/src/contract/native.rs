@@ -8,8 +8,9 @@ use async_trait::async_trait;
 use chaingate_core::shape::{Field, Params, Shape, ShapeId, Value};
 use chaingate_core::{Code, Error, Json, JsonObject, Reply, Result};
 use chaingate_guard::{CallId, Guard};
-use chaingate_target::{Effect, Interface, KnownUnit, Method, Prepared, Target};
+use chaingate_target::{Effect, Holding, Interface, KnownUnit, Method, Prepared, Target};
 
+use super::{holdings, lookup};
 use crate::abi::{ADDRESS, Arena, Type};
 use crate::asset::Asset;
 use crate::calls::Decoded;
@@ -130,6 +131,26 @@ impl Interface for Coin {
             formatted,
             ..Reply::rpc(balance.to_string().into())
         })
+    }
+
+    fn is_asset(&self) -> bool {
+        true
+    }
+
+    async fn holding(&self, owner: Option<&str>) -> Result<Option<Holding>> {
+        let Some(owner) = holdings::owner(&self.chain, owner).await? else {
+            return Ok(None);
+        };
+        let (_, balance) = tokio::try_join!(self.chain.id(), self.chain.balance(owner))?;
+        Ok(Some(holdings::of_amount(
+            owner,
+            Some(balance),
+            &self.chain.coin(),
+        )))
+    }
+
+    async fn transaction(&self, id: &str) -> Result<Reply> {
+        lookup::transaction(&self.chain, id).await
     }
 
     fn pays(&self, method: &Method) -> bool {

@@ -21,7 +21,7 @@ use crate::simulation::effects::{Effects, Operator, Owners};
 use crate::simulation::intent::Intent;
 
 /// An allowance this large has no limit, whatever the token's supply.
-const UNLIMITED_BITS: u64 = 128;
+pub const UNLIMITED_BITS: u64 = 128;
 const PERMIT2_APPROVE: &str = "approve(address,address,uint160,uint48)";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

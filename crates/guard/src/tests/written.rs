@@ -64,3 +64,21 @@ fn a_limit_finer_than_its_token_is_neither_rounded_nor_dropped() {
     assert_eq!(error.code, Code::SpendUnknown);
     assert_says(&error.to_string(), "config.toml");
 }
+
+#[test]
+fn the_first_end_holds_and_a_name_must_be_in_every_list() {
+    let ending = |until, names| WrittenLimits {
+        until: Some(until),
+        ..written("", "", names)
+    };
+    let all = [
+        &ending(NOON + DAY, &["a", "b"]),
+        &ending(NOON, &["a", "b"]),
+        &written("", "", &["b"]),
+    ];
+    let limits = WrittenLimits::strictest(&all, &Unit::new("T", 1)).unwrap();
+    assert_eq!(
+        (limits.until, limits.recipients),
+        (Some(NOON), Some(["b".to_owned()].into()))
+    );
+}

@@ -4,6 +4,7 @@ use candid::{CandidType, Deserialize, Func, Int, Nat, Principal, define_function
 use chaingate_core::time::Timestamp;
 use chaingate_core::{Code, Error, Result};
 use chaingate_target::Method;
+use icrc_ledger_types::icrc1::account::Account;
 use num_bigint::BigUint;
 
 use super::movement::{E8s, LegacyTime};
@@ -13,6 +14,13 @@ use crate::replica::Replica;
 
 const ICRC3: &str = "icrc3_get_blocks";
 const ICP: &str = "query_blocks";
+/// ICRC-3's names, less the standard's number, and ours.
+const KINDS: [(&str, &str); 4] = [
+    ("xfer", "transfer"),
+    ("mint", "mint"),
+    ("burn", "burn"),
+    ("approve", "approve"),
+];
 
 #[derive(Clone, Copy, Debug)]
 pub enum Log {
@@ -30,6 +38,10 @@ pub struct Block {
     pub to: Option<AccountId>,
     pub memo: Option<Vec<u8>>,
     pub deposit_memo: Option<u64>,
+    pub kind: Option<&'static str>,
+    pub fee: Option<BigUint>,
+    /// `from` and `to`, as the ledger writes them.
+    pub parties: [Option<String>; 2],
 }
 
 #[derive(Debug)]
@@ -128,12 +140,24 @@ impl Value {
     fn read(&self) -> Block {
         let field = |key| self.get("tx")?.get(key);
         let small = |value: Option<&Self>| u64::try_from(value?.number()?).ok();
+        let parties =
+            [field("from"), field("to").or(field("spender"))].map(|it| it.and_then(Self::account));
+        let kind = match self.get("btype").or(field("op")) {
+            Some(Self::Text(name)) => KINDS
+                .iter()
+                .find(|it| name.trim_start_matches(['1', '2']) == it.0)
+                .map(|it| it.1),
+            _ => None,
+        };
         Block {
+            kind,
+            fee: field("fee").or(self.get("fee")).and_then(Self::number),
+            parties: parties.map(|it| it.map(|it| it.to_string())),
             time: small(self.get("ts")).map(Timestamp),
             created_at: small(field("ts")),
             amount: field("amt").and_then(Self::number),
-            from: field("from").and_then(Self::account),
-            to: field("to").or(field("spender")).and_then(Self::account),
+            from: parties[0].map(AccountId::of),
+            to: parties[1].map(AccountId::of),
             memo: field("memo").and_then(Self::bytes).map(<[u8]>::to_vec),
             deposit_memo: None,
         }
@@ -159,13 +183,13 @@ impl Value {
         Some(bytes)
     }
 
-    fn account(&self) -> Option<AccountId> {
+    fn account(&self) -> Option<Account> {
         let Self::Array(parts) = self else {
             return None;
         };
         let owner = Principal::try_from_slice(parts.first()?.bytes()?).ok()?;
         let subaccount = parts.get(1).and_then(Self::bytes);
-        Some(AccountId::of(account(owner, subaccount).ok()?))
+        account(owner, subaccount).ok()
     }
 }
 
@@ -205,6 +229,7 @@ struct IcpTransaction {
 
 #[derive(CandidType, Deserialize)]
 enum IcpOperation {
+    Mint(IcpParties),
     Burn(IcpParties),
     Transfer(IcpParties),
     Approve(IcpParties),
@@ -212,7 +237,8 @@ enum IcpOperation {
 
 #[derive(CandidType, Deserialize)]
 struct IcpParties {
-    from: Vec<u8>,
+    from: Option<Vec<u8>>,
+    fee: Option<E8s>,
     to: Option<Vec<u8>>,
     spender: Option<Vec<u8>>,
     amount: Option<E8s>,
@@ -246,21 +272,26 @@ async fn icp_page(replica: &Replica, ledger: Principal, start: u64, length: u64)
 
 impl IcpBlock {
     fn read(self) -> Block {
-        use IcpOperation::{Approve, Burn, Transfer};
-
+        use IcpOperation::{Approve, Burn, Mint, Transfer};
         let transaction = self.transaction;
         let account = |bytes: Option<Vec<u8>>| AccountId::from_bytes(&bytes?).ok();
-        let (from, to, amount) = match transaction.operation {
-            Some(Burn(it) | Transfer(it)) => (Some(it.from), it.to, it.amount),
-            Some(Approve(it)) => (Some(it.from), it.spender, it.allowance),
-            None => (None, None, None),
+        let (kind, from, to, amount, fee) = match transaction.operation {
+            Some(Mint(it)) => (Some("mint"), None, it.to, it.amount, None),
+            Some(Burn(it)) => (Some("burn"), it.from, None, it.amount, None),
+            Some(Transfer(it)) => (Some("transfer"), it.from, it.to, it.amount, it.fee),
+            Some(Approve(it)) => (Some("approve"), it.from, it.spender, it.allowance, it.fee),
+            None => (None, None, None, None, None),
         };
+        let (from, to) = (account(from), account(to));
         Block {
             time: Some(Timestamp(self.timestamp.timestamp_nanos)),
             created_at: Some(transaction.created_at_time.timestamp_nanos),
             amount: amount.map(|it| it.e8s.into()),
-            from: account(from),
-            to: account(to),
+            from,
+            to,
+            kind,
+            fee: fee.map(|it| it.e8s.into()),
+            parties: [from, to].map(|it| it.map(|it| it.to_string())),
             memo: transaction.icrc1_memo,
             deposit_memo: Some(transaction.memo).filter(|memo| *memo != 0),
         }

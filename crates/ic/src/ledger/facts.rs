@@ -132,7 +132,7 @@ impl Reader<'_> {
     }
 }
 
-fn sane(amount: Nat) -> Result<BigUint> {
+pub fn sane(amount: Nat) -> Result<BigUint> {
     if amount.0.bits() > MAX_AMOUNT_BITS {
         return Err(Error::new(
             Code::InterfaceUnavailable,

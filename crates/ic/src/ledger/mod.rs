@@ -4,7 +4,9 @@
 mod blocks;
 mod consent;
 mod facts;
+mod holdings;
 mod learnt;
+mod lookup;
 mod movement;
 mod payment;
 mod search;
@@ -29,6 +31,8 @@ pub use facts::{Facts, Reader};
 pub use movement::{Movement, Operation};
 pub use payment::{Draft, Payment, duplicate_of, essentials};
 pub use search::Finding;
+
+pub const STANDARD_INTERFACE: &str = include_str!("icrc1.did");
 
 /// What makes a canister a ledger.
 const MARKS: [&str; 5] = [

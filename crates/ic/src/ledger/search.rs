@@ -154,7 +154,7 @@ mod tests {
                 from: Some(AccountId::of(movement.from)),
                 to: Some(movement.to),
                 memo: movement.memo.clone(),
-                deposit_memo: None,
+                ..Block::default()
             };
             if index == at {
                 alter(&mut block);

@@ -1,0 +1,61 @@
+//! `transaction`: one of a ledger's blocks, read as a payment.
+
+use chaingate_core::{Code, Error, Reply, Result, Trust, untrusted};
+use chaingate_guard::Moved;
+use serde_json::json;
+
+use super::Ledger;
+use super::facts::sane;
+
+impl Ledger {
+    pub async fn transaction(&self, id: &str) -> Result<Reply> {
+        let invalid = |message: &str| Error::new(Code::InvalidArgument, format!("id: {message}"));
+        let index: u64 = id
+            .parse()
+            .map_err(|_| invalid("expected a block's index, as a transfer's result gives it."))?;
+        let no_blocks = "This ledger has neither icrc3_get_blocks nor query_blocks. list_methods names what it has.";
+        let log = self
+            .log
+            .ok_or(Error::new(Code::InterfaceUnavailable, no_blocks))?;
+        let (page, unit) =
+            tokio::try_join!(log.page(&self.replica, self.id, index, 1), self.unit())?;
+        let missing = || {
+            invalid(&format!(
+                "the ledger has {} blocks, from index 0, and did not give that one.",
+                page.log_length
+            ))
+        };
+        let block = page.blocks.first().ok_or_else(missing)?;
+
+        let (amount, fee) = (
+            block.amount.clone().map(|it| sane(it.into())).transpose()?,
+            block.fee.clone().map(|it| sane(it.into())).transpose()?,
+        );
+        let [from, to] = &block.parties;
+        let party = |it: &Option<String>| it.clone().unwrap_or("the minting account".to_owned());
+        let moves = amount
+            .as_ref()
+            .filter(|_| matches!(block.kind, Some("transfer" | "mint" | "burn")));
+        let text = block
+            .memo
+            .as_deref()
+            .and_then(|it| std::str::from_utf8(it).ok())
+            .filter(|it| !it.chars().any(untrusted::is_invisible));
+        let result = json!({
+            "index": index.to_string(),
+            "kind": block.kind.unwrap_or("unknown"),
+            "time": block.time.map(|it| it.to_string()),
+            "from": from,
+            "to": to,
+            "amount": amount.as_ref().map(|it| unit.format(it)),
+            "fee": fee.map(|it| unit.format(&it)),
+            "memo": block.memo.as_ref().map(|it| json!({"hex": hex::encode(it), "text": text})),
+            "deposit_memo": block.deposit_memo.map(|it| it.to_string()),
+            "moved": Vec::from_iter(moves.map(|it| Moved::new(self.id, &unit, it, party(from), party(to)))),
+        });
+        Ok(Reply {
+            trust: Some(Trust::Certified),
+            ..Reply::local(result)
+        })
+    }
+}
