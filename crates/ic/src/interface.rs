@@ -21,6 +21,15 @@ const UNLISTED: &str =
     "This ledger is not listed. Its symbol is its own claim, which any canister can copy.";
 const UNFORMATTED: &str = "The amount is in base units. The ledger's decimals could not be read, so there is no `formatted`.";
 
+impl Binding {
+    fn unlisted_warning(&self) -> Option<String> {
+        self.deployment
+            .listing
+            .is_none()
+            .then(|| UNLISTED.to_owned())
+    }
+}
+
 #[async_trait]
 impl Interface for Binding {
     fn methods(&self) -> &[Method] {
@@ -81,12 +90,7 @@ impl Interface for Binding {
             None => {}
             Some(Ok(Some(unit))) => {
                 reply.formatted = ledger::formatted(method, &reply.result, &unit);
-                reply.warnings.extend(
-                    self.deployment
-                        .listing
-                        .is_none()
-                        .then(|| UNLISTED.to_owned()),
-                );
+                reply.warnings.extend(self.unlisted_warning());
             }
             Some(_) => reply.warnings.push(UNFORMATTED.to_owned()),
         }
@@ -111,10 +115,13 @@ impl Interface for Binding {
     async fn transaction(&self, id: &str) -> Result<Reply> {
         let message =
             "It is no ICRC-1 ledger with a trusted interface, so it has no blocks to read.";
-        self.ledger()
-            .ok_or(Error::new(Code::InvalidArgument, message))?
+        let ledger = self
+            .ledger()
+            .ok_or(Error::new(Code::InvalidArgument, message))?;
+        Ok(ledger
             .transaction(id)
-            .await
+            .await?
+            .warning(self.unlisted_warning()))
     }
 
     fn pays(&self, method: &Method) -> bool {

@@ -99,38 +99,31 @@ struct Subject {
 
 impl Subject {
     fn named(name: &str, config: &Config) -> Result<Self, Failure> {
-        let network = |chain: &str| {
-            Some(format!(
-                "eip155:{}",
-                config
-                    .evm
-                    .chains
-                    .iter()
-                    .find(|it| it.name == chain)?
-                    .chain_id?
-            ))
-        };
-        let canister = config
-            .ic
-            .canisters
-            .iter()
-            .find(|it| it.name == name)
-            .map(|it| (None, it.id.to_text()));
-        let contract = config
+        if let Some(canister) = config.ic.canisters.iter().find(|it| it.name == name) {
+            return Ok(Self {
+                network: None,
+                id: Some(canister.id.to_text()),
+            });
+        }
+        let (contract, shown) = (
+            config.evm.contracts.iter().find(|it| it.name == name),
+            untrusted::name(name),
+        );
+        let chain = config
             .evm
-            .contracts
+            .chains
             .iter()
-            .find(|it| it.name == name)
-            .map(|it| (network(&it.chain), it.address.to_string()));
-        match (canister.or(contract), network(name)) {
-            (Some((network, id)), _) => Ok(Self {
-                network,
-                id: Some(id),
+            .find(|it| it.name == contract.map_or(name, |it| &it.chain));
+        match chain.map(|it| it.chain_id) {
+            Some(Some(id)) => Ok(Self {
+                network: Some(format!("eip155:{id}")),
+                id: contract.map(|it| it.address.to_string()),
             }),
-            (None, network @ Some(_)) => Ok(Self { network, id: None }),
-            (None, None) => Err(Failure::Usage(format!(
-                "--target: no canister, contract or chain is listed as {}.",
-                untrusted::name(name)
+            Some(None) => Err(Failure::Usage(format!(
+                "--target: the chain of {shown} has no id. List it in a config file, or name it with --chain."
+            ))),
+            None => Err(Failure::Usage(format!(
+                "--target: no canister, contract or chain is listed as {shown}."
             ))),
         }
     }

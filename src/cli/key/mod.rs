@@ -95,7 +95,8 @@ pub fn exec(args: Args) -> Result<(), Failure> {
     })?;
 
     let first = if is_of_service {
-        "The service takes a new key when it is restarted.".to_owned()
+        "The service signs with the key that its config file names, from its next restart."
+            .to_owned()
     } else {
         exposure::offer()
     };

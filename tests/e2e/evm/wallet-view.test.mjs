@@ -75,8 +75,18 @@ describe("transaction", () => {
     assert.ok(call.arguments.includes(`to: ${gate.alice} (alice)`) && Date.parse(time) > 0 && cost_formatted.endsWith(" ETH"), call.arguments.join());
 
     const paid = await trader.safe.write("execTransaction", Object.values(throughSafe(trader.me, { to: gate.alice, value: parseEther("2") })), { from: trader.me });
-    const safe = await gate.result("transaction", { target: "usdc", id: paid.transactionHash });
-    assert.deepEqual(safe.moved.map((it) => [it.formatted, it.from, it.to]), [["2 ETH", trader.safe.address, gate.alice]]);
+    const movedBy = async (it) => (await it.result("transaction", { target: "dev", id: paid.transactionHash })).moved.map((it) => [it.formatted, it.from, it.to]);
+    assert.deepEqual(await movedBy(await openSaver(t, { contracts: { safe: trader.safe } })), [["2 ETH", trader.safe.address, gate.alice]]);
+    assert.deepEqual(await movedBy(gate), []);
+  });
+
+  test("warns of a token that only borrows a listed symbol", async (t) => {
+    const gate = await openSaver(t);
+    for (const [token, isSuspect] of [[market.usdc, false], [market.fake, true]]) {
+      const { transactionHash: id } = await token.write("mint", [gate.account.address, dollars(5)]);
+      const { result, warnings } = await gate.call("transaction", { target: "usdc", id });
+      assert.deepEqual([result.moved[0].formatted, /not listed/.test(warnings.join())], ["5 USDC", isSuspect]);
+    }
   });
 
   test("says of one that reverted that nothing moved, and refuses a hash that the node lacks", async (t) => {

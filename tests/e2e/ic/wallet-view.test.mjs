@@ -55,6 +55,8 @@ for (const [kind, start] of [["archiving", loggedPlay], ...real.map(([name, path
     assert.ok(Math.abs(Date.parse(result.time) - Date.now()) < 120_000, result.time);
     // Our own ledger logs neither.
     assert.deepEqual([result.fee, result.memo?.text], kind === "archiving" ? [null, undefined] : ["0.0001 PLAY", "rent"]);
+    const unlisted = await openGate(t, wallet.play, { canisters: {} });
+    assert.match((await unlisted.call("transaction", { target: wallet.play.ledger.id, id })).warnings.join(), /not listed/);
     const mint = await server.result("transaction", { target: "ledger", id: "0" });
     assert.deepEqual([mint.kind, mint.amount, mint.to], ["mint", "1000 PLAY", from]);
     for (const absent of ["99", "0x01"]) await wallet.assertRefused(server, "INVALID_ARGUMENT", "transaction", { target: "ledger", id: absent });

@@ -125,7 +125,7 @@ impl Search<'_> {
             owner,
             ..
         } = *self;
-        let spenders = self
+        let mut spenders = self
             .spenders(
                 token,
                 vec![
@@ -134,6 +134,8 @@ impl Search<'_> {
                 ],
             )
             .await?;
+        // Some tokens give it an allowance from the start, and log none.
+        spenders.insert(PERMIT2);
         let amounts = try_join_all(
             spenders
                 .iter()
@@ -272,7 +274,7 @@ impl Search<'_> {
                 .names()
                 .iter()
                 .filter_map(|it| it.1.parse::<Address>().ok());
-            found.extend([PERMIT2].into_iter().chain(named));
+            found.splice(..0, named);
         }
         let mut spenders = BTreeSet::new();
         for spender in found {

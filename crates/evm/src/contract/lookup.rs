@@ -17,7 +17,8 @@ use crate::transaction::Transaction;
 use crate::tx::moved;
 use crate::words::natural;
 
-const BY_LOGS: &str = "`moved` rests on its value and its logs. Any contract can log a transfer of its own token, and coins that a contract pays out are not logged on most chains.";
+const BY_LOGS: &str = "`moved` rests on its value and its logs. Coins that a contract pays out are not logged on most chains.";
+const UNLISTED: &str = "It has a token that is not listed. Any contract can log a transfer under any symbol, so check `asset`.";
 
 #[derive(Deserialize)]
 struct Sent {
@@ -65,7 +66,10 @@ pub async fn transaction(chain: &Chain, id: &str) -> Result<Reply> {
                 data: sent.input.clone(),
                 ..Transaction::default()
             };
-            let inner = safe::executed(&outer, receipt.logs()).map(|it| (to, it));
+            // Any contract can log what a Safe does.
+            let inner = safe::executed(&outer, receipt.logs())
+                .filter(|_| chain.is_listed(to))
+                .map(|it| (to, it));
             let coin = |(from, it): (_, Transaction)| {
                 Transfer::new(Asset::Coin, natural(it.value), from, it.to)
             };
@@ -76,6 +80,12 @@ pub async fn transaction(chain: &Chain, id: &str) -> Result<Reply> {
             )
         }
     };
+    let is_unlisted =
+        |it: &Transfer| matches!(it.asset, Asset::Token(token) if !chain.is_listed(token));
+    let warnings = [
+        (!sent.input.is_empty()).then_some(BY_LOGS),
+        transfers.iter().any(is_unlisted).then_some(UNLISTED),
+    ];
     let (moved, block) = tokio::join!(
         moved::describe(Assets { chain, chain_id }, sent.from, transfers),
         chain.block(receipt.block_number)
@@ -86,7 +96,7 @@ pub async fn transaction(chain: &Chain, id: &str) -> Result<Reply> {
         merged(result, ending),
         receipt.into_reply(chain).await.result,
     );
-    Ok(Reply::rpc(result).warning((!sent.input.is_empty()).then(|| BY_LOGS.to_owned())))
+    Ok(Reply::rpc(result).warning(warnings.into_iter().flatten().map(str::to_owned)))
 }
 
 /// Null for a plain send, and for a deployment.

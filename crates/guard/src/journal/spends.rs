@@ -52,8 +52,7 @@ impl JournalTx<'_> {
         Ok(all)
     }
 
-    /// A draw's row says how much it used of its own recipient's allowance. Each other use gets a
-    /// row of its own, which counts nothing and is not shown.
+    /// Each use of an allowance gets a row of its own, which counts nothing and is not shown.
     pub(super) fn record_spends(
         &self,
         entry: &Entry,
@@ -93,13 +92,11 @@ impl JournalTx<'_> {
                 .as_ref()
                 .map(|it| (&*it.key, &*it.shown))
                 .unzip();
-            let mut own = &spend.amount - &rest;
+            let own = match spend.kind {
+                SpendKind::Draw => BigUint::ZERO,
+                _ => &spend.amount - &rest,
+            };
             for (spender, part) in covered.parts {
-                match spend.kind {
-                    SpendKind::Draw if key == Some(spender) => continue,
-                    SpendKind::Draw => own -= &part,
-                    _ => {}
-                }
                 insert(
                     SpendKind::Draw,
                     [&BigUint::ZERO, &part],

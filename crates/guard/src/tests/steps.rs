@@ -270,3 +270,9 @@ fn a_note_reaches_the_caller_however_a_step_ended() {
     assert_eq!(done.unwrap().warnings, ["Note."]);
     assert_eq!(failed.unwrap_err().to_string(), "no Note.");
 }
+
+#[test]
+fn an_approval_opens_with_what_leaves_and_who_gets_it() {
+    let ranks = ["Pays", "Gets", "To", "Grants", "Fee"].map(|it| Fact::new(it, "").rank());
+    assert_eq!(ranks, [0, 1, 2, 3, 4]);
+}

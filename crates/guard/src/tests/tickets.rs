@@ -104,7 +104,9 @@ async fn a_ticket_is_matched_whole_and_never_logged() {
 async fn a_yes_that_comes_with_a_cancellation_approves_nothing() {
     let (guard, transfer) = (new_guard(), Transfer::of(1));
     let (write, ticket) = open(&guard, transfer.plan()).await;
+    assert!(!write.is_cancelled());
     write.cancel();
+    assert!(write.is_cancelled());
     guard.decide(&ticket, Verdict::Approved);
     assert_eq!(
         ending(&write).await,

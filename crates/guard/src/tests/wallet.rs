@@ -1,16 +1,14 @@
 //! A plan that the person's own wallet signs.
 
-use std::sync::Arc;
-
 use super::*;
 
-/// Offers a request, and gives the page's side of it with the outcome.
-async fn offered() -> (Arc<Handover>, tokio::task::JoinHandle<Handed>) {
-    let handover = Arc::<Handover>::default();
-    let own = Arc::clone(&handover);
-    let outcome = tokio::spawn(async move { own.offer(json!("request")).await });
+/// Offers a request, and gives its write with the outcome.
+async fn offered() -> (Write, tokio::task::JoinHandle<Handed>) {
+    let (write, _) = open(&new_guard(), Transfer::of(1).plan()).await;
+    let own = write.clone();
+    let outcome = tokio::spawn(async move { own.handover().offer(json!("request")).await });
     sleep(SECOND).await;
-    (handover, outcome)
+    (write, outcome)
 }
 
 #[tokio::test(start_paused = true)]
@@ -29,28 +27,31 @@ async fn it_never_goes_unasked() {
 #[tokio::test(start_paused = true)]
 async fn a_request_is_taken_once_and_answered_only_then() {
     for delay in [SECOND, TICKET_LIFE - SECOND] {
-        let (page, outcome) = offered().await;
-        page.answer(json!("too soon"));
-        assert_eq!([page.take(), page.take()], [Some(json!("request")), None]);
+        let (write, outcome) = offered().await;
+        write.handover().answer(json!("too soon"));
+        assert_eq!(
+            [write.handover().take(), write.handover().take()],
+            [Some(json!("request")), None]
+        );
         sleep(delay).await;
-        page.answer(json!("sent"));
+        write.handover().answer(json!("sent"));
         assert_eq!(outcome.await.unwrap(), Handed::Answer(json!("sent")));
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn one_that_nobody_took_can_be_taken_no_more() {
-    let (page, outcome) = offered().await;
+    let (write, outcome) = offered().await;
     assert_eq!(
         timeout(PATIENCE, outcome).await.unwrap().unwrap(),
         Handed::NotTaken
     );
-    assert_eq!(page.take(), None);
+    assert_eq!(write.handover().take(), None);
 }
 
 #[tokio::test(start_paused = true)]
 async fn one_that_was_taken_is_never_called_unsent() {
-    let (page, outcome) = offered().await;
-    page.take();
+    let (write, outcome) = offered().await;
+    write.handover().take();
     assert_eq!(outcome.await.unwrap(), Handed::Unanswered);
 }

@@ -82,3 +82,15 @@ fn the_first_end_holds_and_a_name_must_be_in_every_list() {
         (Some(NOON), Some(["b".to_owned()].into()))
     );
 }
+
+#[test]
+fn recipients_and_spenders_are_both_listed() {
+    let limits = WrittenLimits {
+        spenders: Some(vec![recipient("b")]),
+        ..written("", "", &["a"])
+    };
+    assert_eq!(
+        Vec::from_iter(limits.listed().map(|it| &*it.key)),
+        ["a", "b"]
+    );
+}

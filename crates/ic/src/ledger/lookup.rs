@@ -32,7 +32,14 @@ impl Ledger {
             block.fee.clone().map(|it| sane(it.into())).transpose()?,
         );
         let [from, to] = &block.parties;
-        let party = |it: &Option<String>| it.clone().unwrap_or("the minting account".to_owned());
+        // A burn can name who did it for the owner, and they get nothing.
+        let to = &to.clone().filter(|_| block.kind != Some("burn"));
+        let absent = if block.kind == Some("transfer") {
+            "unknown"
+        } else {
+            "the minting account"
+        };
+        let party = |it: &Option<String>| it.clone().unwrap_or(absent.to_owned());
         let moves = amount
             .as_ref()
             .filter(|_| matches!(block.kind, Some("transfer" | "mint" | "burn")));
