@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { renameSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { scratchEnvironment, scratchFile } from "./scratch.mjs";
@@ -17,7 +17,15 @@ export async function quickly(outcome) {
 
 let preload;
 
-/** The wrapper fails if a killed process of the same id left its semaphore behind, and the next try has another id. */
+/** A killed process leaves faketime's semaphore behind, and a later one with the same id then gets no ticking clock. */
+function removeLeftovers() {
+  for (const name of readdirSync("/dev/shm")) {
+    const [, pid] = /faketime_(?:sem|shm)_(\d+)$/.exec(name) ?? [];
+    if (pid && !existsSync(`/proc/${pid}`)) rmSync(`/dev/shm/${name}`, { force: true });
+  }
+}
+
+/** The wrapper fails on one that was left just now, and the next try has another id. */
 function findLibrary(tries = 20) {
   try {
     return execFileSync("faketime", ["-f", "+0", "printenv", "LD_PRELOAD"], { encoding: "utf8", stdio: "pipe" }).trim();
@@ -29,6 +37,7 @@ function findLibrary(tries = 20) {
 
 /** The variables that give a process the clock which faketime's `rule` describes. */
 export function fakeTime(rule) {
+  removeLeftovers();
   preload ??= findLibrary();
   return { LD_PRELOAD: preload, ...(rule && { FAKETIME: rule }) };
 }
