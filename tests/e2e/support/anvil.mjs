@@ -126,6 +126,7 @@ export class Anvil {
   /**
    * Sends as any address, and resolves to the receipt of a transaction that must succeed.
    * @param {{ to?: Address, data?: Hex } & SendOptions} transaction
+   * @returns {Promise<any>}
    */
   async transact({ from = this.deployer, to, data, value = 0n, gas }) {
     if (from !== this.deployer) await this.rpc("anvil_impersonateAccount", from);
@@ -135,6 +136,8 @@ export class Anvil {
     for (let tries = 0; tries < 2_000; tries++, await sleep(5)) {
       const receipt = await this.rpc("eth_getTransactionReceipt", hash);
       if (!receipt) continue;
+      // A pool costs more in a new second, which the node's own estimate can miss.
+      if (receipt.status !== "0x1" && !gas) return this.transact({ from, to, data, value, gas: 8_000_000n });
       assert.equal(receipt.status, "0x1", "a transaction of the test's own reverted");
       return receipt;
     }

@@ -18,6 +18,9 @@ const SEARCH_WAIT: Duration = Duration::from_secs(40);
 /// An error that does not name the range may be over by then.
 const ERROR_PAUSE: Duration = Duration::from_millis(400);
 
+/// Hardly any node allows fewer blocks, so a refusal of this many is more likely a fault that will pass.
+const NARROWEST_LIMIT: u64 = 5;
+
 #[derive(Debug)]
 pub struct Scan {
     pub address: Address,
@@ -104,7 +107,11 @@ impl Scan {
                     } else {
                         2
                     };
-                    span.shrink_to((high - low + 1) / divisor);
+                    let narrower = (high - low + 1) / divisor;
+                    if narrower < NARROWEST_LIMIT && span.blocks >= NARROWEST_LIMIT {
+                        sleep(ERROR_PAUSE).await;
+                    }
+                    span.shrink_to(narrower);
                 }
                 Ok(Err(RpcError::Failed(error))) if covered > self.newest && error.is_silence() => {
                     return Err(error);
