@@ -48,6 +48,8 @@ pub struct Spend {
     pub limits: Limits,
     /// The spenders whose allowances it comes out of. As far as those were counted, it is not counted again.
     pub drawn_on: Vec<String>,
+    /// The account whose allowances it grants or draws on, if that is not the signer's own.
+    pub owner: Option<String>,
     /// Whether it counts another spend a second time, as the asset that stands behind that one's.
     pub is_underlying: bool,
 }
@@ -97,7 +99,16 @@ impl Spend {
             recipient: None,
             limits,
             drawn_on: Vec::new(),
+            owner: None,
             is_underlying: false,
+        }
+    }
+
+    /// The journal's name for the allowance that its owner gives `spender`.
+    pub(crate) fn allowance(&self, spender: &str) -> String {
+        match &self.owner {
+            Some(owner) => format!("{spender} from {owner}"),
+            None => spender.to_owned(),
         }
     }
 

@@ -7,7 +7,8 @@ import { encodePacked, getAddress, parseEther } from "viem/utils";
 
 import { sharedAnvil } from "../support/anvil.mjs";
 import { YES } from "../support/client.mjs";
-import { assertEvmRefused } from "../support/evm-gate.mjs";
+import { compiled } from "../support/contracts.mjs";
+import { assertEvmRefused, openEvmGate } from "../support/evm-gate.mjs";
 import { DEADLINE, abiEncode, deployMarket, dollars, spelled, throughSafe } from "../support/market.mjs";
 import { needs } from "../support/node-programs.mjs";
 import { lacking } from "../support/purse.mjs";
@@ -72,6 +73,17 @@ describe("the day's limit", needs("eth_simulateV1"), () => {
     await assertEvmRefused(gate, "TX_CAP_EXCEEDED", ...permit("universal", dollars(400), "9h"));
   });
 
+  test("does not take a Safe's allowance for the wallet's", async (t) => {
+    const own = await market.newTrader();
+    const gate = await market.open(t, own, { limits: {} });
+    assertSucceeded(await gate.approve("safe_execTransaction", spelled(throughSafe(own.me, market.usdc.call("approve", [market.v2.address, dollars(60)])))));
+    assertSucceeded(await gate.approve(...v2Swap({ amountIn: dollars(50), amountOutMin: 1n, to: own.me })));
+    assert.equal(await leftToday(gate, "usdc"), "90 USDC");
+    const swap = market.v2.call("swapExactTokensForTokens", [dollars(60), 1n, [market.usdc.address, market.weth.address], own.safe.address, DEADLINE]);
+    assertSucceeded(await gate.approve("safe_execTransaction", spelled(throughSafe(own.me, swap))));
+    assert.equal(await leftToday(gate, "usdc"), "90 USDC");
+  });
+
   test("of the coin binds what is wrapped and then sent", async (t) => {
     const gate = await open(t, { limits: {} });
     assertSucceeded(await gate.approve("weth_deposit", { value: "3 ETH" }));
@@ -98,6 +110,26 @@ describe("the other limits", needs("eth_simulateV1"), () => {
     const { left_today: today, left_this_month: month } = await limitsOf(gate, "usdc");
     assert.deepEqual([today, month], ["200 USDC", "20 USDC"]);
     await assertEvmRefused(gate, "MONTHLY_CAP_EXCEEDED", "usdc_transfer", { to: "alice", value: "21 USDC" });
+  });
+
+  test("per_month counts an allowance once, though it is used days later", async (t) => {
+    const own = await market.newTrader();
+    const gate = await market.open(t, own, { limits: { per_month: "120" } });
+    assertSucceeded(await gate.approve("usdc_approve", { spender: "v2", value: "100 USDC" }));
+    await anvil.rpc("evm_increaseTime", 5 * 86_400);
+    await anvil.rpc("evm_mine");
+    assertSucceeded(await gate.approve(...v2Swap({ amountOutMin: 1n, to: own.me })));
+    assert.equal((await limitsOf(gate, "usdc")).left_this_month, "20 USDC");
+  });
+
+  test("`recipients` bind whoever is paid by the price of gas", async (t) => {
+    const sponsor = await anvil.deploy(compiled("Finance").Sponsor);
+    for (const holder of [sponsor.address, trader.alice, trader.stranger]) await market.usdc.write("mint", [holder, dollars(9_000)]);
+    const usdc = { ...market.usdc, limits: { recipients: [trader.alice], spenders: ["sponsor"] } };
+    const gate = await openEvmGate(t, anvil, { contracts: { usdc, sponsor } });
+    const repay = (relayer) => ["sponsor_repay", { token: "usdc", relayer, gas: "1000000" }];
+    await assertEvmRefused(gate, "RECIPIENT_NOT_ALLOWED", ...repay(trader.stranger));
+    assert.match((await preview(gate, ...repay(trader.alice))).headline, /^Send [\d.]+ USDC to/);
   });
 
   test("a recipient is no spender, and a router that is not listed as one may not be called", async (t) => {

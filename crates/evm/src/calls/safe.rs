@@ -79,7 +79,7 @@ pub fn unpack(mut packed: &[u8]) -> Option<Vec<(Decoded, &[u8])>> {
 }
 
 /// The most that a Safe pays of the coin for its own transaction's gas, and to whom. That goes by the
-/// transaction's price, which a simulation leaves at zero.
+/// transaction's price, which is zero in a simulation without `eth_simulateV1`.
 pub fn refund(
     call: &Decoded,
     wallet: Address,

@@ -260,7 +260,7 @@ impl TxPlan {
             let drawn_on = Vec::from_iter(
                 (kind == SpendKind::Draw && asset != Asset::Coin).then(|| to.to_string()),
             );
-            let shares_limits = assets.is_wrapped(asset) && assets.is_limited(Asset::Coin);
+            let shares_limits = assets.shares_coin_limits(asset);
             for counted in [asset]
                 .into_iter()
                 .chain(shares_limits.then_some(Asset::Coin))

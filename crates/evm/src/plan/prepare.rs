@@ -17,6 +17,7 @@ use crate::quote::assets::Assets;
 use crate::quote::{Call, fees, quote};
 use crate::rpc::chain::Chain;
 use crate::transaction::Transaction;
+use crate::words::natural;
 
 pub const NO_EFFECTS: &str = "The node shows no effects, so nothing goes unattended.";
 
@@ -53,6 +54,13 @@ pub async fn plan(chain: &Arc<Chain>, call: Call) -> Result<Proposal> {
     };
     let abi = call.contract.as_ref().map(|pinned| &*pinned.abi);
     fees::fill_in(chain, wallet, &mut transaction, abi, &block).await?;
+    // A node refuses to simulate at a price that the wallet cannot pay.
+    fees::afford(
+        chain,
+        wallet,
+        natural(call.value) + fees::max_for_gas(&transaction),
+    )
+    .await?;
     let quote = quote(assets, wallet, &call, transaction).await?;
     fees::afford(chain, wallet, quote.max_cost()).await?;
 

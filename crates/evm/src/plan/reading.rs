@@ -160,7 +160,8 @@ fn with_stated(quote: &Quote, call: &Decoded) -> Effects {
         effects.add(from, asset.into(), -BigInt::from(amount.clone()));
         effects.add(to, asset.into(), amount.into());
     }
-    for inner in call.calls() {
+    let is_unpriced = quote.effects().is_none_or(|it| it.is_partial);
+    for inner in call.calls().filter(|_| is_unpriced) {
         if let Some((to, most)) = refund(inner, wallet, &quote.transaction) {
             effects.add(inner.to, Asset::Coin.into(), -BigInt::from(most.clone()));
             effects.add(to, Asset::Coin.into(), most.into());

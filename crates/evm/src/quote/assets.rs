@@ -133,8 +133,11 @@ impl<'a> Assets<'a> {
 
     /// Whether any limit binds it, the coin's on a wrapped coin too.
     pub fn is_limited(self, asset: Asset) -> bool {
-        let is_bound = |asset| !self.written(asset).is_empty();
-        is_bound(asset) || (self.is_wrapped(asset) && is_bound(Asset::Coin))
+        !self.written(asset).is_empty() || self.shares_coin_limits(asset)
+    }
+
+    pub fn shares_coin_limits(self, asset: Asset) -> bool {
+        self.is_wrapped(asset) && self.is_limited(Asset::Coin)
     }
 
     pub fn is_wrapped(self, asset: Asset) -> bool {

@@ -12,7 +12,7 @@ use super::enforced::Enforced;
 use super::flows::{Flows, Role};
 use super::grants::Grants;
 use super::underlying::{refuse_if_backed, underlying};
-use crate::asset::{Asset, Item};
+use crate::asset::{Asset, Item, Right};
 use crate::simulation::effects::{Changes, Effects, Operator, Owners};
 use crate::simulation::intent::Intent;
 
@@ -42,7 +42,7 @@ impl Outlay<'_> {
             moved
                 .iter()
                 .copied()
-                .filter(|it| self.shares_coin_limits(*it)),
+                .filter(|it| self.assets.shares_coin_limits(*it)),
         );
         coin.push(Asset::Coin);
         let mut spends = self.of_asset(Asset::Coin, &coin).await?;
@@ -53,36 +53,10 @@ impl Outlay<'_> {
             spends.extend(self.of_asset(token, &[token]).await?);
         }
         for (right, grant) in &self.grants.allowances {
-            let (token, spender) = (Asset::Token(right.token), Some(right.spender));
-            let mut spend = self
-                .assets
-                .spend(token, SpendKind::Grant, grant.counted.clone(), spender)
-                .await?;
-            spend.drawn_on.extend(right.via.map(|it| it.to_string()));
-            let mut behind = underlying(self.assets, &token.into(), &grant.counted).await?;
-            behind.extend(
-                self.shares_coin_limits(token)
-                    .then(|| (Asset::Coin, grant.counted.clone())),
-            );
-            for (asset, amount) in behind {
-                let own = self
-                    .assets
-                    .spend(asset, SpendKind::Grant, amount, spender)
-                    .await?;
-                spends.push(Spend {
-                    is_underlying: true,
-                    drawn_on: spend.drawn_on.clone(),
-                    ..own
-                });
-            }
-            spends.push(spend);
+            spends.extend(of_grant(self.assets, self.owners.wallet, right, &grant.counted).await?);
         }
         spends.extend(self.of_claims().await?);
         Ok(spends)
-    }
-
-    fn shares_coin_limits(&self, asset: Asset) -> bool {
-        self.assets.is_wrapped(asset) && self.assets.is_limited(Asset::Coin)
     }
 
     /// What the calldata and the value say leaves.
@@ -185,16 +159,29 @@ impl Outlay<'_> {
         let mut spends = Vec::new();
         for (kind, amount, to) in parts {
             let mut spend = self.assets.spend(asset, kind, amount, to).await?;
-            spend.drawn_on.extend(
-                self.spenders(members)
-                    .iter()
-                    .filter(|_| is_drawn)
-                    .map(Address::to_string),
-            );
-
+            if is_drawn {
+                self.draw(&mut spend, self.spenders(members), |it| {
+                    own(it) < BigInt::ZERO
+                });
+            }
             spends.push(spend);
         }
         Ok(spends)
+    }
+
+    /// Where several owners lose, no one allowance accounts for it.
+    fn draw(
+        &self,
+        spend: &mut Spend,
+        spenders: impl IntoIterator<Item = Address>,
+        loses: impl Fn(Address) -> bool,
+    ) {
+        if let [owner] = Vec::from_iter(self.owners.all().filter(|it| loses(*it)))[..] {
+            spend.owner = (owner != self.owners.wallet).then(|| owner.to_string());
+            spend
+                .drawn_on
+                .extend(spenders.into_iter().map(|it| it.to_string()));
+        }
     }
 
     /// Those who take `members` from the signer: the contracts called, and then any whose allowance is seen to fall.
@@ -234,10 +221,12 @@ impl Outlay<'_> {
                 for (asset, amount) in underlying(self.assets, item, gain).await? {
                     let mut spend = self.assets.spend(asset, kind, amount, to).await?;
                     spend.is_underlying = true;
-                    spend.drawn_on.extend(
-                        to.filter(|_| kind == SpendKind::Draw)
-                            .map(|it| it.to_string()),
-                    );
+                    let loses = |owner| {
+                        self.effects
+                            .of(owner)
+                            .any(|it| it.0 == item && *it.1 < BigInt::ZERO)
+                    };
+                    self.draw(&mut spend, to.filter(|_| kind == SpendKind::Draw), loses);
                     spends.push(spend);
                 }
             }
@@ -249,4 +238,53 @@ impl Outlay<'_> {
         }
         Ok(spends)
     }
+}
+
+/// The spends of an allowance that rises by `counted`.
+pub async fn of_grant(
+    assets: Assets<'_>,
+    wallet: Address,
+    right: &Right,
+    counted: &BigUint,
+) -> Result<Vec<Spend>> {
+    let mut spends = of_token(
+        assets,
+        SpendKind::Grant,
+        right.token,
+        counted,
+        right.spender,
+    )
+    .await?;
+    for spend in &mut spends {
+        spend.drawn_on.extend(right.via.map(|it| it.to_string()));
+        spend.owner = (right.owner != wallet).then(|| right.owner.to_string());
+    }
+    Ok(spends)
+}
+
+/// The spend of a token, after those of the assets that stand behind it.
+pub async fn of_token(
+    assets: Assets<'_>,
+    kind: SpendKind,
+    token: Address,
+    amount: &BigUint,
+    to: Address,
+) -> Result<Vec<Spend>> {
+    let token = Asset::Token(token);
+    let mut all = underlying(assets, &token.into(), amount).await?;
+    all.extend(
+        assets
+            .shares_coin_limits(token)
+            .then(|| (Asset::Coin, amount.clone())),
+    );
+    all.push((token, amount.clone()));
+    let mut spends = Vec::new();
+    for (asset, amount) in all {
+        let spend = assets.spend(asset, kind, amount, Some(to)).await?;
+        spends.push(Spend {
+            is_underlying: asset != token,
+            ..spend
+        });
+    }
+    Ok(spends)
 }

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use alloy_primitives::{Address, Bytes, U64, U256};
+use alloy_primitives::{Address, Bytes, U64, U128, U256};
 use alloy_sol_types::{SolCall, SolValue, sol};
 use chaingate_core::{Code, Error, Json, Result};
 use num_bigint::BigUint;
@@ -73,8 +73,29 @@ impl Simulator<'_> {
     }
 
     pub async fn run(&self, focus: &Focus, intent: &Intent) -> Result<Simulation> {
+        let price = self.transaction.max_fee;
+        if *intent != Intent::Other || price == 0 {
+            return self.run_at(0, focus, intent).await;
+        }
+        // A contract can pay out by the price of gas. With a price, the wallet's own coins would show the fee too.
+        let (free, priced) = tokio::join!(
+            self.run_at(0, focus, intent),
+            self.run_at(price, focus, intent)
+        );
+        let (free, mut priced) = (free?, priced?);
+        if let (Some(free), Some(priced)) = (free.effects, &mut priced.effects) {
+            let coins = (self.wallet, Asset::Coin.into());
+            priced.changes.remove(&coins);
+            priced
+                .changes
+                .extend(free.changes.into_iter().find(|it| it.0 == coins));
+        }
+        Ok(priced)
+    }
+
+    async fn run_at(&self, price: u128, focus: &Focus, intent: &Intent) -> Result<Simulation> {
         let mut watch = Watch::new(focus, intent);
-        let (mut before, mut main, mut after) = match self.simulate(&watch).await {
+        let (mut before, mut main, mut after) = match self.simulate(&watch, price).await {
             Ok(calls) => calls,
             Err(error) if error.is(Kind::Unsupported) => {
                 return self.run_without_logs(focus, intent).await;
@@ -100,7 +121,7 @@ impl Simulator<'_> {
             return Err(Error::new(Code::LimitExceeded, message));
         }
         if watch.widen(claimed, intent) {
-            (before, main, after) = self.simulate(&watch).await?;
+            (before, main, after) = self.simulate(&watch, price).await?;
             self.require_success(&main)?;
         }
         if has_inner_failure(&main.logs, self.transaction.to) {
@@ -208,16 +229,27 @@ impl Simulator<'_> {
     async fn simulate(
         &self,
         watch: &Watch<'_>,
+        price: u128,
     ) -> Result<(Vec<SimulatedCall>, SimulatedCall, Vec<SimulatedCall>), RpcError> {
         let probes = watch.probes();
         let probe = |(to, data): &(Address, Vec<u8>)| json!({"to": to, "data": Bytes::copy_from_slice(data), "gas": U64::from(PROBE_GAS)});
+        let (mut main, mut block) = (
+            self.request().to_json(),
+            json!({"stateOverrides": reader_override()}),
+        );
+        if price > 0 {
+            main["gasPrice"] = json!(U128::from(price));
+            if self.transaction.tip.is_some() {
+                block["blockOverrides"] = json!({"baseFeePerGas": U128::from(price)});
+            }
+        }
         let calls: Vec<_> = probes
             .iter()
             .map(probe)
-            .chain([self.request().to_json()])
+            .chain([main])
             .chain(probes.iter().map(probe))
             .collect();
-        let block = json!({"stateOverrides": reader_override(), "calls": calls});
+        block["calls"] = json!(calls);
         let (rpc, params) = (
             &self.chain.rpc,
             json!([{"blockStateCalls": [block], "traceTransfers": true}, "latest"]),

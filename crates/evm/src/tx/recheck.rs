@@ -63,7 +63,7 @@ impl Recheck<'_> {
             balance
         );
         let (abi, ()) = (abi?, call?);
-        let breach = self.breach(abi.as_ref()).await.map_err(no_longer)?;
+
         let surcharge = surcharge.map_err(no_longer)?;
 
         let base_fee = block.base_fee_per_gas.map_or(0, |fee| fee.to());
@@ -74,6 +74,7 @@ impl Recheck<'_> {
         fees::afford(chain, self.wallet, cost(&surcharge))
             .await
             .map_err(no_longer)?;
+        let breach = self.breach(abi.as_ref()).await.map_err(no_longer)?;
         breach.map(changed).map_or(Ok(()), Err)
     }
 

@@ -9,7 +9,7 @@ use rusqlite::params;
 use super::entry::Entry;
 use super::fault::{Fault, Result};
 use super::tx::{JournalTx, amount, to_nanos, to_word};
-use crate::limits::{DAY, Spend, SpendKind};
+use crate::limits::{MONTH, Spend, SpendKind};
 
 const UNUSED_GRANT: &str = "(kind = 'grant' AND state = 'succeeded' OR kind = 'advance' AND state = 'failed' AND NOT EXISTS (
     SELECT 1 FROM steps WHERE steps.write_id = id AND position + 1 = slots AND mark NOT IN ('void', 'never_ran')))";
@@ -17,7 +17,7 @@ const UNUSED_GRANT: &str = "(kind = 'grant' AND state = 'succeeded' OR kind = 'a
 /// A spend, and the part of it that each spender's allowance has counted already.
 pub struct Covered<'a> {
     pub spend: &'a Spend,
-    parts: Vec<(&'a str, BigUint)>,
+    parts: Vec<(String, BigUint)>,
 }
 
 impl Covered<'_> {
@@ -40,12 +40,14 @@ impl JournalTx<'_> {
                 spend,
                 parts: Vec::new(),
             };
-            for spender in &spend.drawn_on {
-                let taken = taken.entry((&spend.asset_id, spender)).or_default();
-                let unused = self.unused(entry, &spend.asset_id, spender)? - &*taken;
+            for allowance in spend.drawn_on.iter().map(|it| spend.allowance(it)) {
+                let taken = taken
+                    .entry((&spend.asset_id, allowance.clone()))
+                    .or_default();
+                let unused = self.unused(entry, &spend.asset_id, &allowance)? - &*taken;
                 let part = unused.min(covered.rest());
                 *taken += &part;
-                covered.parts.push((spender, part));
+                covered.parts.push((allowance, part));
             }
             all.push(covered);
         }
@@ -87,39 +89,39 @@ impl JournalTx<'_> {
                     ],
                 )
             };
-            let (key, shown) = spend
-                .recipient
-                .as_ref()
-                .map(|it| (&*it.key, &*it.shown))
-                .unzip();
+            let shown = spend.recipient.as_ref().map(|it| &*it.shown);
+            let key = spend.recipient.as_ref().map(|it| match spend.kind {
+                SpendKind::Grant => spend.allowance(&it.key),
+                _ => it.key.clone(),
+            });
             let own = match spend.kind {
                 SpendKind::Draw => BigUint::ZERO,
                 _ => &spend.amount - &rest,
             };
-            for (spender, part) in covered.parts {
+            for (allowance, part) in covered.parts {
                 insert(
                     SpendKind::Draw,
                     [&BigUint::ZERO, &part],
-                    Some(spender),
+                    Some(&allowance),
                     None,
                 )?;
             }
-            insert(spend.kind, [&rest, &own], key, shown)?;
+            insert(spend.kind, [&rest, &own], key.as_deref(), shown)?;
         }
         Ok(())
     }
 
-    /// How much was granted to `spender` in the last day, and is still unused.
-    fn unused(&self, entry: &Entry, asset_id: &str, spender: &str) -> Result<BigUint> {
+    /// How much of `allowance` is unused, and was granted recently enough for a limit to still count it.
+    fn unused(&self, entry: &Entry, asset_id: &str, allowance: &str) -> Result<BigUint> {
         let sum = |column: &str, which: &str| {
             let sql = format!(
                 "SELECT {column} FROM spends JOIN writes ON id = write_id
                  WHERE meter = ?1 AND signer = ?2 AND recipient = ?3 AND spent_at > ?4 AND NOT released AND id != ?5 AND {which}"
             );
-            let (signer, since) = (&entry.plan.terms.signer, to_nanos(entry.plan.time - DAY));
+            let (signer, since) = (&entry.plan.terms.signer, to_nanos(entry.plan.time - MONTH));
             let amounts = self.rows(
                 &sql,
-                params![asset_id, signer, spender, since, entry.id],
+                params![asset_id, signer, allowance, since, entry.id],
                 |row| amount(row, 0),
             );
             Ok::<BigUint, Fault>(amounts?.into_iter().sum())

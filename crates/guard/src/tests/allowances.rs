@@ -1,7 +1,10 @@
 //! An allowance counts when it is granted, and not again when it is used.
 
 use super::*;
+use crate::limits::MONTH;
 use SpendKind::{Advance, Draw, Grant, Payment};
+
+const OF_A_SAFE: Alter = |transfer| transfer.spend().owner = Some("safe".to_owned());
 
 /// How much a draw of 4 adds to what is spent, after `earlier`.
 async fn cost_of_a_draw(earlier: Proposal) -> u32 {
@@ -41,6 +44,10 @@ async fn an_allowance_covers_nothing_but_a_draw() {
 async fn only_an_allowance_that_was_granted_and_still_counts_covers_a_draw() {
     let grant = || Transfer::of(10).kind(Grant);
     assert_eq!(cost_of_a_draw(grant().plan()).await, 0);
+    assert_eq!(
+        cost_of_a_draw(grant().at(NOON - MONTH + DAY).plan()).await,
+        0
+    );
     let half_paid = grant()
         .kind(Payment)
         .plan_of(&[(Role::Preparation, SUCCEEDED)]);
@@ -49,7 +56,8 @@ async fn only_an_allowance_that_was_granted_and_still_counts_covers_a_draw() {
         grant().kind(Payment),
         grant().ending(UNKNOWN),
         grant().ending(ALREADY_DONE),
-        grant().at(NOON - 2 * DAY),
+        grant().at(NOON - MONTH - DAY),
+        grant().but(OF_A_SAFE),
         grant().but(OTHER_SIGNER),
         grant().but(OTHER_ASSET),
         grant().but(OTHER_RECIPIENT),
@@ -81,10 +89,10 @@ async fn a_draw_can_outlast_the_allowance_that_covered_it() {
     for (amount, kind, after) in [(10, Grant, 0), (7, Draw, 1), (2, Draw, 3)] {
         let transfer = Transfer::of(amount)
             .kind(kind)
-            .at(NOON + DAY * after * 2 / 5);
+            .at(NOON + MONTH * after * 2 / 5);
         run(&guard, transfer.plan()).await;
     }
-    assert_eq!(spent_of(&guard, "token", NOON + DAY * 6 / 5).await, 2);
+    assert_eq!(spent_of(&guard, "token", NOON + MONTH * 6 / 5).await, 2);
 }
 
 /// A spend for `to` that comes out of the allowances of `spenders`.
@@ -133,4 +141,19 @@ async fn one_allowance_does_not_cover_two_spends_of_a_write() {
     thrice.terms.spends = vec![thrice.terms.spends[0].clone(); 3];
     run(&guard, thrice.plan()).await;
     assert_eq!(spent(&guard).await, 12);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_allowance_covers_only_what_leaves_its_own_owner() {
+    let guard = new_guard();
+    for (transfer, counted) in [
+        (Transfer::of(10).kind(Grant), 10),
+        (Transfer::of(3).kind(Draw).but(OF_A_SAFE), 13),
+        (Transfer::of(5).kind(Grant).but(OF_A_SAFE), 18),
+        (Transfer::of(6).kind(Draw).but(OF_A_SAFE), 19),
+        (Transfer::of(9).kind(Draw), 19),
+    ] {
+        run(&guard, transfer.plan()).await;
+        assert_eq!(spent(&guard).await, counted);
+    }
 }
