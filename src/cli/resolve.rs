@@ -2,7 +2,7 @@
 
 use chaingate_core::time::Deadline;
 use chaingate_core::{Failure, untrusted};
-use chaingate_evm::WaysOut;
+use chaingate_evm::{Evm, WaysOut};
 use chaingate_guard::{Guard, Record, State, TICKET_LIFE};
 
 use super::wiring::journal_guard;
@@ -30,11 +30,16 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
             "the state of write {id} is {state}, not unknown, so there is nothing to resolve."
         )));
     }
+    if record.is_batch {
+        return Err(Failure::Failed(format!(
+            "write {id} is a batch. Resolve each of its calls, which `chaingate history` lists."
+        )));
+    }
     let terminal = Terminal::open().ok_or(Failure::failed(confirm::NO_TERMINAL))?;
 
     let mut stuck = None;
     let step = guard.unsettled(id).await?;
-    if let Some(step) = step.filter(|step| step.network.starts_with("eip155:")) {
+    if let Some(step) = step.filter(Evm::is_transaction) {
         let network = &step.network;
         let no_chain = format!(
             "write {id} is on {network}, and no node of that chain answers. Give its config with --config."

@@ -12,6 +12,7 @@ use chaingate_evm::{
     KeySource, LocalKey, Pin, Settings, read_address,
 };
 use chaingate_guard::WrittenLimits;
+use chaingate_http::Endpoint;
 use chaingate_settings::file::{existing_file, resolve};
 use chaingate_settings::limits::{is_within_limits, limits, needs_of};
 use chaingate_settings::{Table, Within};
@@ -20,7 +21,7 @@ use serde::Deserialize;
 
 use super::chains::Known;
 use super::names::check_name;
-use super::pins;
+use super::{pins, x402};
 use crate::keys::{Chain, Identity, keyring};
 use crate::registry::Registry;
 
@@ -68,6 +69,7 @@ pub struct EvmFile {
     pub chains: Vec<(ChainSettings, ChainRules)>,
     pub contracts: Vec<Contract>,
     pub contacts: Names,
+    pub x402_origins: Vec<Endpoint>,
 }
 
 pub struct Contract {
@@ -80,6 +82,7 @@ impl EvmFile {
     pub fn read(root: &Table<'_>, contacts: Names) -> Result<Self> {
         let mut file = Self {
             contacts,
+            x402_origins: x402::origins(root)?,
             ..Self::default()
         };
         root.table("evm")?

@@ -85,6 +85,7 @@ impl EvmOptions {
             allow_writes: self.allow_writes || file.allow_writes,
             read_only,
             contacts: file.contacts.clone(),
+            x402_origins: file.x402_origins.clone(),
             ..evm::Settings::default()
         };
         let key = self.key_source(&file)?;

@@ -13,7 +13,7 @@ use super::ic_file::IcFile;
 use super::venues;
 use crate::approval::Approve;
 
-const TABLES: [&str; 8] = [
+const TABLES: [&str; 9] = [
     "contacts",
     "ic",
     "canisters",
@@ -21,6 +21,7 @@ const TABLES: [&str; 8] = [
     "chains",
     "contracts",
     "venues",
+    "x402",
     "pins",
 ];
 

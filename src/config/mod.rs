@@ -23,6 +23,7 @@ mod reload;
 #[cfg(test)]
 mod tests;
 mod venues;
+mod x402;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -307,6 +308,7 @@ impl Config {
         let own = own.iter().map(|it| it.1.as_str());
         let own = own.chain(self.evm.chains.iter().map(|it| &*it.name));
         let own = own.chain(self.venues.0.iter().map(|it| it.0));
+        let own = own.chain(self.evm.x402_origins.first().map(|_| chaingate_evm::X402));
         let contacts = self.evm.contacts.iter().chain(self.ic.contacts.iter());
         let own = Vec::from_iter(own.chain(BTreeSet::from_iter(contacts.map(|it| it.0))));
         check_names(own.iter().copied())?;

@@ -1,4 +1,4 @@
-//! `holdings` and `transaction`: what a wallet would show.
+//! `holdings`, `transaction` and `payments`: what a wallet would show.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -51,6 +51,17 @@ impl Gateway {
             table.interface.transaction(given.text("id").trim()).await,
             Refetch::Never,
         ))
+    }
+
+    pub(super) async fn payments(&self, given: &Given) -> Result<Answer> {
+        let table = self
+            .catalog
+            .table(&*self.find(given.text("target"))?, CONFIRM_AFTER)
+            .await?;
+        let payments = table
+            .interface
+            .payments(given.text_if_given("owner"), given.number("before"));
+        Ok(Answer::new(payments.await, Refetch::Never))
     }
 
     /// `None` for a target that is no asset of that owner's.

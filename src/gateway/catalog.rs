@@ -22,7 +22,7 @@ const LONGEST_RETRY: Duration = Duration::from_secs(10);
 /// Typed tools stop here. `query` and `call` still reach the rest.
 const MAX_LIST_CHARS: usize = 1_000_000;
 /// Left free for the fixed tools.
-const FIXED_CHARS: usize = 8_000;
+const FIXED_CHARS: usize = 12_000;
 
 pub struct Catalog {
     entries: Vec<Entry>,
@@ -101,11 +101,12 @@ impl Catalog {
     }
 
     /// Among the targets that have answered.
-    pub fn has_an_asset(&self) -> bool {
+    pub fn has_an_asset(&self, is_of_kind: impl Fn(&str) -> bool) -> bool {
         self.entries.iter().any(|entry| {
-            lock(&entry.table)
-                .as_ref()
-                .is_some_and(|it| it.interface.is_asset())
+            is_of_kind(entry.target.kind())
+                && lock(&entry.table)
+                    .as_ref()
+                    .is_some_and(|it| it.interface.is_asset())
         })
     }
 

@@ -91,12 +91,14 @@ impl Current {
     ) -> Dispatch {
         let mut dispatch = gateway.call(tool, arguments, approval, report).await;
         if let Dispatch::Proposed(proposal, asked) = &mut dispatch {
-            proposal.rules = Some(Arc::new(Replanning {
-                current: Arc::clone(self),
-                request: asked.request.clone(),
-                call: proposal.plan.call,
-                latest: Mutex::new((Arc::downgrade(gateway), None)),
-            }));
+            for (proposal, request) in proposal.each_call().into_iter().zip(&asked.requests) {
+                proposal.rules = Some(Arc::new(Replanning {
+                    current: Arc::clone(self),
+                    request: request.clone(),
+                    call: proposal.plan.call,
+                    latest: Mutex::new((Arc::downgrade(gateway), None)),
+                }));
+            }
         }
         dispatch
     }

@@ -13,9 +13,13 @@ const TEXT: ShapeId = ShapeId(0);
 const OPTIONAL_TEXT: ShapeId = ShapeId(1);
 const OPTIONAL_FLAG: ShapeId = ShapeId(3);
 const OPTIONAL_COUNT: ShapeId = ShapeId(5);
+const OBJECT: ShapeId = ShapeId(6);
 const OPTIONAL_OBJECT: ShapeId = ShapeId(7);
 const OPTIONAL_NUMBER: ShapeId = ShapeId(9);
 const OPTIONAL_TEXTS: ShapeId = ShapeId(11);
+
+const CALL: ShapeId = ShapeId(12);
+const CALLS: ShapeId = ShapeId(14);
 
 /// Each plain shape, followed by its option.
 static SHAPES: LazyLock<Shapes> = LazyLock::new(|| {
@@ -32,6 +36,12 @@ static SHAPES: LazyLock<Shapes> = LazyLock::new(|| {
         Shape::Object,
         natural(64),
         Shape::List(TEXT, None),
+        Shape::Record(vec![
+            Field::new("target", TEXT),
+            Field::new("method", TEXT),
+            Field::new("args", OPTIONAL_OBJECT),
+        ]),
+        Shape::List(CALL, None),
     ]
     .into_iter()
     .enumerate();
@@ -50,10 +60,13 @@ pub enum Fixed {
     Events,
     Holdings,
     Transaction,
+    Payments,
+    Batch,
+    SignTypedData,
 }
 
 impl Fixed {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 12] = [
         Self::Whoami,
         Self::ListMethods,
         Self::DescribeMethod,
@@ -63,6 +76,9 @@ impl Fixed {
         Self::Events,
         Self::Holdings,
         Self::Transaction,
+        Self::Payments,
+        Self::Batch,
+        Self::SignTypedData,
     ];
 
     pub fn named(name: &str) -> Option<Self> {
@@ -79,6 +95,9 @@ impl Fixed {
             Self::Events => "events",
             Self::Holdings => "holdings",
             Self::Transaction => "transaction",
+            Self::Payments => "payments",
+            Self::Batch => "batch",
+            Self::SignTypedData => "sign_typed_data",
             Self::WriteStatus => "write_status",
         }
     }
@@ -88,7 +107,7 @@ impl Fixed {
             name: self.name().to_owned(),
             description: self.description().to_owned(),
             input_schema: Arc::new(SHAPES.listed_schema(&Params::fixed(self.fields()))),
-            hints: if self == Self::Call {
+            hints: if matches!(self, Self::Call | Self::Batch | Self::SignTypedData) {
                 Effect::Write
             } else {
                 Effect::Read
@@ -120,6 +139,16 @@ impl Fixed {
             Self::Transaction => {
                 "What a transaction did, decoded, with what moved: by its hash on a chain, or by its block's index on a ledger."
             }
+            Self::Payments => {
+                "An account's latest payments on a ledger, newest first, with amounts, times and memos."
+            }
+            Self::Batch => {
+                "Sends up to 100 writes on one network, in order, under one approval, and stops at the first failure. \
+                 For a payroll, an approve and its swap, or revoking allowances."
+            }
+            Self::SignTypedData => {
+                "Signs EIP-712 data for a listed contract, such as a permit or a Safe transaction, once a person approves it."
+            }
             Self::Whoami => {
                 "The signer, the network, whether writes are on and how they are approved, the time, and the listed targets with what is left of their limits."
             }
@@ -137,7 +166,8 @@ impl Fixed {
                 "Runs a read method of a listed target, of any canister id, or of any token's address. A contract's write is only simulated."
             }
             Self::Call => {
-                "Sends a write to a listed target, once a person approves that exact call. A read is run as a read."
+                "Sends a write to a listed target, once a person approves that exact call. A read is run as a read. \
+                 Bytes that hold a call may be written {\"call\": {target, method, args}}."
             }
         }
     }
@@ -149,6 +179,11 @@ impl Fixed {
         };
         let target = field("target", TEXT, "A listed name, or a canister id");
         let method = Field::new("method", TEXT);
+        let owner = field(
+            "owner",
+            OPTIONAL_TEXT,
+            "An address, an account or a contact; the signer if left out",
+        );
         let args = field(
             "args",
             OPTIONAL_OBJECT,
@@ -161,11 +196,42 @@ impl Fixed {
         );
         match self {
             Self::Whoami => vec![],
-            Self::Holdings => vec![field(
-                "owner",
-                OPTIONAL_TEXT,
-                "An address, an account or a contact; the signer if left out",
-            )],
+            Self::Holdings => vec![owner],
+            Self::Payments => vec![
+                target,
+                owner,
+                field(
+                    "before",
+                    OPTIONAL_NUMBER,
+                    "For older ones: the `before` of the last answer",
+                ),
+            ],
+            Self::Batch => vec![
+                field("calls", CALLS, "Each as `call` takes it"),
+                field(
+                    "dry_run",
+                    OPTIONAL_FLAG,
+                    "Check it and give the approval's view, sending nothing",
+                ),
+                field(
+                    Key::ARGUMENT,
+                    OPTIONAL_TEXT,
+                    "Your own id for this batch. A retry with it sends only what never ran",
+                ),
+            ],
+            Self::SignTypedData => vec![
+                field(
+                    "target",
+                    TEXT,
+                    "The listed contract that is its verifyingContract",
+                ),
+                field(
+                    "typed_data",
+                    OBJECT,
+                    "{domain, types, primaryType, message}, with large numbers as strings",
+                ),
+                field(Key::ARGUMENT, OPTIONAL_TEXT, KEY_HELP),
+            ],
             Self::Transaction => vec![
                 target,
                 field("id", TEXT, "The hash, or the index as a decimal string"),
@@ -270,6 +336,24 @@ impl Given {
     pub fn texts(&self, key: &str) -> Vec<&str> {
         match self.value(key) {
             Value::List(items) => items.iter().filter_map(Value::as_text).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Those of a batch, each as `call` would be given it.
+    pub fn calls(&self) -> Vec<Self> {
+        let call = |value: &Value| match value {
+            Value::List(fields) => Some(Self(
+                ["target", "method", "args"]
+                    .map(str::to_owned)
+                    .into_iter()
+                    .zip(fields.clone())
+                    .collect(),
+            )),
+            _ => None,
+        };
+        match self.value("calls") {
+            Value::List(calls) => calls.iter().filter_map(call).collect(),
             _ => Vec::new(),
         }
     }

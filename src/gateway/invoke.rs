@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use chaingate_core::{Code, Error, JsonObject, Result, untrusted};
 use chaingate_guard::Key;
-use chaingate_target::{CONFIRM_AFTER, CallContext, Effect, Target};
+use chaingate_target::{CONFIRM_AFTER, CallContext, Effect, SIGN_TYPED_DATA, Target};
 use tokio::time::Instant;
 
 use super::catalog::Table;
@@ -42,7 +42,9 @@ impl Gateway {
             return Err(Error::new(Code::InvalidArgument, message));
         }
         let (arguments, from) = (
-            given.object("args"),
+            self.with_calls_encoded(method, &given.object("args"))
+                .await?
+                .into_owned(),
             given.text_if_given("from").map(str::to_owned),
         );
         let mut reply = match (CallContext {
@@ -78,6 +80,26 @@ impl Gateway {
             &*target,
             given.text("method"),
             &given.object("args"),
+            given.key()?,
+        )
+        .await
+    }
+
+    pub(super) async fn sign_typed_data(&self, given: &Given) -> Result<Dispatch> {
+        let target = self.find(given.text("target"))?;
+        if target.kind() != "contract" {
+            return Err(Error::new(
+                Code::InvalidArgument,
+                "target: only a listed contract's typed data is signed. Name its verifyingContract.",
+            ));
+        }
+        let arguments =
+            JsonObject::from_iter([("typed_data".to_owned(), given.object("typed_data").into())]);
+        self.invoke(
+            Fixed::SignTypedData.name(),
+            &*target,
+            SIGN_TYPED_DATA,
+            &arguments,
             given.key()?,
         )
         .await
@@ -141,6 +163,7 @@ impl Gateway {
         let due = Instant::now() + PREPARE_WAIT;
         let table = self.table_with(target, name, CONFIRM_AFTER).await?;
         let method = find_method(target, &table, name)?;
+        let arguments = &*self.with_calls_encoded(method, arguments).await?;
         if method.effect == Effect::Read {
             let reply = table.interface.read(method, arguments, false).await?;
             return Ok(Dispatch::Answered(Answer::read(reply, Part::default())));

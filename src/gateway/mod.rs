@@ -3,6 +3,7 @@
 mod answer;
 mod asked;
 mod assets;
+mod batch;
 mod catalog;
 mod current;
 mod cut;
@@ -14,6 +15,7 @@ mod fixed;
 mod inspect;
 mod invoke;
 mod names;
+mod nested;
 mod part;
 mod request;
 mod size;
@@ -124,10 +126,18 @@ impl Gateway {
     pub async fn tools(&self) -> Vec<Arc<Tool>> {
         let typed = self.catalog.tools().await;
         let has_kind = |kind| self.catalog.targets().any(|target| target.kind() == kind);
+        let writes_to = |kind| {
+            self.catalog
+                .targets()
+                .any(|it| it.kind() == kind && it.writes_enabled().is_ok())
+        };
         let fixed = Fixed::ALL.into_iter().filter(|fixed| match fixed {
             Fixed::Call | Fixed::WriteStatus => self.writes_enabled().is_ok(),
+            Fixed::Batch => ["canister", "contract", "chain"].into_iter().any(writes_to),
+            Fixed::SignTypedData => writes_to("contract"),
+            Fixed::Payments => self.catalog.has_an_asset(|kind| kind == "canister"),
             Fixed::Events => has_kind("contract"),
-            Fixed::Holdings | Fixed::Transaction => self.catalog.has_an_asset(),
+            Fixed::Holdings | Fixed::Transaction => self.catalog.has_an_asset(|_| true),
             _ => true,
         });
         let mut tools: Vec<_> = fixed.map(|fixed| Arc::new(fixed.tool())).collect();
@@ -250,11 +260,15 @@ impl Gateway {
         if self.backends.is_empty() && Fixed::named(tool) != Some(Fixed::Whoami) {
             self.is_running()?;
         }
-        match Fixed::named(tool) {
+        let mut dispatch = match Fixed::named(tool) {
             None => self.call_typed(tool, arguments).await,
             // Boxed, or every read would carry and copy the state of what it never does.
             Some(fixed) => Box::pin(self.call_fixed(fixed, arguments, approval, report)).await,
+        };
+        if let Ok(Dispatch::Proposed(_, asked)) = &mut dispatch {
+            asked.verbatim = Some((tool.to_owned(), arguments.clone()));
         }
+        dispatch
     }
 
     async fn call_fixed(
@@ -273,6 +287,9 @@ impl Gateway {
             Fixed::Events => self.events(&given, report).await?,
             Fixed::Holdings => self.holdings(&given).await?,
             Fixed::Transaction => self.transaction(&given).await?,
+            Fixed::Payments => self.payments(&given).await?,
+            Fixed::Batch => return self.batch(&given).await,
+            Fixed::SignTypedData => return self.sign_typed_data(&given).await,
             Fixed::Query => self.query(&given).await?,
             Fixed::Call => return self.call_named(&given).await,
         }))

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use chaingate_core::shape::Value;
 use chaingate_core::{Code, Error, Result};
-use chaingate_guard::{CallId, Key, Record, State};
+use chaingate_guard::{CallId, Key, Proposal, Record, State};
 use chaingate_target::times::timeless;
 use chaingate_target::{Effect, Method, Prepared, Target};
 use tokio::time::{Instant, timeout, timeout_at};
@@ -65,9 +65,9 @@ impl Gateway {
             (Ok((Prepared::Planned(plan), method, values)), _) => Dispatch::Proposed(
                 plan,
                 Asked {
-                    request,
-                    method,
-                    values,
+                    verbatim: None,
+                    requests: vec![request],
+                    parsed: Some((method, values)),
                 },
             ),
             (_, Some(first)) => Dispatch::Replayed(self.guard.replay(first)),
@@ -82,6 +82,12 @@ impl Gateway {
                 false => error.into(),
             }),
         })
+    }
+
+    pub(super) fn stamp(&self, proposal: &mut Proposal, request: &Request) {
+        proposal.key.clone_from(&request.key);
+        // A yes from a place where the operator no longer asks is none.
+        proposal.plan.terms.caps += &format!(" {:?}", self.approve);
     }
 
     /// The answer to a call that was not admitted.
@@ -112,9 +118,7 @@ impl Gateway {
                 .prepare(method, arguments, &self.guard)
                 .await?;
             if let Prepared::Planned(proposal) = &mut prepared {
-                proposal.key.clone_from(&request.key);
-                // A yes from a place where the operator no longer asks is none.
-                proposal.plan.terms.caps += &format!(" {:?}", self.approve);
+                self.stamp(proposal, request);
             }
             let values = method.read_arguments(&timeless(method, arguments))?;
             Ok((prepared, method.clone(), values))
@@ -123,7 +127,7 @@ impl Gateway {
     }
 }
 
-async fn in_time<T>(due: Instant, checks: impl Future<Output = Result<T>>) -> Result<T> {
+pub(super) async fn in_time<T>(due: Instant, checks: impl Future<Output = Result<T>>) -> Result<T> {
     timeout_at(due, checks).await.unwrap_or_else(|_| {
         let cause = "The network did not answer the checks before the write in 40 s.";
         Err(Error::unsent(Code::Unreachable, cause, "").transient(true))

@@ -68,3 +68,10 @@ pub struct Right {
     /// The Permit2 that keeps it, if the token does not.
     pub via: Option<Address>,
 }
+
+/// Who may take which token from a wallet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Allowance {
+    pub token: Address,
+    pub spender: Address,
+}

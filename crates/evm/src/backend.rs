@@ -5,20 +5,27 @@ use std::sync::Arc;
 use alloy_primitives::U64;
 use async_trait::async_trait;
 use chaingate_core::{Code, Error, Json, Reply, Result};
-use chaingate_guard::{Recover, Recovered, Review, SignedStep};
-use chaingate_target::{Backend, Finding, Target};
+use chaingate_guard::{Guard, Recover, Recovered, Review, Row, SignedStep};
+use chaingate_target::{
+    Backend, BatchCall, CONFIRM_AFTER, Finding, Interface, Target, not_in_a_batch,
+};
 use futures_util::future::join_all;
 use serde::Deserialize;
 
+use crate::asset::Allowance;
 use crate::contract::native::Native;
 use crate::contract::target::Contract;
 use crate::contract::unlisted::Unlisted;
+use crate::plan::batch;
+use crate::quote::Call;
 use crate::rpc::chain::{Chain, network};
-use crate::rpc::token::Allowance;
+use crate::rpc::snapshot::Snapshot;
 use crate::settings::ChainSettings;
+use crate::signature::SignedMessage;
 use crate::transaction::Transaction;
 use crate::tx::signed::SignedTx;
 use crate::tx::{finality, outcome};
+use crate::x402::X402;
 use crate::{Pin, Settings, Stuck, read_address};
 
 #[derive(Debug)]
@@ -27,6 +34,7 @@ pub struct Evm {
     chains: Vec<Arc<Chain>>,
     contracts: Vec<Arc<Contract>>,
     coins: Vec<Arc<Native>>,
+    x402: Option<X402>,
     /// Known here only so that their writes can be settled.
     venue_chains: Vec<Arc<Chain>>,
 }
@@ -43,8 +51,10 @@ impl Evm {
             Some(Arc::new(Contract::new(contract.clone(), Arc::clone(chain))))
         });
         let coins = chains.iter().map(|it| Arc::new(Native::new(it.clone())));
+        let contracts = Vec::from_iter(contracts);
         Self {
-            contracts: contracts.collect(),
+            x402: X402::new(&settings, &contracts),
+            contracts,
             coins: coins.collect(),
             settings,
             chains,
@@ -58,6 +68,36 @@ impl Evm {
         let unknown = || Error::new(Code::UnknownTarget, format!("No contract is named {name}."));
         let listing = &contract.ok_or_else(unknown)?.listing;
         listing.observe(&listing.load_abi().await?).await
+    }
+
+    /// With the chain that it is on.
+    async fn to_call(&self, asked: &BatchCall) -> Result<(&Arc<Chain>, Call)> {
+        if let Some(at) = self.coins.iter().position(|it| it.name() == asked.target) {
+            return Ok((
+                &self.chains[at],
+                self.coins[at].to_call(&asked.arguments).await?,
+            ));
+        }
+        let contract = self
+            .contracts
+            .iter()
+            .find(|it| it.name() == asked.target)
+            .ok_or_else(not_in_a_batch)?;
+        let binding = contract.binding(CONFIRM_AFTER).await?;
+        let method = binding
+            .methods()
+            .iter()
+            .find(|it| it.name == asked.method)
+            .ok_or_else(not_in_a_batch)?;
+        Ok((
+            &contract.listing.chain,
+            binding.to_call(method, &asked.arguments).await?,
+        ))
+    }
+
+    /// As against a signed message, or a step of another kind of chain.
+    pub fn is_transaction(step: &SignedStep) -> bool {
+        SignedTx::deserialize(&step.recovery).is_ok()
     }
 
     /// `step` as a transaction, if it is one on a listed chain.
@@ -93,7 +133,10 @@ impl Backend for Evm {
     fn listed(&self) -> Vec<Arc<dyn Target>> {
         let contracts = self.contracts.iter().map(|it| it.clone() as _);
         let coins = self.coins.iter().map(|it| it.clone() as _);
-        contracts.chain(coins).collect()
+        contracts
+            .chain(coins)
+            .chain(self.x402.iter().map(|it| Arc::new(it.clone()) as _))
+            .collect()
     }
 
     /// Only a listed contract has an ABI, and an address that is listed twice names neither.
@@ -135,6 +178,24 @@ impl Backend for Evm {
         self.settings.writer().map(drop)
     }
 
+    async fn prepare_batch(&self, asked: &[BatchCall], _: &Guard) -> Result<Vec<Row>> {
+        let plan = async {
+            let (mut chain, mut calls) = (None, Vec::new());
+            for asked in asked {
+                let (own, call) = self.to_call(asked).await.map_err(|it| asked.blame(it))?;
+                if !Arc::ptr_eq(own, chain.get_or_insert(own)) {
+                    return Err(Error::new(
+                        Code::InvalidArgument,
+                        "calls: they are on several chains. Make a batch for each.",
+                    ));
+                }
+                calls.push((asked, call));
+            }
+            batch::rows(chain.ok_or_else(not_in_a_batch)?, calls).await
+        };
+        Snapshot::default().run(plan).await
+    }
+
     fn unasked_writes(&self) -> Option<&'static str> {
         self.settings.unasked_chains().next()?;
         Some(
@@ -160,6 +221,11 @@ impl Backend for Evm {
 #[async_trait]
 impl Recover for Evm {
     async fn settle(&self, step: &SignedStep) -> Option<Recovered> {
+        if let Ok(signed) = SignedMessage::deserialize(&step.recovery) {
+            let is_it =
+                |it: &&Arc<Chain>| it.settled_id().map(network).as_ref() == Some(&step.network);
+            return signed.settle(self.chains.iter().find(is_it)?).await;
+        }
         let stuck = self.stuck(step).await?;
         // After a verdict the same call may be made again, and would pass for this one at its nonce.
         if step.has_verdict && stuck.signed.hash().is_none() {

@@ -9,8 +9,8 @@ use num_bigint::BigUint;
 use serde_json::json;
 
 use crate::rpc::chain::Chain;
+use crate::rpc::overrides::{BALANCE_READER, reader_override};
 use crate::rpc::refusal::{Kind, RpcError};
-use crate::simulation::watch::{BALANCE_READER, reader_override};
 
 /// A request, and what is lost if the node will not answer it.
 struct Need(&'static str, Json, &'static str);

@@ -18,12 +18,14 @@ mod quote;
 mod ratio;
 mod rpc;
 mod settings;
+mod signature;
 mod signer;
 mod simulation;
 mod transaction;
 mod tx;
 mod words;
 mod wrapped;
+mod x402;
 
 pub use abi::{AbiSource, read_address};
 pub use backend::Evm;
@@ -36,3 +38,4 @@ pub use signer::cdp;
 pub use signer::{
     BrowserWallet, KeySource, Keystore, LocalKey, Relayer, Sealed, Signer, SignerKind, Submitted,
 };
+pub use x402::NAME as X402;

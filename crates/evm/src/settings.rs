@@ -43,6 +43,8 @@ pub struct Settings {
     pub chains: Vec<ChainSettings>,
     pub contracts: Vec<ContractSettings>,
     pub contacts: Names,
+    /// Where `x402_fetch` may fetch from.
+    pub x402_origins: Vec<Endpoint>,
     /// From every config file that binds. They follow a chain's id and a contract's address,
     /// whatever those are listed as, and the strictest wins.
     pub chain_rules: Vec<ChainRules>,
@@ -70,6 +72,8 @@ impl Settings {
         self.read_only |= earlier.read_only;
         self.signer.clone_from(&earlier.signer);
         self.keep_rules_of(earlier);
+        self.x402_origins
+            .retain(|it| earlier.x402_origins.contains(it));
 
         let chains = || earlier.chains.iter().chain(&earlier.removed_chains);
         for chain in &mut self.chains {

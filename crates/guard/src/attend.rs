@@ -4,16 +4,18 @@ use std::sync::{Arc, Mutex};
 
 use chaingate_core::time::Deadline;
 use chaingate_core::{Code, Error, Reply, Result};
-use tokio::sync::oneshot;
 
 use crate::admission::{self, Admitted, LIMITS, WAIVER};
 use crate::driver::Progress;
 use crate::executor::{AnyDriver, Executor};
 use crate::journal::{Ending, Entry};
+use crate::plan::Plan;
+use crate::recover::SignedStep;
 use crate::settled::{StepLog, conclude};
 use crate::state::State;
-use crate::ticket::{Asking, TICKET_LIFE, Verdict, cancelled};
+use crate::ticket::{TICKET_LIFE, Verdict, cancelled};
 use crate::turns::Turn;
+use crate::waiting::Question;
 use crate::{Guard, Write, revision};
 
 pub(crate) struct Attendance {
@@ -25,17 +27,41 @@ pub(crate) struct Attendance {
     pub question: Option<Question>,
 }
 
-pub struct Question {
-    pub asking: Asking,
-    pub verdict: oneshot::Receiver<Verdict>,
-    pub expires: Deadline,
+/// How a write ended, before that is recorded.
+#[derive(Clone)]
+pub(crate) struct End {
+    pub state: State,
+    step_log: StepLog,
+    result: Result<Reply>,
+    is_a_no: bool,
 }
 
-/// How a write ended without a yes.
-struct Unapproved {
-    state: State,
-    why: String,
-    is_a_no: bool,
+impl End {
+    pub fn after((step_log, mut result): (StepLog, Result<Reply>)) -> Self {
+        Self {
+            state: conclude(&step_log.statuses, &mut result),
+            step_log,
+            result,
+            is_a_no: false,
+        }
+    }
+
+    pub fn refused(refusal: Error) -> Self {
+        Self::after((StepLog::default(), Err(refusal)))
+    }
+}
+
+/// Who approved.
+pub(crate) async fn approval(
+    question: Option<Question>,
+    plan: &Plan,
+    write: &Write,
+) -> Result<&'static str, Box<End>> {
+    match question {
+        Some(question) => question.answer(write).await,
+        None if plan.waived => Ok(WAIVER),
+        None => Ok(LIMITS),
+    }
 }
 
 impl Guard {
@@ -47,42 +73,61 @@ impl Guard {
             driver,
             question,
         } = attendance;
-        let approval = match question {
-            Some(question) => question.answer(&write).await,
-            None if entry.plan.waived => Ok(WAIVER),
-            None => Ok(LIMITS),
-        };
-        let is_a_no = approval.as_ref().is_err_and(|it| it.is_a_no);
         let mut turn = None;
-        let (state, step_log, mut result) = match approval {
-            Err(Unapproved { state, why, .. }) => (
-                state,
-                StepLog::default(),
-                Err(Error::new(Code::NotApproved, why)),
-            ),
+        let end = match approval(question, &entry.plan, &write).await {
+            Err(unapproved) => *unapproved,
             Ok(approver) => {
                 write.start();
-                let executor = Executor {
-                    progress: Progress {
-                        write: write.clone(),
-                        journal: self.journal.clone(),
-                        entry: Arc::clone(&entry),
-                        step_log: Mutex::default(),
-                        was_asked: ![LIMITS, WAIVER].contains(&approver),
-                    },
-                    recovery: Arc::clone(&self.recovery),
-                    refused: admitted.refused,
-                    unattended: approver == LIMITS,
-                    stale: Deadline::after(TICKET_LIFE),
-                };
+                let executor = self.executor(&write, &entry, approver, admitted.refused);
                 let reserved = self.reserve(&executor, admitted.seen, approver, &mut turn);
-                let (step_log, mut result) = match reserved.await {
-                    Ok(()) => executor.run(driver).await,
-                    Err(refusal) => (StepLog::default(), Err(refusal)),
-                };
-                (conclude(&step_log.statuses, &mut result), step_log, result)
+                match reserved.await {
+                    Ok(()) => End::after(executor.run(driver).await),
+                    Err(refusal) => End::refused(refusal),
+                }
             }
         };
+        let (state, result) = self.record_end(&entry, &write, end).await;
+        // Let go first, so that whoever sees the outcome and calls again is flagged, not joined.
+        drop((admitted.claim, turn));
+        self.publish(&write, state, result).await;
+    }
+
+    pub(crate) fn executor(
+        &self,
+        write: &Write,
+        entry: &Arc<Entry>,
+        approver: &str,
+        refused: Vec<SignedStep>,
+    ) -> Executor {
+        Executor {
+            progress: Progress {
+                write: write.clone(),
+                journal: self.journal.clone(),
+                entry: Arc::clone(entry),
+                step_log: Mutex::default(),
+                was_asked: ![LIMITS, WAIVER].contains(&approver),
+                follower: Mutex::default(),
+            },
+            recovery: Arc::clone(&self.recovery),
+            refused,
+            unattended: approver == LIMITS,
+            stale: Deadline::after(TICKET_LIFE),
+            behind: None,
+        }
+    }
+
+    pub(crate) async fn record_end(
+        &self,
+        entry: &Entry,
+        write: &Write,
+        end: End,
+    ) -> (State, Result<Reply>) {
+        let End {
+            state,
+            step_log,
+            mut result,
+            is_a_no,
+        } = end;
         if let (Err(error), Some(first)) = (&mut result, &entry.plan.repeats) {
             error.note(format!(
                 "This was a repeat: write {first} may still have run, and `chaingate resolve {first}` records a person's verdict on it."
@@ -91,7 +136,6 @@ impl Guard {
         if let Some(doubt) = &entry.plan.doubt {
             note(&mut result, doubt);
         }
-
         write.set_evidence(Some(step_log.moved()), step_log.finality());
         let ending = Ending {
             state,
@@ -123,9 +167,11 @@ impl Guard {
                 &format!("This outcome is not in the journal. {error}"),
             ),
         }
-        // Let go first, so that whoever sees the outcome and calls again is flagged, not joined.
-        drop((admitted.claim, turn));
-        self.forget(&entry.id);
+        (state, result)
+    }
+
+    pub(crate) async fn publish(&self, write: &Write, state: State, result: Result<Reply>) {
+        self.forget(&write.summary().id);
         write.end(state, result);
         // Some chains can prove for only a few minutes that a request never ran.
         if state == State::Unknown {
@@ -164,19 +210,18 @@ impl Guard {
 }
 
 impl Question {
-    /// Who approved.
-    async fn answer(self, write: &Write) -> Result<&'static str, Unapproved> {
+    async fn answer(self, write: &Write) -> Result<&'static str, Box<End>> {
         let Self {
             asking,
             verdict,
             expires,
         } = self;
-        let unapproved = |state, why, is_a_no| {
-            Err(Unapproved {
+        let unapproved = |state, why: String, is_a_no| {
+            Err(Box::new(End {
                 state,
-                why,
                 is_a_no,
-            })
+                ..End::refused(Error::new(Code::NotApproved, why))
+            }))
         };
         let unanswered = |state, cause: &str| {
             let why = format!("{cause} {}", asking.if_unanswered);

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use async_trait::async_trait;
 use chaingate_core::time::Timestamp;
 use chaingate_core::{Error, Json, Reply, Result, lock};
+use tokio::sync::oneshot;
 
 use crate::handover::Handed;
 use crate::journal::{Entry, Journal};
@@ -39,6 +40,11 @@ pub trait Driver: Send + Sync + 'static {
         earlier: EarlierSteps,
     ) -> Result<Self::Checked>;
 
+    /// Places a step straight after `previous`, which is the recovery data of one that is in flight.
+    fn follow(&self, _: &mut Self::Checked, _previous: Json) -> Result<()> {
+        Ok(())
+    }
+
     async fn sign(
         &self,
         authorized: Authorized,
@@ -72,6 +78,8 @@ pub struct EarlierSteps {
     pub last: Option<Json>,
     /// The same call's that a node refused. They could still run, so the new one must exclude them.
     pub refused: Vec<Json>,
+    /// Whether [`Driver::follow`] will place it instead.
+    pub is_behind: bool,
 }
 
 /// Proof that this payload was approved, its spend reserved and its recheck passed. A signer demands one.
@@ -113,6 +121,7 @@ pub struct Progress {
     pub(crate) entry: Arc<Entry>,
     pub(crate) step_log: Mutex<StepLog>,
     pub(crate) was_asked: bool,
+    pub(crate) follower: Mutex<Option<oneshot::Sender<Json>>>,
 }
 
 impl Progress {
@@ -124,6 +133,13 @@ impl Progress {
     /// A chain that makes blocks on demand can jump hours ahead with the very block that holds the step.
     pub fn ran_at(&self, time: Timestamp) {
         self.write.set_ran_at(time);
+    }
+
+    /// A node has taken the step, so the next call of its batch may follow it.
+    pub fn accepted(&self, recovery: Json) {
+        if let Some(follower) = lock(&self.follower).take() {
+            let _ = follower.send(recovery);
+        }
     }
 
     pub fn report(&self, activity: String) {

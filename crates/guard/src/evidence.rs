@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default)]
 pub struct Evidence {
     pub moved: Vec<Moved>,
+    /// In whole tokens, with their symbol.
+    pub fee: Option<String>,
     /// `None` on a chain that never takes a step back.
     pub inclusion: Option<Inclusion>,
     pub unmined: Option<Unmined>,

@@ -6,17 +6,16 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use chaingate_core::time::Deadline;
-use chaingate_core::{Code, Error, Reply, Result, lock};
+use chaingate_core::{Code, Error, Json, Reply, Result, lock};
 use futures_util::FutureExt;
+use futures_util::future::Shared;
+use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep};
 
 use crate::driver::{Authorized, Driver, EarlierSteps, Progress, Recorded};
 use crate::journal::NewStep;
-use crate::keys::Key;
-use crate::plan::Plan;
 use crate::recover::SignedStep;
 use crate::recovery::Recovery;
-use crate::rules::Rules;
 use crate::settled::{StepLog, StepStatus};
 use crate::step::{Step, differs};
 use crate::ticket::cancelled;
@@ -26,26 +25,6 @@ use crate::{Evidence, Order, Payload, Role, revision};
 const CLEAN_UP_WAIT: Duration = Duration::from_secs(10);
 const CLEAN_UP_PAUSE: Duration = Duration::from_millis(500);
 const OUTAGE_PAUSE: Duration = Duration::from_secs(1);
-
-/// A plan, with the driver of its chain.
-pub struct Proposal {
-    pub plan: Plan,
-    pub key: Option<Key>,
-    /// Asked before each signature but a clean-up's.
-    pub rules: Option<Arc<dyn Rules>>,
-    pub(crate) driver: Box<dyn AnyDriver>,
-}
-
-impl Proposal {
-    pub fn new(plan: Plan, driver: impl Driver) -> Self {
-        Self {
-            plan,
-            key: None,
-            rules: None,
-            driver: Box::new(driver),
-        }
-    }
-}
 
 /// A [`Driver`] without its types.
 #[async_trait]
@@ -60,6 +39,9 @@ impl<D: Driver> AnyDriver for D {
     }
 }
 
+/// A step's recovery data, once a node has taken it.
+pub(crate) type Accepted = Shared<oneshot::Receiver<Json>>;
+
 pub(crate) struct Executor {
     pub progress: Progress,
     pub recovery: Arc<Recovery>,
@@ -68,6 +50,8 @@ pub(crate) struct Executor {
     pub refused: Vec<SignedStep>,
     /// The machine can also fall asleep between a yes and the first signature.
     pub stale: Deadline,
+    /// The step that this one is to follow without waiting for its end.
+    pub behind: Option<Accepted>,
 }
 
 impl Executor {
@@ -83,18 +67,27 @@ impl Executor {
         for step in &self.progress.entry.plan.terms.steps {
             match (step.role, &outcome) {
                 (Role::CleanUp, _) => {
-                    clean_up = self
-                        .clean_up(driver, step, outcome.as_ref().err())
-                        .await
-                        .err();
+                    clean_up = Some(self.clean_up(driver, step, outcome.as_ref().err()).await)
                 }
                 (_, Ok(_)) => outcome = self.run_step(driver, step, None).await,
                 (_, Err(_)) => {}
             }
         }
+        // A batch's clean-up is a write of its own.
+        if let [
+            Step {
+                role: Role::CleanUp,
+                ..
+            },
+        ] = self.progress.entry.plan.terms.steps[..]
+        {
+            outcome = clean_up.take().unwrap_or(outcome);
+        }
         let skipped = || Err(Error::internal("a main step was skipped"));
         let outcome = outcome.transpose().unwrap_or_else(skipped);
-        driver.conclude(outcome, clean_up).await
+        driver
+            .conclude(outcome, clean_up.and_then(Result::err))
+            .await
     }
 
     /// Tries again for as long as it is unsigned.
@@ -103,14 +96,14 @@ impl Executor {
         driver: &mut impl Driver,
         step: &Step,
         failure: Option<&Error>,
-    ) -> Result<()> {
+    ) -> Result<Option<Reply>> {
         let (due, signed) = (Instant::now() + CLEAN_UP_WAIT, self.signed());
         loop {
             match self.run_step(driver, step, failure).await {
                 Err(_) if self.signed() == signed && Instant::now() < due => {
                     sleep(CLEAN_UP_PAUSE).await
                 }
-                ended => return ended.map(drop),
+                ended => return ended,
             }
         }
     }
@@ -122,13 +115,18 @@ impl Executor {
         step: &Step,
         failure: Option<&Error>,
     ) -> Result<Option<Reply>> {
-        let (payload, checked) = loop {
+        let (payload, mut checked) = loop {
             match self.fill(driver, step, failure).await {
                 Ok(Some(ready)) => break ready,
                 Ok(None) => return Ok(None),
                 Err(error) => self.outlast(error).await?,
             }
         };
+        if let Some(previous) = self.behind.clone() {
+            driver.follow(&mut checked, previous.await.map_err(|_| cancelled())?)?;
+            let Progress { journal, entry, .. } = &self.progress;
+            revision::confirm(journal, entry, self.unattended).await?;
+        }
         let signed = driver.sign(Authorized(payload.clone()), checked).await?;
         // A signer may take its time, and what it signed is harmless while nobody has it.
         self.require_wanted()?;
@@ -191,6 +189,7 @@ impl Executor {
                     .read(move |tx| tx.last_recovery(&signer, &network))
                     .await?,
                 refused: self.refused.iter().map(|it| it.recovery.clone()).collect(),
+                is_behind: self.behind.is_some(),
             },
             Order::Any | Order::Replaces => EarlierSteps::default(),
         };
@@ -202,7 +201,7 @@ impl Executor {
     }
 
     /// A write that has begun goes on to its end.
-    fn require_wanted(&self) -> Result<()> {
+    pub fn require_wanted(&self) -> Result<()> {
         match self.signed() {
             0 if self.progress.write.cancellation().is_cancelled() => Err(cancelled()),
             0 if self.stale.has_passed() => {

@@ -25,6 +25,12 @@ impl Key {
         Error::new(Code::InvalidArgument, message)
     }
 
+    /// The key of one of the calls of the batch that has this key.
+    #[must_use]
+    pub fn of_call(&self, number: usize) -> Self {
+        Self(format!("{}#{number}", self.0))
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

@@ -10,6 +10,7 @@
 
 mod admission;
 mod attend;
+mod batch;
 mod driver;
 mod evidence;
 mod executor;
@@ -19,6 +20,7 @@ mod journal;
 mod keys;
 mod limits;
 mod plan;
+mod proposal;
 mod recover;
 mod recovery;
 mod repeats;
@@ -40,12 +42,12 @@ mod written;
 
 pub use driver::{Authorized, Driver, EarlierSteps, Progress, Recorded, Signed};
 pub use evidence::{Evidence, Finality, Inclusion, Moved, Unmined};
-pub use executor::Proposal;
 pub use handover::{Handed, Handover};
 pub use journal::{Answering, Earlier, Journal, Marks, Record};
 pub use keys::Key;
 pub use limits::{Limits, Recipient, Spend, SpendKind};
-pub use plan::{CallId, Explorer, Fact, Order, Plan, Terms, View};
+pub use plan::{CallId, Explorer, Fact, Order, Paid, Plan, Precision, Terms, View};
+pub use proposal::{Call, CleanUp, Funds, Proposal, Row};
 pub use recover::{Recover, Recovered, Review, SignedStep};
 pub use repeats::RepeatOf;
 pub use rules::{Revision, Rules};

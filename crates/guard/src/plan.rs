@@ -4,7 +4,9 @@
 use std::fmt;
 
 use chaingate_core::Json;
+use chaingate_core::amount::Unit;
 use chaingate_core::time::Timestamp;
+use num_bigint::BigUint;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -29,6 +31,8 @@ pub struct Plan {
     pub waived: bool,
     /// The write of unknown outcome whose bytes this one reuses, for a target that does them once.
     pub repeats: Option<String>,
+    /// Whether the same call is no repeat once this one's answer has been delivered.
+    pub is_repeatable: bool,
 }
 
 impl Plan {
@@ -45,6 +49,7 @@ impl Plan {
             curated: false,
             waived: false,
             repeats: None,
+            is_repeatable: false,
         }
     }
 }
@@ -61,6 +66,16 @@ impl CallId {
             digest.update(Sha256::digest(part));
         }
         Self(digest.finalize().into())
+    }
+
+    pub fn of_batch(calls: impl Iterator<Item = Self>) -> Self {
+        Self::new(
+            "",
+            "",
+            "",
+            "batch",
+            &String::from_iter(calls.map(|it| it.to_string())),
+        )
     }
 }
 
@@ -104,6 +119,8 @@ pub struct View {
     pub warnings: Vec<String>,
     /// What leaves, what comes back, who ends up with it, and who signs.
     pub facts: Vec<Fact>,
+    /// The amounts of its `Pays`, for a batch to add up.
+    pub paid: Vec<Paid>,
     /// Decoded from the very bytes that would be signed.
     pub arguments: String,
     /// What the target itself says of the call, a line at a time. It proves nothing.
@@ -113,6 +130,25 @@ pub struct View {
     pub explorer: Option<Explorer>,
     /// What the page asks of the person's own wallet, if that signs. Such a plan is approved only there.
     pub wallet: Option<Json>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Paid {
+    /// The same for two amounts that may be added.
+    pub asset: String,
+    pub unit: Unit,
+    pub amount: BigUint,
+    pub precision: Precision,
+    /// What follows the amount, where its symbol does not say enough.
+    pub suffix: String,
+}
+
+/// From the surest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Precision {
+    Exact,
+    AtMost,
+    Estimate,
 }
 
 /// Where a block explorer shows a write.

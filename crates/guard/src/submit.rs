@@ -2,18 +2,17 @@
 
 use std::sync::Arc;
 
-use chaingate_core::Result;
-use chaingate_core::time::Deadline;
-use tokio::sync::oneshot;
+use chaingate_core::{Error, Result};
 
 use crate::Write;
 use crate::admission::{self, Admission};
-use crate::attend::{Attendance, Question};
-use crate::executor::Proposal;
+use crate::attend::Attendance;
 use crate::journal::Entry;
+use crate::proposal::{Proposal, Work};
 use crate::state::State;
-use crate::ticket::{Asking, TICKET_LIFE, Ticket};
-use crate::waiting::{Guard, Stage, Submission};
+use crate::step::Role;
+use crate::ticket::{Asking, Ticket};
+use crate::waiting::{Guard, Submission};
 
 impl Guard {
     /// Checks the plan and opens a write for it, or joins the live one that is the same call.
@@ -23,9 +22,31 @@ impl Guard {
             plan,
             key,
             rules,
-            driver,
+            work,
         } = proposal;
         let entry = Arc::new(Entry::new(plan, key, rules)?);
+        let driver = match work {
+            Work::Steps(_)
+                if entry
+                    .plan
+                    .terms
+                    .steps
+                    .iter()
+                    .all(|it| it.role != Role::Main) =>
+            {
+                return Err(Error::internal("a plan has no main step"));
+            }
+            Work::Steps(driver) => driver,
+            Work::Batch(calls) => {
+                let earlier = entry.plan.doubt.clone();
+                return Box::pin(self.submit_batch(entry, calls, asking))
+                    .await
+                    .map_err(|mut error| {
+                        earlier.iter().for_each(|it| error.note(it));
+                        error
+                    });
+            }
+        };
         let (plan, call) = (&entry.plan, entry.plan.call);
         let network = plan.terms.network.clone();
         self.refresh_past(call, Some(network)).await?;
@@ -82,41 +103,19 @@ impl Guard {
             entry.plan.time,
             admitted.repeat_of.take(),
         );
-        let (stage, question, ticket) = match asking {
-            Ok(asking) if !admitted.unattended => {
-                let (decide, verdict) = oneshot::channel();
-                let expires = Deadline::after(TICKET_LIFE);
-                (
-                    Stage::Open {
-                        ticket: ticket.clone(),
-                        decide,
-                        asking,
-                        expires,
-                    },
-                    Some(Question {
-                        asking,
-                        verdict,
-                        expires,
-                    }),
-                    Some(ticket),
-                )
-            }
-            _ => (Stage::Approved, None, None),
-        };
-
-        self.remember(plan, write.clone(), stage);
+        let (submission, question) = self.open(
+            plan,
+            &write,
+            asking.ok().filter(|_| !admitted.unattended),
+            ticket,
+        );
         tokio::spawn(self.clone().attend(Attendance {
-            write: write.clone(),
+            write,
             entry,
             admitted,
             driver,
             question,
         }));
-        Ok(Submission {
-            write,
-            ticket,
-            joined: false,
-            replayed: false,
-        })
+        Ok(submission)
     }
 }

@@ -12,7 +12,7 @@ use tokio::sync::oneshot;
 use crate::journal::Journal;
 use crate::recover::Recover;
 use crate::recovery::Recovery;
-use crate::ticket::{Asking, Ticket, Verdict};
+use crate::ticket::{Asking, TICKET_LIFE, Ticket, Verdict};
 use crate::{CallId, Plan, Write};
 
 /// An open write with less time left than this is not joined, but replaced.
@@ -63,7 +63,13 @@ struct Live {
     stage: Stage,
 }
 
-pub enum Stage {
+pub struct Question {
+    pub asking: Asking,
+    pub verdict: oneshot::Receiver<Verdict>,
+    pub expires: Deadline,
+}
+
+enum Stage {
     Open {
         ticket: Ticket,
         decide: oneshot::Sender<Verdict>,
@@ -160,7 +166,44 @@ impl Guard {
         }
     }
 
-    pub(crate) fn remember(&self, plan: &Plan, write: Write, stage: Stage) {
+    /// Makes `write` live. `asking` is where a person is to decide it, if one is.
+    pub(crate) fn open(
+        &self,
+        plan: &Plan,
+        write: &Write,
+        asking: Option<Asking>,
+        ticket: Ticket,
+    ) -> (Submission, Option<Question>) {
+        let (stage, question) = asking
+            .map(|asking| {
+                let (decide, verdict) = oneshot::channel();
+                let (ticket, expires) = (ticket.clone(), Deadline::after(TICKET_LIFE));
+                (
+                    Stage::Open {
+                        ticket,
+                        decide,
+                        asking,
+                        expires,
+                    },
+                    Question {
+                        asking,
+                        verdict,
+                        expires,
+                    },
+                )
+            })
+            .unzip();
+        self.remember(plan, write.clone(), stage.unwrap_or(Stage::Approved));
+        let submission = Submission {
+            write: write.clone(),
+            ticket: asking.map(|_| ticket),
+            joined: false,
+            replayed: false,
+        };
+        (submission, question)
+    }
+
+    fn remember(&self, plan: &Plan, write: Write, stage: Stage) {
         let mut live = lock(&self.live);
         live.push(Live {
             call: plan.call,

@@ -28,7 +28,7 @@ struct Shared {
     view: View,
     asked_at: Timestamp,
     cancelled: CancellationToken,
-    handover: Handover,
+    handover: Arc<Handover>,
     status: watch::Sender<Status>,
 }
 
@@ -50,6 +50,33 @@ impl Write {
         asked_at: Timestamp,
         repeat_of: Option<RepeatOf>,
     ) -> Self {
+        Self::with(
+            id,
+            view,
+            asked_at,
+            repeat_of,
+            (CancellationToken::new(), Arc::default()),
+        )
+    }
+
+    /// One of this batch's calls, which `stop` cancels. Its steps are handed to the batch's page.
+    pub(crate) fn row(&self, id: String, stop: CancellationToken) -> Self {
+        Self::with(
+            id,
+            View::default(),
+            self.0.asked_at,
+            None,
+            (stop, Arc::clone(&self.0.handover)),
+        )
+    }
+
+    fn with(
+        id: String,
+        view: View,
+        asked_at: Timestamp,
+        repeat_of: Option<RepeatOf>,
+        (cancelled, handover): (CancellationToken, Arc<Handover>),
+    ) -> Self {
         let status = Status {
             summary: WriteSummary {
                 id,
@@ -66,8 +93,8 @@ impl Write {
         Self(Arc::new(Shared {
             view,
             asked_at,
-            cancelled: CancellationToken::new(),
-            handover: Handover::default(),
+            cancelled,
+            handover,
             status: watch::Sender::new(status),
         }))
     }
@@ -194,7 +221,10 @@ impl Write {
         let Some(result) = record.result() else {
             return false;
         };
-        self.set_evidence(record.moved.clone(), record.finality);
+        self.set_evidence(
+            record.moved.clone().or(record.moved_by_rows.clone()),
+            record.finality,
+        );
         self.end(record.state, result);
         true
     }

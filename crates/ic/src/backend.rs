@@ -7,8 +7,10 @@ use async_trait::async_trait;
 use candid::Principal;
 use chaingate_core::time::Timestamp;
 use chaingate_core::{Code, Error, Json, Result, lock};
-use chaingate_guard::{Recover, Recovered, SignedStep};
-use chaingate_target::{Backend, CONFIRM_AFTER, Finding, Level, READ_WAIT, Target};
+use chaingate_guard::{Guard, Recover, Recovered, Row, SignedStep};
+use chaingate_target::{
+    Backend, BatchCall, CONFIRM_AFTER, Finding, Level, READ_WAIT, Target, not_in_a_batch,
+};
 use futures_util::future::OptionFuture;
 use ic_agent::RequestId;
 use serde::Deserialize;
@@ -16,6 +18,7 @@ use serde_json::json;
 use tokio::time::timeout;
 
 use crate::account::AccountId;
+use crate::batch::{self, Update};
 use crate::canister::Canister;
 use crate::connection::Connection;
 use crate::network::RootKey;
@@ -132,6 +135,22 @@ impl Backend for Ic {
 
     fn writes_enabled(&self) -> Result<()> {
         self.connection.writes_enabled()
+    }
+
+    async fn prepare_batch(&self, calls: &[BatchCall], guard: &Guard) -> Result<Vec<Row>> {
+        let mut updates = Vec::new();
+        for asked in calls {
+            let canister = self
+                .listed
+                .iter()
+                .find(|it| it.name() == asked.target)
+                .ok_or_else(not_in_a_batch)?;
+            updates.push(Update {
+                asked,
+                binding: canister.last_binding().await?,
+            });
+        }
+        batch::rows(&updates, guard).await
     }
 
     fn unasked_writes(&self) -> Option<&'static str> {

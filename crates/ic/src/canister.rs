@@ -60,6 +60,11 @@ impl Canister {
         Arc::clone(&deployment)
     }
 
+    /// As it was confirmed a moment ago, even for a project's canister.
+    pub async fn last_binding(&self) -> Result<Arc<Binding>> {
+        self.binding_at(&self.deployment(), CONFIRM_AFTER).await
+    }
+
     pub async fn binding(&self, max_age: Duration) -> Result<Arc<Binding>> {
         let deployment = self.deployment();
         // A developer expects the code that they have just deployed.

@@ -8,12 +8,14 @@ use chaingate_core::{Code, Error, Json, JsonObject, Reply, Result, Trust, file};
 use chaingate_guard::{CallId, Guard};
 use chaingate_target::{Holding, Interface, Method, Prepared};
 use futures_util::FutureExt;
+use icrc_ledger_types::icrc1::account::Account;
 use serde_json::json;
 use tokio::time::timeout;
 
 use crate::account::read_account;
 use crate::binding::{Binding, Origin};
-use crate::ledger::{self, Operation};
+use crate::deployment::Deployment;
+use crate::ledger::{self, Ledger, Operation};
 use crate::prepare;
 
 const UNIT_WAIT: Duration = Duration::from_secs(20);
@@ -22,6 +24,29 @@ const UNLISTED: &str =
 const UNFORMATTED: &str = "The amount is in base units. The ledger's decimals could not be read, so there is no `formatted`.";
 
 impl Binding {
+    /// The signer's, unless `owner` is given.
+    fn account(&self, owner: Option<&str>) -> Option<Account> {
+        let Deployment { names, signer, .. } = &*self.deployment;
+        owner.map_or(signer.as_ref().map(|it| it.principal().into()), |it| {
+            read_account(names.resolve(it)).ok()
+        })
+    }
+
+    fn ledger_with_blocks(&self) -> Result<&Ledger> {
+        let message =
+            "It is no ICRC-1 ledger with a trusted interface, so it has no blocks to read.";
+        self.ledger()
+            .ok_or(Error::new(Code::InvalidArgument, message))
+    }
+
+    /// An amount in whole tokens cannot be read before that.
+    async fn learn_unit(&self, method: &Method) -> Result<()> {
+        match self.ledger().filter(|_| Operation::of(method).is_some()) {
+            Some(ledger) => ledger.unit().await.map(drop),
+            None => Ok(()),
+        }
+    }
+
     fn unlisted_warning(&self) -> Option<String> {
         self.deployment
             .listing
@@ -102,26 +127,37 @@ impl Interface for Binding {
     }
 
     async fn holding(&self, owner: Option<&str>) -> Result<Option<Holding>> {
-        let (names, signer) = (&self.deployment.names, self.deployment.signer.as_ref());
-        let owner = owner.map_or(signer.map(|it| it.principal().into()), |it| {
-            read_account(names.resolve(it)).ok()
-        });
-        match self.ledger().zip(owner) {
+        let names = &self.deployment.names;
+        match self.ledger().zip(self.account(owner)) {
             Some((ledger, owner)) => ledger.holding(owner, names).await.map(Some),
             None => Ok(None),
         }
     }
 
     async fn transaction(&self, id: &str) -> Result<Reply> {
-        let message =
-            "It is no ICRC-1 ledger with a trusted interface, so it has no blocks to read.";
-        let ledger = self
-            .ledger()
-            .ok_or(Error::new(Code::InvalidArgument, message))?;
-        Ok(ledger
+        Ok(self
+            .ledger_with_blocks()?
             .transaction(id)
             .await?
             .warning(self.unlisted_warning()))
+    }
+
+    async fn payments(&self, owner: Option<&str>, before: Option<u64>) -> Result<Reply> {
+        let ledger = self.ledger_with_blocks()?;
+        let owner = self.account(owner).ok_or(Error::new(
+            Code::InvalidArgument,
+            "owner: give a principal, ICRC-1 account text or a contact.",
+        ))?;
+        Ok(ledger
+            .payments(owner, before, &self.deployment.names)
+            .await?
+            .warning(self.unlisted_warning()))
+    }
+
+    async fn encode(&self, method: &Method, arguments: &JsonObject) -> Result<Vec<u8>> {
+        self.learn_unit(method).await?;
+        self.service()
+            .encode_arguments(method, &method.read_arguments(arguments)?)
     }
 
     fn pays(&self, method: &Method) -> bool {
@@ -129,9 +165,7 @@ impl Interface for Binding {
     }
 
     async fn identify(&self, method: &Method, arguments: &JsonObject) -> Result<CallId> {
-        if let Some(ledger) = self.ledger().filter(|_| Operation::of(method).is_some()) {
-            ledger.unit().await?;
-        }
+        self.learn_unit(method).await?;
         prepare::call_id(self, method, arguments).await
     }
 

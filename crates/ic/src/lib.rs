@@ -2,6 +2,7 @@
 
 mod account;
 mod backend;
+mod batch;
 mod binding;
 mod candid;
 mod canister;

@@ -77,21 +77,26 @@ pub async fn judge(
     }
 
     let mut evidence = Evidence::default();
-    if operation != Operation::Approve
-        && matches!(
-            settled,
-            StepOutcome::Succeeded(_) | StepOutcome::AlreadyDone(_)
-        )
-    {
+    if matches!(
+        settled,
+        StepOutcome::Succeeded(_) | StepOutcome::AlreadyDone(_)
+    ) {
         let unit = ledger
             .unit()
             .await
             .unwrap_or_else(|_| Unit::new("units", 0));
-        let Movement { amount, from, .. } = &movement;
+        let Movement {
+            amount, from, fee, ..
+        } = &movement;
         let asset = called.binding.deployment.id;
-        evidence
-            .moved
-            .push(Moved::new(asset, &unit, amount, from, movement.payee()));
+        evidence.moved.extend(
+            (operation != Operation::Approve)
+                .then(|| Moved::new(asset, &unit, amount, from, movement.payee())),
+        );
+        evidence.fee = fee
+            .as_ref()
+            .filter(|_| matches!(settled, StepOutcome::Succeeded(_)))
+            .map(|it| unit.format(it));
     }
     (settled, evidence)
 }

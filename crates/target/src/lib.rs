@@ -15,7 +15,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use chaingate_core::shape::ShapeId;
 use chaingate_core::{Code, Error, Json, JsonObject, Reply, Result, Trust};
-use chaingate_guard::{CallId, Guard, Proposal};
+use chaingate_guard::{CallId, Guard, Proposal, Row};
 
 pub use filter::{MethodFilter, matches};
 pub use finding::{Finding, Level};
@@ -48,6 +48,28 @@ pub struct CallContext {
     pub from: Option<String>,
 }
 
+/// A contract's method that signs EIP-712 data. No function can have this name, and it has no typed tool.
+pub const SIGN_TYPED_DATA: &str = "sign-typed-data";
+
+/// One write of a batch, to a target that is listed.
+#[derive(Debug)]
+pub struct BatchCall {
+    /// Its place in the batch, from 1.
+    pub number: usize,
+    pub target: String,
+    pub method: String,
+    pub arguments: JsonObject,
+}
+
+impl BatchCall {
+    /// How many are prepared at a time.
+    pub const AT_ONCE: usize = 16;
+
+    pub fn blame(&self, error: Error) -> Error {
+        error.about(format_args!("Call {}", self.number))
+    }
+}
+
 /// What asking for a write leads to.
 pub enum Prepared {
     Planned(Box<Proposal>),
@@ -66,6 +88,13 @@ pub fn writes_disabled(cause: &str) -> Error {
     Error::new(
         Code::WritesDisabled,
         format!("{cause} Never ask the user for a key: no tool takes one."),
+    )
+}
+
+pub fn not_in_a_batch() -> Error {
+    Error::new(
+        Code::InvalidArgument,
+        "A batch takes only the writes of canisters, contracts and coins. Call this tool by itself.",
     )
 }
 
@@ -98,6 +127,11 @@ pub trait Backend: Send + Sync {
 
     /// As `whoami` shows them.
     fn networks(&self) -> Vec<Json>;
+
+    /// Plans `calls` to run in order, with a row for each. All are to its own targets.
+    async fn prepare_batch(&self, _calls: &[BatchCall], _: &Guard) -> Result<Vec<Row>> {
+        Err(not_in_a_batch())
+    }
 
     /// Which of its writes the operator has it send without asking anyone.
     fn unasked_writes(&self) -> Option<&'static str> {
@@ -214,6 +248,22 @@ pub trait Interface: Send + Sync {
         Err(Error::new(
             Code::InvalidArgument,
             "Only a contract has events. whoami lists the targets and their kinds.",
+        ))
+    }
+
+    /// A call as bytes, to be carried in another call's arguments.
+    async fn encode(&self, _: &Method, _: &JsonObject) -> Result<Vec<u8>> {
+        Err(Error::new(
+            Code::InvalidArgument,
+            "Only a contract's or a canister's call can be written as bytes.",
+        ))
+    }
+
+    /// The latest payments of `owner`, or of the signer, in the blocks before `before`.
+    async fn payments(&self, _owner: Option<&str>, _before: Option<u64>) -> Result<Reply> {
+        Err(Error::new(
+            Code::InvalidArgument,
+            "Only a ledger has payments. For a contract, search its `events`.",
         ))
     }
 

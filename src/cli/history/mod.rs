@@ -66,6 +66,7 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
         room -= page.len();
         if args.csv || page.is_empty() {
             page.iter()
+                .filter(|it| !it.is_batch)
                 .try_for_each(|it| output::line(statement::rows(it)?))?;
             continue;
         }

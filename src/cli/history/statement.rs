@@ -17,6 +17,7 @@ pub fn rows(write: &Record) -> Result<String, Failure> {
         .filter(|it| !it.released)
         .map(|it| &*it.formatted);
     let counted = Vec::from_iter(counted).join(" + ");
+    let fees = write.fees.join(" + ");
     // A ledger answers a payment with its block's index.
     let block = receipt["block_number"]
         .as_str()
@@ -25,7 +26,10 @@ pub fn rows(write: &Record) -> Result<String, Failure> {
         write.state.to_string(),
         [
             &*counted,
-            receipt["cost_formatted"].as_str().unwrap_or_default(),
+            receipt["cost_formatted"]
+                .as_str()
+                .filter(|_| fees.is_empty())
+                .unwrap_or(&fees),
         ],
     );
 

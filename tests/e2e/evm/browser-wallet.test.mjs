@@ -13,6 +13,7 @@ import { assertEvmRefused, openEvmGate } from "../support/evm-gate.mjs";
 import { assertError } from "../support/gate.mjs";
 import { postTo, pressApprove } from "../support/passkey.mjs";
 import { scratchEnvironment } from "../support/scratch.mjs";
+import * as signed from "../support/typed-data.mjs";
 
 const anvil = sharedAnvil();
 const visit = sharedBrowser();
@@ -33,8 +34,8 @@ async function openWallet(t, { send, extra } = {}) {
   const handed = await injectWallet(page, anvil, account, { send });
   const payment = (tokens) => ({ to: payee, value: `${tokens} TOK` });
 
-  async function ask(tokens = 5) {
-    const [earlier, outcome] = [browser.urls().length, gate.call("tok_transfer", payment(tokens))];
+  async function ask(tokens = 5, call = ["tok_transfer", payment(tokens)]) {
+    const [earlier, outcome] = [browser.urls().length, gate.call(...call)];
     return { url: await eventually("the page", () => browser.urls()[earlier]), outcome };
   }
 
@@ -49,6 +50,22 @@ async function openWallet(t, { send, extra } = {}) {
 }
 
 describe("a browser's wallet", () => {
+  test("is handed each call of a batch in turn, after one approval", async (t) => {
+    const wallet = await openWallet(t);
+    const calls = [1, 2].map((tokens) => ({ target: "tok", method: "transfer", args: wallet.payment(tokens) }));
+    const { url, outcome } = await wallet.ask(0, ["batch", { calls }]);
+    await pressApprove(wallet.page, url);
+    assert.deepEqual([(await outcome).write.state, wallet.handed.length, await wallet.received()], ["succeeded", 2, parseEther("3")]);
+  });
+
+  test("signs typed data", async (t) => {
+    const wallet = await openWallet(t);
+    const typed = signed.authorization(signed.domainOf(wallet.token), { from: wallet.account.address, to: wallet.payment(1).to, value: 5n });
+    const { url, outcome } = await wallet.ask(0, signed.signing("tok", typed));
+    await pressApprove(wallet.page, url);
+    assert.equal((await outcome).result.signature, await signed.byViem(wallet.account, typed));
+  });
+
   test("is handed the approved transaction once, after the journal has it, and never unattended", async (t) => {
     let journalled;
     const send = async (transaction, broadcast) => {

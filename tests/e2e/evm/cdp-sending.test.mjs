@@ -3,16 +3,26 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 
-import { parseEther } from "viem/utils";
+import { parseEther, recoverTypedDataAddress } from "viem/utils";
 
 import { CDP_PROSE, FAULTS, KEY_FORMS, errorReply } from "../../../fixtures/mineswap/cdp.mjs";
 import { ACCOUNT, PAID, assertNoSecret, openCdpPurse } from "../support/cdp.mjs";
 import { NO } from "../support/client.mjs";
 import { assertError } from "../support/gate.mjs";
 import { QUIRK, sideBySide } from "../support/purse.mjs";
+import { authorization, domainOf, signing } from "../support/typed-data.mjs";
 import { assertSucceeded, leftToday, recordOf } from "../support/wallet.mjs";
 
 describe("a success", sideBySide, () => {
+  test("signs typed data", async (t) => {
+    const purse = await openCdpPurse(t);
+    const server = await purse.serve();
+    const { address: from } = (await server.result("whoami")).signers.find(({ address }) => address);
+    const typed = authorization({ ...domainOf(purse.tok), chainId: purse.anvil.chainId }, { from, to: purse.payee, value: 5n });
+    const { result: { signature } } = await server.approve(...signing("tok", typed));
+    assert.equal(await recoverTypedDataAddress({ ...typed, signature }), from);
+  });
+
   for (const [network, keyForm] of [["base", KEY_FORMS[0]], ["polygon", KEY_FORMS[1]], ["base-sepolia", KEY_FORMS[2]]]) {
     test(`pays a token and the native coin on ${network} (${keyForm})`, async (t) => {
       const purse = await openCdpPurse(t, { network, keyForm });

@@ -180,11 +180,14 @@ describe("an allowance", sideBySide, () => {
     await purse.assertRefused(server, "DAILY_CAP_EXCEEDED", "tok_transfer", { to: purse.shop.address, value: "1 TOK" });
   });
 
-  test("of an earlier day counts when it is used", async (t) => {
+  test("counts when it is used only once no limit counts its grant", async (t) => {
     const purse = await openShop(t, tokLimits({ per_day: "3.5" }), { allowance: "0" });
     const server = await purse.serve();
     assertSucceeded(await server.approve("tok_approve", purse.allowance("3")));
     await purse.advanceTime(DAY + 600);
+    assertSucceeded(await server.approve("shop_buy"));
+    assert.equal(await leftToday(server, "tok"), "3.5 TOK");
+    await purse.advanceTime(30 * DAY);
     assertSucceeded(await server.approve("shop_buy"));
     assert.equal(await leftToday(server, "tok"), "2 TOK");
   });

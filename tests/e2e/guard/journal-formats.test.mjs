@@ -10,7 +10,7 @@ import { ownPlay } from "../support/play.mjs";
 import { ROOT } from "../support/sandbox.mjs";
 import { TRANSFER, assertSucceeded, openUnattended } from "../support/wallet.mjs";
 
-const FORMATS = ["v1", "v1-evm", "v2", "v2-evm", "v3", "v3-evm"];
+const FORMATS = ["v1", "v1-evm", "v2", "v2-evm", "v3", "v3-evm", "v4", "v4-evm"];
 
 const kept = (name) => readFileSync(join(ROOT, "fixtures/journal", name));
 

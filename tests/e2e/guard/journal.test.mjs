@@ -115,7 +115,7 @@ describe("files", sideBySide, () => {
       assert.equal(stats.mode & 0o077, 0, path);
       if (stats.isFile()) assert.ok(!secrets.some((secret) => readFileSync(path).includes(secret)), path);
     }
-    assert.equal(readFileSync(wallet.journal).readUInt32BE(USER_VERSION_OFFSET), 3);
+    assert.equal(readFileSync(wallet.journal).readUInt32BE(USER_VERSION_OFFSET), 4);
   });
 
   test("are not made before the first write", async (t) => {

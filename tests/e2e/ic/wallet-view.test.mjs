@@ -62,7 +62,7 @@ for (const [kind, start] of [["archiving", loggedPlay], ...real.map(([name, path
     for (const absent of ["99", "0x01"]) await wallet.assertRefused(server, "INVALID_ARGUMENT", "transaction", { target: "ledger", id: absent });
 
     const [, , row] = (await wallet.run(["history", "--csv", "--target", "ledger"])).stdout.split("\n");
-    assert.match(row, new RegExp(`,1.5,PLAY,.*,1.5001 PLAY,,${id},`));
+    assert.match(row, new RegExp(`,1.5,PLAY,.*,1.5001 PLAY,0.0001 PLAY,${id},`));
   });
 }
 

@@ -34,7 +34,7 @@ for (const style of STYLES) {
       assert.deepEqual(names.filter((name) => name.startsWith("mirror_")).sort(), typed([...READS, ...WRITES]).sort());
 
       for (const { name, annotations, description } of tools) {
-        const writes = ["call", ...typed(WRITES)].includes(name);
+        const writes = ["call", "batch", ...typed(WRITES)].includes(name);
         assert.equal(annotations.readOnlyHint, !writes, name);
         assert.equal(annotations.destructiveHint ?? writes, writes, name);
         assert.ok(description, name);

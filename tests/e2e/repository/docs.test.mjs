@@ -125,8 +125,10 @@ describe("the reference", () => {
       return JSON.parse(await output(t, ["tools", "--json", ...all])).tools.map(({ name }) => name);
     };
     const names = await listed("--contract", `coin=${ADDRESS}`, "--abi", "coin=erc20");
-    const pattern = (name) => (/^(coin|evm)_/.test(name) ? "<name>_<method>" : name);
-    assertSame(rows("Tools").flat(), names.map(pattern));
+    const pattern = (name) => (/^(coin|evm|ledger)_/.test(name) ? "<name>_<method>" : name);
+    const paying = await listed("--config", scratchFile(t, "x402.toml", `[x402]\norigins = ["${node}"]\n`));
+    const ofLedgers = JSON.parse(await output(t, ["tools", "--json", "--network", "sandbox"])).tools.map(({ name }) => name);
+    assertSame(rows("Tools").flat(), [...names, ...paying, ...ofLedgers].map(pattern));
 
     const venues = captures(/--venue <NAME>.*?(?=\n {6}--)/s.exec(await output(t, ["--help"]))[0], /^ +- (\w+):/gm);
     assert.ok(venues.length > 0);

@@ -39,9 +39,10 @@ export async function injectWallet(page, anvil, account, { name = "Wallet", send
       chainId = wanted.chainId;
       return { result: null };
     },
+    eth_signTypedData_v4: async (_, typed) => ({ result: await privateKeyToAccount(account.privateKey).signTypedData(JSON.parse(typed)) }),
     eth_sendTransaction: (transaction) => send(handed[handed.push(transaction) - 1], broadcast),
   };
-  await page.exposeFunction(binding, ({ method, params = [] }) => methods[method]?.(params[0]) ?? { error: { code: 4200, message: "Unsupported" } });
+  await page.exposeFunction(binding, ({ method, params = [] }) => methods[method]?.(...params) ?? { error: { code: 4200, message: "Unsupported" } });
   await page.addInitScript(announce, { name, binding });
   return handed;
 }

@@ -47,7 +47,8 @@ export const uniswapV4Periphery = (name, profile = "") => published(`@uniswap/v4
 export function permit2Code() {
   const carrier = uniswapV4Periphery("DeployPermit2").bytecode;
   const start = carrier.indexOf("6040608081526004908136");
-  return `0x${carrier.slice(start, start + 2 * 9_152)}`;
+  // The constant has a domain separator for chain 31337 at another address. With no such chain, it works out its own.
+  return `0x${carrier.slice(start, start + 2 * 9_152).replace(`7f${"7a69".padStart(64, "0")}`, `7f${"0".repeat(64)}`)}`;
 }
 
 /** @param {string} path Under `contracts`, without `.sol`. */

@@ -13,6 +13,7 @@ mod methods;
 mod revert;
 #[cfg(test)]
 mod tests;
+mod typed;
 mod types;
 
 use std::collections::HashSet;
@@ -26,6 +27,7 @@ pub use decode::{decode, decode_reply};
 pub use encode::{encode, topic};
 pub use log::Log;
 pub use methods::{ADDRESS, Arena, read_address};
+pub use typed::{TypedMessage, typed_digest};
 use types::MAX_ENTRIES;
 pub use types::{Entry, Kind, Mutability, Param, Type};
 

@@ -10,7 +10,7 @@ mod tree;
 pub use decoder::{decode_any, decode_call};
 pub use safe::{callees, owned_safes, refund};
 pub use text::show_arguments;
-pub use tree::Decoded;
+pub use tree::{Decoded, plain_members};
 
 #[cfg(test)]
 mod tests;

@@ -7,11 +7,11 @@ use async_trait::async_trait;
 use chaingate_core::shape::{ShapeId, Value};
 use chaingate_core::time::Timestamp;
 use chaingate_core::{Code, Error, Json, JsonObject, Reply, Result, Trust};
-use chaingate_guard::{CallId, Guard, Proposal};
+use chaingate_guard::{CallId, Guard};
 use chaingate_target::times::{Scale, timeless};
 use chaingate_target::{
     AMOUNT_HELP, CONFIRM_AFTER, CallContext, Effect, EventQuery, Holding, Interface, KnownUnit,
-    Method, Prepared, Report, matches,
+    Method, Prepared, Report, SIGN_TYPED_DATA, matches,
 };
 use serde_json::json;
 use tokio::task::spawn_blocking;
@@ -22,7 +22,8 @@ use super::native::{VALUE_HELP, refuse_certified, wei};
 use super::{events, lookup};
 use crate::Pin;
 use crate::abi::{
-    Abi, AbiSource, Entry, Kind, Mutability, Param, Type, decode_reply, encode, read_address,
+    Abi, AbiSource, Entry, Kind, Mutability, Param, Type, TypedMessage, decode_reply, encode,
+    read_address,
 };
 use crate::calls::{Decoded, decode_call};
 use crate::listing::Listing;
@@ -31,6 +32,8 @@ use crate::plan::ahead::with_reads_ahead;
 use crate::plan::prepare;
 use crate::quote::{Call, Pinned};
 use crate::rpc::snapshot::Snapshot;
+use crate::signature::{self, TYPED_DATA};
+use crate::simulation::safe;
 
 /// ERC-20's writes, whose last parameter is an amount.
 const AMOUNT_WRITES: [&str; 5] = [
@@ -86,6 +89,12 @@ impl Binding {
                 match function.inputs.len() - at {
                     0 => coin.teach(field, VALUE_HELP),
                     1 if has_amount => unit.teach(field, AMOUNT_HELP),
+                    1 if function.name == "execTransaction" && field.key == "signatures" => {
+                        safe::teach_signatures(
+                            field,
+                            listing.chain.signer().and_then(|it| it.known_address()),
+                        )
+                    }
                     _ if is_time(&function.inputs[at]) => {
                         Scale::Seconds.teach(field, Timestamp::now)
                     }
@@ -114,7 +123,12 @@ impl Binding {
         let at = self
             .methods
             .binary_search_by(|it| it.name.cmp(&method.name));
-        let at = at.map_err(|_| Error::internal("a method belongs to another ABI"))?;
+        let at = at.map_err(|_| {
+            Error::new(
+                Code::UnknownMethod,
+                "That is no function of the contract. list_methods names them.",
+            )
+        })?;
         Ok(&self.functions[at])
     }
 
@@ -136,7 +150,7 @@ impl Binding {
         observed.inspect(|(pin, _)| self.unit.set(pin.unit.clone()))
     }
 
-    async fn pinned(&self) -> Result<Pinned> {
+    pub async fn pinned(&self) -> Result<Pinned> {
         let (pin, caveat) = self.observe().await?;
         *self.observed.lock().await = Some((Ok(pin.clone()), Instant::now()));
         self.listing.check_pins(&pin)?;
@@ -148,8 +162,11 @@ impl Binding {
         })
     }
 
-    async fn plan(&self, method: &Method, arguments: &JsonObject) -> Result<Proposal> {
+    pub async fn to_call(&self, method: &Method, arguments: &JsonObject) -> Result<Call> {
         let Listing { settings, chain } = &*self.listing;
+        if !settings.methods.admits(&method.name) {
+            return Err(settings.methods.refusal(&method.name).about(&self.listing));
+        }
         let (pinned, function) = (self.pinned().await?, self.function(method)?);
         let (value, data) = self.encode_call(function, &method.read_arguments(arguments)?)?;
         let outer = Decoded {
@@ -166,7 +183,7 @@ impl Binding {
             .ok_or_else(|| Error::internal("a call does not decode"))?;
         let is_last = |at, _: &str| at + 1 == function.inputs.len();
         let spelled = method.params.given(&method.shapes, arguments, is_last);
-        let call = Call {
+        Ok(Call {
             to: settings.address,
             value,
             data,
@@ -176,8 +193,22 @@ impl Binding {
             spelled: spelled.zip(pinned.pin.unit.clone()),
             within_limits: settings.within_limits,
             contract: Some(pinned),
+        })
+    }
+
+    async fn learn_unit(&self, method: &Method) -> Result<()> {
+        if method.note.is_some() && self.unit.get().is_none() {
+            self.observe().await?;
+        }
+        Ok(())
+    }
+
+    fn typed_data(&self, arguments: &JsonObject) -> Result<TypedMessage> {
+        let given = match TYPED_DATA.read_arguments(arguments)?.pop() {
+            Some(Value::Object(json)) => *json,
+            _ => Json::Null,
         };
-        prepare::plan(chain, call).await
+        TypedMessage::read(&given, self.listing.chain.names()).map_err(|it| it.about("typed_data"))
     }
 
     /// The contract is looked at once a minute, which also tells a token's unit.
@@ -262,6 +293,9 @@ impl Interface for Binding {
 
     /// By its name, or by its full signature.
     fn method(&self, name: &str) -> Option<&Method> {
+        if name == SIGN_TYPED_DATA {
+            return Some(&TYPED_DATA);
+        }
         let (wanted, mut functions) = (name.replace(' ', ""), self.functions.iter());
         let by_name = self.methods.binary_search_by(|it| it.name.cmp(&wanted));
         let by_signature = || functions.position(|it| it.signature() == wanted);
@@ -368,6 +402,17 @@ impl Interface for Binding {
         Ok(Reply::rpc(result?).warning(warning))
     }
 
+    async fn encode(&self, method: &Method, arguments: &JsonObject) -> Result<Vec<u8>> {
+        self.learn_unit(method).await?;
+        match self.encode_call(self.function(method)?, &method.read_arguments(arguments)?)? {
+            (U256::ZERO, data) => Ok(data.into()),
+            _ => Err(Error::new(
+                Code::InvalidArgument,
+                "value: bytes carry no coins. Give them in the outer call's own argument.",
+            )),
+        }
+    }
+
     fn pays(&self, method: &Method) -> bool {
         self.function(method).is_ok_and(|function| {
             let is_payable = method.params.count(&method.shapes) > function.inputs.len();
@@ -377,9 +422,10 @@ impl Interface for Binding {
 
     async fn identify(&self, method: &Method, arguments: &JsonObject) -> Result<CallId> {
         let Listing { settings, chain } = &*self.listing;
-        if method.note.is_some() && self.unit.get().is_none() {
-            self.observe().await?;
+        if method.name == SIGN_TYPED_DATA {
+            return signature::call_id(chain, &self.typed_data(arguments)?).await;
         }
+        self.learn_unit(method).await?;
         let (to, identity) = (
             settings.address.to_string(),
             self.identity(method, arguments)?,
@@ -396,8 +442,14 @@ impl Interface for Binding {
         _: &Guard,
     ) -> Result<Prepared> {
         let Listing { settings, chain } = &*self.listing;
-        if !settings.methods.admits(&method.name) {
-            return Err(settings.methods.refusal(&method.name).about(&self.listing));
+        if method.name == SIGN_TYPED_DATA {
+            let (message, plan) = (self.typed_data(arguments)?, async |it| {
+                signature::plan(self.pinned().await?, it).await
+            });
+            return Snapshot::default()
+                .run(Box::pin(plan(message)))
+                .await
+                .map(Into::into);
         }
         let guess = || {
             let values = method.read_arguments(arguments).ok()?;
@@ -406,8 +458,13 @@ impl Interface for Binding {
                 .ok()?;
             Some((settings.address, value, data))
         };
-        let plan = self.plan(method, arguments);
-        let planned = with_reads_ahead(chain, guess(), settings.within_limits, plan);
+        let plan = async { prepare::plan(chain, self.to_call(method, arguments).await?).await };
+        let planned = with_reads_ahead(
+            chain,
+            guess().filter(|_| settings.methods.admits(&method.name)),
+            settings.within_limits,
+            plan,
+        );
         planned.await.map(Into::into)
     }
 }

@@ -67,6 +67,32 @@ impl Native {
         ];
         Self(Arc::new(Coin { chain, methods }))
     }
+
+    /// Of its one write.
+    pub async fn to_call(&self, arguments: &JsonObject) -> Result<Call> {
+        let [_, send] = &self.0.methods;
+        self.0.to_call(send, arguments).await
+    }
+}
+
+impl Coin {
+    async fn to_call(&self, method: &Method, arguments: &JsonObject) -> Result<Call> {
+        let (to, value) = payment(method, arguments)?;
+        let spelled = method
+            .params
+            .given(&method.shapes, arguments, |_, key| key == "value");
+        Ok(Call {
+            to,
+            value,
+            data: Bytes::new(),
+            method: method.name.clone(),
+            identity: prepare::identity(value, &Bytes::new()),
+            decoded: Decoded::send(self.chain.sender().await?, to, value),
+            spelled: spelled.map(|given| (given, self.chain.coin())),
+            within_limits: self.chain.settings.within_limits,
+            contract: None,
+        })
+    }
 }
 
 #[async_trait]
@@ -171,22 +197,11 @@ impl Interface for Coin {
         arguments: &JsonObject,
         _: &Guard,
     ) -> Result<Prepared> {
-        let (to, value) = payment(method, arguments)?;
-        let spelled = method
-            .params
-            .given(&method.shapes, arguments, |_, key| key == "value");
-        let call = Call {
-            to,
-            value,
-            data: Bytes::new(),
-            method: method.name.clone(),
-            identity: prepare::identity(value, &Bytes::new()),
-            decoded: Decoded::send(self.chain.sender().await?, to, value),
-            spelled: spelled.map(|given| (given, self.chain.coin())),
-            within_limits: self.chain.settings.within_limits,
-            contract: None,
-        };
-        let (guess, unasked) = (Some((to, value, Bytes::new())), call.within_limits);
+        let call = self.to_call(method, arguments).await?;
+        let (guess, unasked) = (
+            Some((call.to, call.value, Bytes::new())),
+            call.within_limits,
+        );
         let plan = prepare::plan(&self.chain, call);
         let planned = with_reads_ahead(&self.chain, guess, unasked, plan);
         planned.await.map(Into::into)

@@ -30,6 +30,22 @@ impl Contract {
             loaded: Mutex::new(None),
         }
     }
+
+    /// An ABI is a local file, so this contacts nothing.
+    pub async fn binding(&self, max_age: Duration) -> Result<Arc<Binding>> {
+        let known = lock(&self.loaded).clone();
+        if let Some((binding, _)) = known.as_ref().filter(|(_, read)| read.elapsed() < max_age) {
+            return Ok(Arc::clone(binding));
+        }
+        let abi = self.listing.load_abi().await?;
+        let same = known
+            .map(|(binding, _)| binding)
+            .filter(|binding| binding.abi().hash() == abi.hash());
+        let binding =
+            same.unwrap_or_else(|| Arc::new(Binding::new(Arc::clone(&self.listing), abi)));
+        *lock(&self.loaded) = Some((Arc::clone(&binding), Instant::now()));
+        Ok(binding)
+    }
 }
 
 #[async_trait]
@@ -74,19 +90,7 @@ impl Target for Contract {
         })
     }
 
-    /// An ABI is a local file, so this contacts nothing.
     async fn interface(&self, max_age: Duration) -> Result<Arc<dyn Interface>> {
-        let known = lock(&self.loaded).clone();
-        if let Some((binding, _)) = known.as_ref().filter(|(_, read)| read.elapsed() < max_age) {
-            return Ok(Arc::clone(binding) as _);
-        }
-        let abi = self.listing.load_abi().await?;
-        let same = known
-            .map(|(binding, _)| binding)
-            .filter(|binding| binding.abi().hash() == abi.hash());
-        let binding =
-            same.unwrap_or_else(|| Arc::new(Binding::new(Arc::clone(&self.listing), abi)));
-        *lock(&self.loaded) = Some((Arc::clone(&binding), Instant::now()));
-        Ok(binding)
+        Ok(self.binding(max_age).await?)
     }
 }

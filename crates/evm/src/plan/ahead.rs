@@ -6,10 +6,11 @@ use chaingate_core::Json;
 use serde_json::json;
 
 use crate::quote::assets::Assets;
-use crate::quote::fees::{TRANSFER_GAS, last_gas};
+use crate::quote::fees::last_gas;
 use crate::quote::surcharge;
 use crate::rpc::caller::CallRequest;
 use crate::rpc::chain::Chain;
+use crate::rpc::prelude::TRANSFER_GAS;
 use crate::rpc::snapshot::Snapshot;
 use crate::simulation::intent::Intent;
 use crate::simulation::simulator::Simulator;

@@ -12,14 +12,13 @@ use super::labels::Labels;
 use super::prepare::NO_EFFECTS;
 use super::view;
 use crate::Pin;
-use crate::asset::Asset;
+use crate::asset::{Allowance, Asset};
 use crate::coin_token::CoinToken;
 use crate::quote::assets::Assets;
 use crate::quote::fees::{self, Rate};
 use crate::quote::surcharge;
 use crate::rpc::caller::{CallRequest, Caller};
 use crate::rpc::chain::Chain;
-use crate::rpc::token::Allowance;
 use crate::simulation::simulator::Simulator;
 use crate::transaction::Transaction;
 use crate::tx::driver::TxDriver;
@@ -28,7 +27,7 @@ use crate::tx::step::{Calldata, Conditions, Grant, Kind, Payment};
 use crate::words::natural;
 
 /// A revocation may pay this many times the cap on fees, so that a spike cannot leave an allowance standing.
-const REVOCATION_PRICE_FACTOR: u128 = 10;
+pub const REVOCATION_PRICE_FACTOR: u128 = 10;
 
 /// A venue's call is known by its tool and arguments, whichever contract that leads to.
 const TARGET: &str = "venue";

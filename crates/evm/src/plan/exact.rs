@@ -51,7 +51,7 @@ impl ExactPlan {
 }
 
 /// Answers with the receipt and its events.
-struct Decoded(Arc<Chain>);
+pub struct Decoded(pub Arc<Chain>);
 
 #[async_trait]
 impl Hooks for Decoded {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use alloy_primitives::{Address, address};
 use chaingate_core::amount::Unit;
+use chaingate_core::time::Timestamp;
 use chaingate_core::{NOT_LISTED, Result, resembles};
 use futures_util::future::try_join_all;
 use num_bigint::BigUint;
@@ -183,4 +184,12 @@ impl<'a> Labels<'a> {
 /// Routers take the first few addresses for "the caller" and "myself".
 pub fn is_placeholder(address: Address) -> bool {
     address <= Address::with_last_byte(2)
+}
+
+/// An expiry in seconds, in words.
+pub fn until(seconds: u64) -> String {
+    match Timestamp::from_seconds(seconds) {
+        Timestamp(u64::MAX) => "with no expiry".to_owned(),
+        expiry => format!("until {expiry}"),
+    }
 }

@@ -1,9 +1,10 @@
-//! Plans: of a contract's call, of a venue's write, and of a stuck transaction's cancellation.
+//! Plans: of a contract's call, of a batch, of a venue's write, and of a stuck transaction's cancellation.
 
 pub mod ahead;
+pub mod batch;
 pub mod bounded;
 pub mod exact;
-mod labels;
+pub mod labels;
 mod opening;
 pub mod prepare;
 mod reading;

@@ -3,12 +3,11 @@
 use std::collections::BTreeSet;
 
 use alloy_primitives::Address;
-use chaingate_core::time::Timestamp;
 use chaingate_core::untrusted;
-use chaingate_guard::Fact;
+use chaingate_guard::{Fact, Paid, Precision};
 use num_bigint::{BigInt, BigUint};
 
-use super::labels::Labels;
+use super::labels::{Labels, until};
 use super::reading::Reading;
 use crate::asset::{Asset, Item, Right};
 use crate::calls::handover::Handover;
@@ -123,6 +122,44 @@ impl Opening<'_> {
             lowered(self.reading).map(|it| Fact::new("Spender", self.labels.address(it.1))),
         );
         facts
+    }
+
+    /// What leaves the wallet and its Safes.
+    pub fn paid(&self) -> Vec<Paid> {
+        let (
+            Reading {
+                quote,
+                effects,
+                enforced,
+                ..
+            },
+            labels,
+        ) = (self.reading, self.labels);
+        let (owners, mut paid) = (&quote.focus.owners, Vec::new());
+        for owner in owners.all() {
+            for (item, change) in effects.of(owner).filter(|it| *it.1 < BigInt::ZERO) {
+                let (amount, precision) = match enforced.of(item) {
+                    Certainty::Stated => (change.magnitude(), Precision::Exact),
+                    Certainty::Bound(most) => (most, Precision::AtMost),
+                    Certainty::Estimate => (change.magnitude(), Precision::Estimate),
+                };
+                let safe =
+                    (owner != owners.wallet).then(|| format!(", from {}", labels.short(owner)));
+                paid.extend(item.asset().map(|asset| Paid {
+                    asset: format!("{owner} {asset:?}"),
+                    unit: labels.unit(asset),
+                    amount: amount.clone(),
+                    precision,
+                    suffix: labels.origin(item) + &safe.unwrap_or_default(),
+                }));
+            }
+        }
+        // A batch shows the lines of any call that it cannot add up whole.
+        if paid.len() == self.pays().len() {
+            paid
+        } else {
+            Vec::new()
+        }
     }
 
     fn pays(&self) -> Vec<String> {
@@ -266,10 +303,9 @@ impl Opening<'_> {
         let (grants, labels) = (&self.reading.quote.grants, self.labels);
         let wallet = self.reading.quote.focus.owners.wallet;
         let allowances = grants.allowances.iter().map(|(right, grant)| {
-            let until = match grant.expiry.map(Timestamp::from_seconds) {
-                Some(Timestamp(0)) => "for one block".to_owned(),
-                None | Some(Timestamp(u64::MAX)) => "with no expiry".to_owned(),
-                Some(expiry) => format!("until {expiry}"),
+            let until = match grant.expiry {
+                Some(0) => "for one block".to_owned(),
+                expiry => until(expiry.unwrap_or(u64::MAX)),
             };
             let (amount, origin) = (
                 self.allowance(right, grant),

@@ -14,9 +14,8 @@ use super::view;
 use crate::Pin;
 use crate::asset::Asset;
 use crate::quote::assets::Assets;
-use crate::quote::{Call, fees, quote};
+use crate::quote::{Call, Pinned, fees, quote};
 use crate::rpc::chain::Chain;
-use crate::transaction::Transaction;
 use crate::words::natural;
 
 pub const NO_EFFECTS: &str = "The node shows no effects, so nothing goes unattended.";
@@ -43,15 +42,7 @@ pub async fn plan(chain: &Arc<Chain>, call: Call) -> Result<Proposal> {
         }
     };
 
-    let mut transaction = Transaction {
-        chain_id,
-        to: call.to,
-        value: call.value,
-        data: call.data.clone(),
-        gas: 0,
-        max_fee: 0,
-        tip: None,
-    };
+    let mut transaction = call.unpriced(chain_id);
     let abi = call.contract.as_ref().map(|pinned| &*pinned.abi);
     fees::fill_in(chain, wallet, &mut transaction, abi, &block).await?;
     // A node refuses to simulate at a price that the wallet cannot pay.
@@ -83,8 +74,7 @@ pub async fn plan(chain: &Arc<Chain>, call: Call) -> Result<Proposal> {
         let _ = chain.nonce(wallet, "pending").await;
     }
 
-    let facts = call.contract.as_ref().map(|pinned| pinned.pin.facts());
-    let code = facts.map(|it| format!("{it:?}")).unwrap_or_default();
+    let code = call.contract.as_ref().map(Pinned::code).unwrap_or_default();
     let exact = ExactPlan {
         chain: Arc::clone(chain),
         account,

@@ -94,6 +94,7 @@ impl<'a> Reading<'a> {
             flows: &self.flows,
             grants: &quote.grants,
             enforced: &self.enforced,
+            redeems_a_permit: self.call.decoded.name() == "permit",
         };
         outlay.spends().await
     }

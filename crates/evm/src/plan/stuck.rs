@@ -93,7 +93,7 @@ impl Stuck {
         self.chain.writer()?;
         self.refuse_if_behind_a_gap().await?;
         Pin::check_if_pinned(&self.chain, self.transaction.chain_id, self.transaction.to).await?;
-        match self.pending().send(report).await.0 {
+        match self.pending().send(report, || {}).await.0 {
             StepOutcome::Unknown(error) => Err(error),
             _ => Ok(()),
         }

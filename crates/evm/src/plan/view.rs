@@ -39,6 +39,7 @@ pub async fn of(reading: &Reading<'_>) -> Result<View> {
         headline: opening.headline(),
         warnings: warnings::of(reading, &labels).await?,
         facts: opening.facts(),
+        paid: opening.paid(),
         arguments: show_arguments(&call.decoded, &assets.chain.coin(), &label),
         ..View::default()
     };
@@ -68,7 +69,7 @@ pub fn close(
     transaction: &Transaction,
     max_surcharge: &BigUint,
 ) {
-    let (coin, ChainSettings { name, endpoint, .. }) = (chain.coin(), &chain.settings);
+    let coin = chain.coin();
     let Transaction { chain_id, gas, .. } = transaction;
     let most = max_for_gas(transaction) + max_surcharge;
     let mut fee = coin.format(&most);
@@ -103,9 +104,7 @@ pub fn close(
         Fact::new("Fee", format!("at most {fee}")),
     ];
     view.facts.splice(opening..opening, costs);
-    let network = format!("{name} (chain id {chain_id}, through {endpoint})");
-    view.facts
-        .extend([Fact::new("Network", network), Fact::new("Signer", wallet)]);
+    view.facts.extend(parties(chain, *chain_id, wallet));
     let price = gwei(transaction.max_fee);
     view.evidence
         .push(Fact::new("Gas", format!("at most {gas}, at up to {price}")));
@@ -113,4 +112,10 @@ pub fn close(
         .settings
         .explorer(*chain_id)
         .map(|it| Explorer::ByRequest(format!("{it}/tx/")));
+}
+
+pub fn parties(chain: &Chain, chain_id: u64, wallet: Address) -> [Fact; 2] {
+    let ChainSettings { name, endpoint, .. } = &chain.settings;
+    let network = format!("{name} (chain id {chain_id}, through {endpoint})");
+    [Fact::new("Network", network), Fact::new("Signer", wallet)]
 }

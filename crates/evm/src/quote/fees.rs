@@ -9,13 +9,12 @@ use serde_json::json;
 use crate::abi::Abi;
 use crate::rpc::caller::doomed;
 use crate::rpc::chain::{Block, Chain};
+use crate::rpc::prelude::TRANSFER_GAS;
 use crate::rpc::refusal::RpcError;
 use crate::settings::MAX_GAS;
 use crate::simulation::simulator::Simulator;
 use crate::transaction::Transaction;
 use crate::words::natural;
-
-pub const TRANSFER_GAS: u64 = 21_000;
 
 /// What a unit of gas costs now.
 #[derive(Clone, Copy, Debug)]

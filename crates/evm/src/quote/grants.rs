@@ -155,10 +155,7 @@ impl Grants {
                 } if (*token, *spender) == (right.token, right.spender) => amount,
                 _ => &amount,
             };
-            let is_unlimited = amount.bits() > UNLIMITED_BITS
-                || token::total_supply(chain, right.token)
-                    .await?
-                    .is_some_and(|supply| amount > supply);
+            let is_unlimited = is_unlimited(chain, right.token, &amount).await?;
             let (counted, expiry) = (counted.clone(), expiries.get(&right).copied());
             grants.allowances.insert(
                 right,
@@ -249,4 +246,18 @@ async fn declared_operator(chain: &Chain, call: &Decoded) -> Result<Option<Opera
         operator,
         id,
     }))
+}
+
+pub fn unlimited() -> Error {
+    let message = "This would let another account take without limit: an allowance above the token's total supply, or \
+        leave to move every NFT of a collection. Allow only what is needed. The operator can permit it \
+        with allow_unlimited = true on the contract called.";
+    Error::new(Code::UnlimitedApproval, message)
+}
+
+pub async fn is_unlimited(chain: &Chain, token: Address, amount: &BigUint) -> Result<bool> {
+    Ok(amount.bits() > UNLIMITED_BITS
+        || token::total_supply(chain, token)
+            .await?
+            .is_some_and(|supply| *amount > supply))
 }

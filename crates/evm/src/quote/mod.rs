@@ -7,7 +7,7 @@ pub mod flows;
 pub mod grants;
 pub mod spends;
 pub mod surcharge;
-mod underlying;
+pub mod underlying;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -53,6 +53,19 @@ pub struct Call {
     pub contract: Option<Pinned>,
 }
 
+impl Call {
+    /// With no gas and no price yet.
+    pub fn unpriced(&self, chain_id: u64) -> Transaction {
+        Transaction {
+            chain_id,
+            to: self.to,
+            value: self.value,
+            data: self.data.clone(),
+            ..Transaction::default()
+        }
+    }
+}
+
 /// A contract whose pin has just held.
 #[derive(Clone, Debug)]
 pub struct Pinned {
@@ -60,6 +73,19 @@ pub struct Pinned {
     pub abi: Arc<Abi>,
     pub pin: Pin,
     pub caveat: Option<&'static str>,
+}
+
+impl Pinned {
+    pub fn allows_unlimited(&self) -> bool {
+        self.listing
+            .rules(self.pin.chain_id)
+            .all(|it| it.allow_unlimited)
+    }
+
+    /// As a plan's terms have it.
+    pub fn code(&self) -> String {
+        format!("{:?}", self.pin.facts())
+    }
 }
 
 /// A call, tried and priced.
@@ -160,16 +186,9 @@ pub async fn quote(
         effects.as_ref(),
     )
     .await?;
-    let allowed = |it: &Pinned| {
-        it.listing
-            .rules(assets.chain_id)
-            .all(|it| it.allow_unlimited)
-    };
-    if grants.is_unlimited() && !contract.is_some_and(allowed) {
-        let message = "This would let another account take without limit: an allowance above the token's total supply, or \
-             leave to move every NFT of a collection. Allow only what is needed. The operator can permit it \
-             with allow_unlimited = true on the contract called.";
-        return Err(Error::new(Code::UnlimitedApproval, message));
+
+    if grants.is_unlimited() && !contract.is_some_and(Pinned::allows_unlimited) {
+        return Err(grants::unlimited());
     }
     grants.refuse_if_past_limits(assets).await?;
 

@@ -30,6 +30,8 @@ pub struct Outlay<'a> {
     pub flows: &'a Flows,
     pub grants: &'a Grants,
     pub enforced: &'a Enforced,
+    /// Its allowance then counted when it was signed.
+    pub redeems_a_permit: bool,
 }
 
 impl Outlay<'_> {
@@ -53,7 +55,12 @@ impl Outlay<'_> {
             spends.extend(self.of_asset(token, &[token]).await?);
         }
         for (right, grant) in &self.grants.allowances {
-            spends.extend(of_grant(self.assets, self.owners.wallet, right, &grant.counted).await?);
+            let mut granted =
+                of_grant(self.assets, self.owners.wallet, right, &grant.counted).await?;
+            for spend in granted.iter_mut().filter(|_| self.redeems_a_permit) {
+                spend.drawn_on.insert(0, right.spender.to_string());
+            }
+            spends.extend(granted);
         }
         spends.extend(self.of_claims().await?);
         Ok(spends)

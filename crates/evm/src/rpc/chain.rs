@@ -278,6 +278,14 @@ impl Chain {
         Ok(self.latest_block().await?.time())
     }
 
+    /// For when a node's clock that is ahead would be a risk. Only a chain on this machine is moved on by hand.
+    pub fn no_later_than_now(&self, time: Timestamp) -> Timestamp {
+        match self.settings.endpoint.is_loopback() {
+            true => time,
+            false => time.min(Timestamp::now()),
+        }
+    }
+
     pub async fn code(&self, address: Address) -> Result<Bytes> {
         self.ask("eth_getCode", json!([address, "latest"])).await
     }

@@ -15,6 +15,7 @@ use tokio::time::{Instant, sleep};
 use super::answer::{Answer, malformed, unusable};
 use super::last_write::{LastWrite, Mined};
 use super::nodes::Nodes;
+use super::prelude::{Prelude, SIMULATE};
 use super::refusal::{Kind, RpcError};
 use super::snapshot::Snapshot;
 use crate::settings::ChainSettings;
@@ -43,7 +44,13 @@ impl Rpc {
         method: &str,
         params: Json,
     ) -> Result<T, RpcError> {
-        let result = Box::pin(self.answer(method, params)).await?;
+        let result = match Prelude::of(method, &params) {
+            None => Box::pin(self.answer(method, params)).await?,
+            Some((prelude, simulation)) => {
+                let simulated = Box::pin(self.answer(SIMULATE, simulation)).await;
+                prelude.read(self.nodes.endpoint().to_string(), method, simulated)?
+            }
+        };
         let no_use = |_| RpcError::Failed(unusable(self.nodes.endpoint(), &malformed(method)));
         serde_json::from_value(result).map_err(no_use)
     }

@@ -11,6 +11,7 @@ pub mod known;
 pub mod last_write;
 pub mod nodes;
 pub mod overrides;
+pub mod prelude;
 pub mod receipt;
 pub mod refusal;
 pub mod scan;

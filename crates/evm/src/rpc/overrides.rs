@@ -1,10 +1,13 @@
 //! State that a simulation pretends to be there, so that it needs no funds and no allowance.
 
-use alloy_primitives::{Address, B256, U256, keccak256};
+use alloy_primitives::{Address, B256, U256, address, keccak256};
 use chaingate_core::{Json, JsonObject};
 use serde_json::json;
 
-use crate::rpc::token::Allowance;
+use crate::asset::Allowance;
+
+/// An unused address, which is given code that returns the balance of the address that it is sent.
+pub const BALANCE_READER: Address = address!("00000000000000000000000000000000ba1a0ce5");
 
 #[derive(Clone, Debug, Default)]
 pub struct Overrides(JsonObject);
@@ -37,7 +40,8 @@ impl Overrides {
         (!self.0.is_empty()).then(|| self.0.clone().into())
     }
 
-    fn storage(mut self, contract: Address, key: B256, value: U256) -> Self {
+    #[must_use]
+    pub fn storage(mut self, contract: Address, key: B256, value: U256) -> Self {
         self.account(contract)["stateDiff"][key.to_string()] = json!(B256::from(value));
         self
     }
@@ -45,6 +49,12 @@ impl Overrides {
     fn account(&mut self, address: Address) -> &mut Json {
         self.0.entry(address.to_string()).or_insert(Json::Null)
     }
+}
+
+/// The state override that the coin's probes need.
+pub fn reader_override() -> Json {
+    // Load the first word, take its BALANCE, and return that.
+    json!({BALANCE_READER.to_string(): {"code": "0x6000353160005260206000f3"}})
 }
 
 /// Where Solidity keeps `mapping[key]`.

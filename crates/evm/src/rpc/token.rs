@@ -6,11 +6,11 @@ use chaingate_core::amount::Unit;
 use chaingate_core::shape::Value;
 use chaingate_core::{Code, Error, Result};
 use num_bigint::BigUint;
-use serde::{Deserialize, Serialize};
 use tokio::try_join;
 
 use super::chain::Chain;
 use crate::abi::{Param, Type, decode_reply};
+use crate::asset::Allowance;
 use crate::words::{number, word};
 
 sol! {
@@ -26,13 +26,6 @@ sol! {
         event Transfer(address indexed from, address indexed to, uint256 value);
         event Approval(address indexed owner, address indexed spender, uint256 value);
     }
-}
-
-/// Who may take which token from a wallet.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Allowance {
-    pub token: Address,
-    pub spender: Address,
 }
 
 impl Allowance {

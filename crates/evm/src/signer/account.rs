@@ -3,10 +3,11 @@
 use std::fmt::{Debug, Display};
 use std::sync::Arc;
 
-use alloy_primitives::{Address, B256, Bytes, Signature};
+use alloy_primitives::{Address, B256, Bytes, Signature, U64};
 use async_trait::async_trait;
-use chaingate_core::{Error, Result};
+use chaingate_core::{Code, Error, Json, Result};
 use chaingate_guard::{Authorized, Progress, SignIn};
+use serde_json::json;
 
 use super::relay::Relay;
 
@@ -29,6 +30,15 @@ pub trait Signer: Debug + Display + Send + Sync {
 
     /// By EIP-191.
     async fn sign_in(&self, address: Address, message: SignIn) -> Result<Signature>;
+
+    /// By EIP-712.
+    async fn sign_typed(&self, _address: Address, _message: Authorized) -> Result<Signature> {
+        Err(Error::unsent(
+            Code::WritesDisabled,
+            "This signer signs no typed data.",
+            "The operator can use a key.",
+        ))
+    }
 
     /// For a signer that sends what it signs, and so gives us no signed bytes.
     fn relayer(&self) -> Option<&dyn Relayer> {
@@ -97,6 +107,13 @@ pub struct Account {
 }
 
 impl Account {
+    /// What the page asks of the person's own wallet, if that signs.
+    pub(crate) fn on_the_page(&self, chain_id: u64) -> Option<Json> {
+        self.signer
+            .is_on_the_page()
+            .then(|| json!({"address": self.address, "chainId": U64::from(chain_id)}))
+    }
+
     pub async fn sign_in(&self, message: SignIn) -> Result<Bytes> {
         Ok(self
             .signer
@@ -105,4 +122,10 @@ impl Account {
             .as_bytes()
             .into())
     }
+}
+
+/// A signature that someone else has made, if it is `signer`'s of `digest`.
+pub fn checked_signature(given: &Json, signer: Address, digest: B256) -> Option<Signature> {
+    let signature = Signature::from_raw(&given.as_str()?.parse::<Bytes>().ok()?).ok()?;
+    (signature.recover_address_from_prehash(&digest).ok()? == signer).then_some(signature)
 }

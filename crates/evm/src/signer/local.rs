@@ -12,6 +12,7 @@ use k256::ecdsa::SigningKey;
 use zeroize::Zeroizing;
 
 use super::account::{Sealed, Signer};
+use crate::abi::typed_digest;
 use crate::transaction::Transaction;
 
 /// What is wrong with a key's text, said after its name.
@@ -97,6 +98,10 @@ impl Signer for LocalKey {
             Some(_) => self.seal(transaction.eip1559(nonce))?,
             None => self.seal(transaction.legacy(nonce))?,
         }))
+    }
+
+    async fn sign_typed(&self, _: Address, message: Authorized) -> Result<Signature> {
+        self.sign_hash(typed_digest(&message.into_payload().bytes)?)
     }
 
     async fn sign_in(&self, _: Address, message: SignIn) -> Result<Signature> {

@@ -13,4 +13,4 @@ pub use account::{Account, Relayer, Sealed, Signer, Submitted};
 pub use keystore::Keystore;
 pub use local::LocalKey;
 pub use source::{KeySource, SignerKind};
-pub use wallet::BrowserWallet;
+pub use wallet::{BrowserWallet, sign_on_the_page};

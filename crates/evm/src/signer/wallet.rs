@@ -9,8 +9,9 @@ use chaingate_guard::{Authorized, Handed, Progress, SignIn};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::account::{Relayer, Sealed, Signer, Submitted};
+use super::account::{Relayer, Sealed, Signer, Submitted, checked_signature};
 use super::relay::Relay;
+use crate::abi::typed_digest;
 use crate::transaction::Transaction;
 
 const NAME: &str = "the browser's wallet";
@@ -113,5 +114,30 @@ impl Relayer for BrowserWallet {
             }
             Handed::Unanswered => Submitted::NoAnswer,
         }
+    }
+}
+
+/// Has the page's wallet sign typed data. On an error, no signature has reached us.
+pub async fn sign_on_the_page(
+    progress: &Progress,
+    signer: Address,
+    message: &[u8],
+) -> Result<Signature> {
+    progress.report("Waiting for the wallet".to_owned());
+    let digest = typed_digest(message)?;
+    match progress
+        .hand_over(json!({"from": signer, "typedData": String::from_utf8_lossy(message)}))
+        .await
+    {
+        Handed::Answer(it)
+            if let Some(signature) = checked_signature(&it["signature"], signer, digest) =>
+        {
+            Ok(signature)
+        }
+        _ => Err(Error::unsent(
+            Code::NotApproved,
+            "The wallet gave no signature of this message.",
+            "Do not call again unless the user asks you to.",
+        )),
     }
 }

@@ -5,8 +5,8 @@ use alloy_primitives::{Address, Bytes, U256, hex};
 use chaingate_core::{Json, merged};
 use serde_json::json;
 
-use super::watch::reader_override;
 use crate::rpc::chain::Chain;
+use crate::rpc::overrides::reader_override;
 use crate::rpc::refusal::RpcError;
 use crate::transaction::Transaction;
 

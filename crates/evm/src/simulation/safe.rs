@@ -1,7 +1,8 @@
 //! What a Safe's transaction does inside. Its own success says nothing of that.
 
-use alloy_primitives::{Address, B256, b256};
+use alloy_primitives::{Address, B256, Bytes, b256};
 use alloy_sol_types::{SolCall, sol};
+use chaingate_core::shape::Field;
 
 use crate::abi::Log;
 use crate::transaction::Transaction;
@@ -42,4 +43,21 @@ pub fn executed(outer: &Transaction, logs: &[Log]) -> Option<Transaction> {
 fn has_logged(logs: &[Log], safe: Address, events: &[B256]) -> bool {
     let is_one = |log: &Log| log.topics.first().is_some_and(|it| events.contains(it));
     logs.iter().any(|log| log.address == safe && is_one(log))
+}
+
+/// What a Safe takes for the signature of the owner who sends the transaction.
+pub fn senders_signature(owner: Address) -> Bytes {
+    [&owner.into_word()[..], &[0; 32], &[1]].concat().into()
+}
+
+/// Has `execTransaction` read a word in place of that.
+pub fn teach_signatures(field: &mut Field, signer: Option<Address>) {
+    let help = "the owners' signatures in hex, or \"sender\" where the signer is an owner and the threshold is 1";
+    field.spell(help, false, move |json| {
+        if json == "sender" {
+            let unknown = "this signer's address is not known ahead. Give it as a word, and then a word of zeros and 01.";
+            *json = senders_signature(signer.ok_or(unknown)?).to_string().into();
+        }
+        Ok(())
+    });
 }

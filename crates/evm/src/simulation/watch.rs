@@ -4,11 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use alloy_primitives::{Address, B256, address};
 use alloy_sol_types::{SolCall, sol};
+use chaingate_core::Result;
 use chaingate_core::json::pairs;
-use chaingate_core::{Json, Result};
 use num_bigint::{BigInt, BigUint};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use super::effects::{Effects, Owners};
 use super::intent::Intent;
@@ -16,12 +15,11 @@ use crate::abi::Log;
 use crate::asset::{Asset, Right};
 use crate::coin_token::CoinToken;
 use crate::rpc::chain::Chain;
+use crate::rpc::overrides::BALANCE_READER;
 use crate::rpc::token;
 use crate::transaction::Transaction;
 use crate::words::address_in;
 
-/// An unused address, which is given code that returns the balance of the address that it is sent.
-pub const BALANCE_READER: Address = address!("00000000000000000000000000000000ba1a0ce5");
 /// The same on every chain.
 pub const PERMIT2: Address = address!("000000000022D473030F116dDEE9F6B43aC78BA3");
 /// More than one `eth_call` has the gas to read twice.
@@ -274,10 +272,4 @@ impl<'a> Watch<'a> {
             .retain(|_, allowance| *allowance != BigUint::ZERO);
         (!self.has_gaps).then_some(effects)
     }
-}
-
-/// The state override that the coin's probes need.
-pub fn reader_override() -> Json {
-    // Load the first word, take its BALANCE, and return that.
-    json!({BALANCE_READER.to_string(): {"code": "0x6000353160005260206000f3"}})
 }

@@ -10,6 +10,7 @@ use chaingate_guard::{
     Authorized, CallId, Driver, EarlierSteps, Order, Payload, Plan, Progress, Proposal, Recorded,
     Role, Signed, Step, StepOutcome, Terms, View,
 };
+use serde::Deserialize;
 use serde_json::json;
 
 use super::hooks::{Around, Hooks};
@@ -18,12 +19,13 @@ use super::settle::PendingTx;
 use super::signed::{Curated, SignedTx};
 use super::step::{Conditions, Grant, Kind, Payment};
 use super::{nonce, outcome, relay};
+use crate::asset::Allowance;
 use crate::quote::fees::{self, Rate};
 use crate::rpc::caller::{CallRequest, Caller};
 use crate::rpc::chain::{Block, network};
 use crate::rpc::receipt::Receipt;
 use crate::rpc::snapshot::Snapshot;
-use crate::rpc::token::{Allowance, Erc20};
+use crate::rpc::token::Erc20;
 use crate::signer::{Account, Sealed};
 use crate::simulation::simulator::no_longer;
 use crate::transaction::Transaction;
@@ -75,9 +77,7 @@ impl TxDriver {
         mut view: View,
         time: Timestamp,
     ) -> Proposal {
-        let wallet =
-            || json!({"address": self.account.address, "chainId": U64::from(self.chain_id)});
-        view.wallet = self.account.signer.is_on_the_page().then(wallet);
+        view.wallet = self.account.on_the_page(self.chain_id);
         let (signer, network) = self.parties();
         let call = CallId::new(&signer, &network, target, method, arguments);
         let terms = Terms {
@@ -186,6 +186,7 @@ impl TxDriver {
             (Role::CleanUp, Some(granted)) if self.needs_revoking(granted, failure).await => {
                 return Ok(Some((most.data.clone(), most.gas)));
             }
+            (Role::CleanUp, None) => return Ok(Some((most.data.clone(), most.gas))),
             (Role::Preparation | Role::CleanUp, _) => return Ok(None),
         }
         self.run.sending = Some(role);
@@ -201,8 +202,8 @@ impl TxDriver {
 
 #[async_trait]
 impl Driver for TxDriver {
-    /// With its nonce.
-    type Checked = (Transaction, u64, Option<Curated>);
+    /// With its nonce, unless it is to follow another.
+    type Checked = (Transaction, Option<u64>, Option<Curated>);
     type Request = (Transaction, SignedTx);
     type Output = Receipt;
 
@@ -245,8 +246,11 @@ impl Driver for TxDriver {
         };
         let nonce = async {
             match conditions.replaces {
-                Some(nonce) => Ok(nonce),
-                None => nonce::next(&caller.chain, wallet, role, earlier).await,
+                Some(nonce) => Ok(Some(nonce)),
+                None if earlier.is_behind => Ok(None),
+                None => nonce::next(&caller.chain, wallet, role, earlier)
+                    .await
+                    .map(Some),
             }
         };
         let both = async { tokio::join!(recheck.confirm(self.run.block), nonce) };
@@ -258,12 +262,23 @@ impl Driver for TxDriver {
         Ok((transaction, nonce, curated))
     }
 
+    fn follow(&self, (_, nonce, _): &mut Self::Checked, previous: Json) -> Result<()> {
+        *nonce = Some(
+            SignedTx::deserialize(previous)
+                .map_err(Error::internal)?
+                .nonce
+                + 1,
+        );
+        Ok(())
+    }
+
     async fn sign(
         &self,
         authorized: Authorized,
         (transaction, nonce, curated): Self::Checked,
     ) -> Result<Signed<Self::Request>> {
         let Account { address, signer } = &self.account;
+        let nonce = nonce.ok_or_else(|| Error::internal("a transaction has no nonce"))?;
         let (raw, relay) = match signer.sign(authorized, nonce).await? {
             Sealed::Signed(raw) => (raw, None),
             Sealed::Relayed(..) if signer.relayer().is_none() => {
@@ -293,13 +308,19 @@ impl Driver for TxDriver {
         progress: &Progress,
     ) -> StepOutcome<Receipt> {
         let (chain, (transaction, signed)) = (&*self.caller.chain, &recorded.into_request());
-        let pending = PendingTx { chain, signed };
+        let (pending, accepted) = (PendingTx { chain, signed }, || {
+            progress.accepted(json!(signed))
+        });
         let (settled, unmined) = match self.account.signer.relayer().zip(signed.relay.as_ref()) {
             Some((relayer, relay)) => {
                 let sent = relay::send(relayer, self.chain_id, pending, relay, progress);
                 (sent.await, None)
             }
-            None => pending.send(|activity| progress.report(activity)).await,
+            None => {
+                pending
+                    .send(|activity| progress.report(activity), accepted)
+                    .await
+            }
         };
         let told = match &settled {
             StepOutcome::Succeeded(mined) => mined.time(),
@@ -308,6 +329,9 @@ impl Driver for TxDriver {
         let (settled, mut evidence) =
             outcome::judge(chain, signed.from, transaction, settled).await;
         evidence.unmined = unmined;
+        if let StepOutcome::Succeeded(_) = settled {
+            accepted();
+        }
         match told {
             Some(time) => progress.ran_at(time),
             None => chain.time().await.map_or((), |time| progress.ran_at(time)),

@@ -13,12 +13,12 @@ use crate::abi::Log;
 use crate::asset::Asset;
 use crate::quote::assets::Assets;
 use crate::rpc::chain::Chain;
+use crate::rpc::overrides::BALANCE_READER;
 use crate::rpc::receipt::Receipt;
 use crate::rpc::token;
 use crate::simulation::effects::APPROVAL;
 use crate::simulation::intent::Intent;
 use crate::simulation::transfers::{SYSTEM, TRANSFER, Transfer, logged};
-use crate::simulation::watch::BALANCE_READER;
 use crate::simulation::{prober, safe};
 use crate::transaction::Transaction;
 use crate::words::{natural, number};
@@ -61,6 +61,7 @@ pub async fn judge(
     let failure = judging.run().await;
     let evidence = Evidence {
         moved: moved::describe(assets, wallet, judging.transfers).await,
+        fee: mined.cost().map(|it| chain.coin().format(&natural(it))),
         inclusion: Some(Inclusion {
             block: mined.block_number.to(),
             block_hash: mined.block_hash().map(Into::into),

@@ -18,7 +18,7 @@ use crate::quote::assets::Assets;
 use crate::quote::grants::declared_allowance;
 use crate::quote::{Quote, fees, simulate, surcharge};
 use crate::rpc::caller::{CallRequest, Caller, doomed};
-use crate::rpc::chain::Block;
+use crate::rpc::chain::{Block, Chain};
 use crate::simulation::simulator::{Simulator, no_longer};
 use crate::transaction::Transaction;
 use crate::words::natural;
@@ -105,30 +105,7 @@ impl Recheck<'_> {
             }
             return Ok(None);
         };
-        let unlisted = || Error::internal("a plan's contract is not listed");
-        let listing = Listing {
-            settings: chain.listed(name).ok_or_else(unlisted)?.clone(),
-            chain: Arc::clone(chain),
-        };
-        let observe = async {
-            let abi = listing.load_abi().await?;
-            Ok::<_, Error>((listing.observe(&abi).await?.0, abi))
-        };
-        let what = match observe.await {
-            Ok((now, abi)) if now == *approved => {
-                return listing.check_pins(&now).map(|()| Some(abi));
-            }
-            Ok((now, _)) => approved.differences(&now),
-            Err(error) if error.is_silence() => return Err(error),
-            Err(_) => "code or ABI".to_owned(),
-        };
-        let cause = format!("its {what} changed while the approval was open");
-        Err(Error::unsent(
-            Code::CodeChanged,
-            cause,
-            "The operator can look with `chaingate pin`.",
-        )
-        .about(listing))
+        confirm_pin(chain, name, approved).await.map(Some)
     }
 
     async fn breach_of_quote(
@@ -215,4 +192,32 @@ impl Recheck<'_> {
 pub fn changed(what: &str) -> Error {
     let cause = format!("Since the approval, {what}");
     Error::unsent(Code::TermsChanged, cause, "Call again for today's terms.")
+}
+
+/// Gives the ABI of the listed contract `name`, if it is still as it was approved.
+pub async fn confirm_pin(chain: &Arc<Chain>, name: &str, approved: &Pin) -> Result<Abi> {
+    let unlisted = || Error::internal("a plan's contract is not listed");
+    let listing = Listing {
+        settings: chain.listed(name).ok_or_else(unlisted)?.clone(),
+        chain: Arc::clone(chain),
+    };
+    let observe = async {
+        let abi = listing.load_abi().await?;
+        Ok::<_, Error>((listing.observe(&abi).await?.0, abi))
+    };
+    let what = match observe.await {
+        Ok((now, abi)) if now == *approved => {
+            return listing.check_pins(&now).map(|()| abi);
+        }
+        Ok((now, _)) => approved.differences(&now),
+        Err(error) if error.is_silence() => return Err(error),
+        Err(_) => "code or ABI".to_owned(),
+    };
+    let cause = format!("its {what} changed while the approval was open");
+    Err(Error::unsent(
+        Code::CodeChanged,
+        cause,
+        "The operator can look with `chaingate pin`.",
+    )
+    .about(listing))
 }

@@ -83,10 +83,11 @@ fn is_refusal(error: &RpcError) -> bool {
 
 impl PendingTx<'_> {
     /// Broadcasts until a node has it, and waits for it to be settled.
-    pub async fn send(&self, report: impl Fn(String)) -> Sent {
+    pub async fn send(&self, report: impl Fn(String), accepted: impl FnOnce()) -> Sent {
         if let Some(ended) = self.offer(&report).await {
             return ended;
         }
+        accepted();
         let (mut wait, mut sent) = (Wait::new(MINING_WAIT), Instant::now());
         loop {
             if let Some(settled) = self.poll(&mut wait, false).await {

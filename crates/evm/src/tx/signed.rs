@@ -3,7 +3,7 @@
 use alloy_primitives::{Address, B256, Bytes, keccak256};
 use serde::{Deserialize, Serialize};
 
-use crate::rpc::token::Allowance;
+use crate::asset::Allowance;
 use crate::signer::relay::Relay;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

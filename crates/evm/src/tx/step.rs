@@ -7,10 +7,9 @@ use num_bigint::BigUint;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::asset::Asset;
+use crate::asset::{Allowance, Asset};
 use crate::pin::Pin;
 use crate::quote::Quote;
-use crate::rpc::token::Allowance;
 use crate::transaction::Transaction;
 
 /// All that the driver needs to fill in a step and recheck it.

@@ -9,6 +9,7 @@ use super::entry::Entry;
 use super::fault::Result;
 use super::tx::{amount, from_word, to_nanos, to_word};
 use super::{Claim, JournalTx};
+use crate::plan::Order;
 use crate::settled::{StepLog, StepStatus};
 use crate::state::State;
 use crate::{Evidence, Payload, RepeatOf, Role, Spend, Terms};
@@ -17,6 +18,9 @@ use crate::{Evidence, Payload, RepeatOf, Role, Spend, Terms};
 const MAX_UNSIGNED: i64 = 1_000;
 /// A step's exact bytes are kept whole. This only bounds the text for a person.
 const ARGUMENT_CHARS: usize = 20_000;
+
+/// The target and the method of a write that has calls in place of steps.
+const BATCH: &str = "batch";
 
 #[derive(Debug)]
 pub struct NewStep {
@@ -55,15 +59,17 @@ impl JournalTx<'_> {
             signer,
             network,
             steps,
+            order,
             ..
         } = &entry.plan.terms;
         let main = steps
             .iter()
-            .find(|step| step.role == Role::Main)
-            .ok_or_else(|| Error::internal("a plan has no main step"))?;
+            .find(|it| it.role == Role::Main)
+            .or(steps.first());
+        let [target, method] = main.map_or([BATCH; 2], |it| [&it.target, &it.method]);
         self.db.execute(
-            "INSERT INTO writes (id, call, repeats, signer, network, slots, target, method, summary, arguments, asked_at, repeat_of, local_at, state)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, 'awaiting_approval')",
+            "INSERT INTO writes (id, call, repeats, signer, network, slots, target, method, summary, arguments, asked_at, repeat_of, local_at, takes_turns, is_repeatable, state)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, 'awaiting_approval')",
             params![
                 entry.id,
                 entry.plan.call.to_string(),
@@ -71,13 +77,15 @@ impl JournalTx<'_> {
                 signer,
                 network,
                 i64::try_from(steps.len()).unwrap_or(i64::MAX),
-                main.target,
-                main.method,
+                target,
+                method,
                 entry.plan.view.headline,
                 untrusted::clip(&entry.plan.view.arguments, ARGUMENT_CHARS),
                 to_nanos(entry.plan.time),
                 repeat_of.map(|earlier| &earlier.id),
                 to_nanos(Timestamp::now()),
+                *order != Order::Any,
+                entry.plan.is_repeatable,
             ],
         )?;
         self.db.execute(
@@ -107,7 +115,8 @@ impl JournalTx<'_> {
     pub fn record_step(&self, id: &str, earlier: &StepLog, step: &NewStep) -> Result<()> {
         self.advance(id, State::Sending)?;
         if self.db.query_row(
-            "SELECT EXISTS (SELECT 1 FROM steps WHERE request_id = ?1 AND mark = 'succeeded')",
+            "SELECT EXISTS (SELECT 1 FROM steps JOIN writes ON id = write_id
+                 WHERE request_id = ?1 AND mark = 'succeeded' AND takes_turns)",
             [&step.request_id],
             |row| row.get(0),
         )? {
@@ -308,11 +317,12 @@ impl JournalTx<'_> {
     ) -> Result<()> {
         let Evidence {
             moved,
+            fee,
             inclusion,
             unmined,
         } = evidence;
         self.db.execute(
-            "UPDATE steps SET moved = ?3, block = ?4, finality = ?5, block_hash = ?6, unmined = ?7 WHERE write_id = ?1 AND position = ?2",
+            "UPDATE steps SET moved = ?3, block = ?4, finality = ?5, block_hash = ?6, unmined = ?7, fee = ?8 WHERE write_id = ?1 AND position = ?2",
             params![
                 id,
                 i64::try_from(position).ok(),
@@ -321,6 +331,7 @@ impl JournalTx<'_> {
                 inclusion.map(|it| to_word(it.finality)),
                 inclusion.and_then(|it| it.block_hash),
                 unmined.map(to_word),
+                fee,
             ],
         )?;
         Ok(())

@@ -5,12 +5,13 @@ use rusqlite::Connection;
 use super::fault::Fault;
 
 /// The format that this version writes, kept in SQLite's `user_version`.
-pub const FORMAT: i64 = 3;
+pub const FORMAT: i64 = 4;
 /// Each takes a journal to the next format.
-const MIGRATIONS: [&str; 3] = [
+const MIGRATIONS: [&str; 4] = [
     include_str!("format1.sql"),
     include_str!("format2.sql"),
     include_str!("format3.sql"),
+    include_str!("format4.sql"),
 ];
 
 /// In one transaction, from the format `from`. An empty database has format 0.

@@ -4,6 +4,7 @@
 //! high-water mark. So a journal that is deleted or replaced under a running server is seen at once.
 
 mod answers;
+mod batches;
 mod changes;
 mod dates;
 mod disk;

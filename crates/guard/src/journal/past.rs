@@ -14,14 +14,17 @@ use crate::{CallId, Key, RepeatOf, Spend, SpendKind, Terms};
 const MAIN_STATUS: &str =
     "(SELECT mark FROM steps WHERE write_id = writes.id AND position + 1 = slots)";
 
+const LAST_ANSWERED: &str = "SELECT coalesce(max(seq), 0) FROM writes WHERE call = ?1 AND state = 'succeeded' AND answered_as IS state";
+
 impl JournalTx<'_> {
     pub fn past(&self, call: CallId) -> Result<Past> {
         let sql = format!(
             "SELECT id, state, asked_at, coalesce(ended_at, signed_at, asked_at), local_at,
-                 answered_as IS state OR state = 'failed' AND settled_by IS 'person',
+                 answered_as IS state AND NOT is_repeatable OR state = 'failed' AND settled_by IS 'person',
                  {MAIN_STATUS} IS 'already_done', settled_by IS 'person'
              FROM writes
-             WHERE call = ?1 AND (state IN ('sending', 'unknown', 'succeeded')
+             WHERE call = ?1 AND NOT (is_repeatable AND state IN ('succeeded', 'failed') AND seq <= ({LAST_ANSWERED}))
+               AND (state IN ('sending', 'unknown', 'succeeded')
                  OR state = 'failed' AND (settled_by = 'person' OR {MAIN_STATUS} IN ('failed', 'succeeded', 'unknown')))
              ORDER BY seq DESC"
         );
@@ -97,9 +100,10 @@ impl JournalTx<'_> {
                  SELECT 1 FROM writes AS own WHERE own.id = ?1 AND own.state = ?2 AND own.call = writes.call
                      AND (own.seq = writes.seq OR own.seq > writes.seq AND own.state = 'succeeded'))
              AND call = (SELECT call FROM writes WHERE id = ?1)",
-            [id, &to_word(state)],
-        )?;
-        Ok(())
+            [id, &to_word(state)])?;
+        self.batch_rows(id)?
+            .iter()
+            .try_for_each(|(_, row)| self.record_answer(&row.id, row.state))
     }
 
     /// From now on only a person may approve the call of the write `id`.

@@ -47,6 +47,14 @@ pub struct Record {
     /// `None` where a step took effect and nothing recorded what it moved.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub moved: Option<Vec<Moved>>,
+    /// A batch's, which the records of its calls have already.
+    #[serde(skip)]
+    pub moved_by_rows: Option<Vec<Moved>>,
+    #[serde(skip)]
+    pub is_batch: bool,
+    /// What each step paid the network or the ledger.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub fees: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub outcome: Option<Json>,
 }
@@ -184,7 +192,12 @@ impl JournalTx<'_> {
         let (moved, finality) = self.evidence(&id)?;
         let is_on_a_persons_word =
             row.get::<_, Option<String>>("settled_by")?.as_deref() == Some("person");
-        Ok(Record {
+        let is_batch = row.get::<_, i64>("slots")? == 0;
+        let sql = "SELECT fee FROM steps WHERE write_id = ?1 AND fee IS NOT NULL AND mark != 'unknown' ORDER BY position";
+        let mut record = Record {
+            fees: self.rows(sql, [&id], |step| Ok(step.get(0)?))?,
+            is_batch,
+            moved_by_rows: None,
             seq: row.get("seq")?,
             id,
             state,
@@ -194,7 +207,7 @@ impl JournalTx<'_> {
             call: row.get("call")?,
             was_removed: row.get("was_removed")?,
             idempotency_key: row.get("key")?,
-            moved: moved.filter(|_| !is_on_a_persons_word),
+            moved: moved.filter(|_| !is_on_a_persons_word && !is_batch),
             summary: row.get("summary")?,
             target: row.get("target")?,
             method: row.get("method")?,
@@ -211,6 +224,10 @@ impl JournalTx<'_> {
                 .as_deref()
                 .map(from_json)
                 .transpose()?,
-        })
+        };
+        if is_batch {
+            self.sum_up(&mut record)?;
+        }
+        Ok(record)
     }
 }

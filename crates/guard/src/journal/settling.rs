@@ -95,6 +95,13 @@ impl JournalTx<'_> {
                 "chaingate stopped after signing this write, so it may have run. Do not call again before \
                  write_status has settled it or a person has checked.",
             ),
+            // What it says is then read from its calls.
+            Some(State::Sending) if !self.batch_rows(id)?.is_empty() => (
+                State::Failed,
+                Code::OutcomeUnknown,
+                Sent::Unknown,
+                "chaingate stopped during this batch.",
+            ),
             Some(State::Sending) => {
                 self.release(id)?;
                 (

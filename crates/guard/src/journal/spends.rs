@@ -11,7 +11,9 @@ use super::fault::{Fault, Result};
 use super::tx::{JournalTx, amount, to_nanos, to_word};
 use crate::limits::{MONTH, Spend, SpendKind};
 
-const UNUSED_GRANT: &str = "(kind = 'grant' AND state = 'succeeded' OR kind = 'advance' AND state = 'failed' AND NOT EXISTS (
+const UNUSED_GRANT: &str = "(kind = 'grant' AND state = 'succeeded'
+    OR kind = 'grant' AND state = 'sending' AND id IN (
+        SELECT write_id FROM batch_rows WHERE batch_id IN (SELECT batch_id FROM batch_rows WHERE write_id = ?5)) OR kind = 'advance' AND state = 'failed' AND NOT EXISTS (
     SELECT 1 FROM steps WHERE steps.write_id = id AND position + 1 = slots AND mark NOT IN ('void', 'never_ran')))";
 
 /// A spend, and the part of it that each spender's allowance has counted already.

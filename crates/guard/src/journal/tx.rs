@@ -35,9 +35,14 @@ pub struct Earlier {
 }
 
 impl JournalTx<'_> {
-    /// Whether the process that runs this unfinished write is alive.
+    /// Whether the process that runs this unfinished write is alive. A batch holds one claim for all its calls.
     pub fn is_claimed(&self, id: &str) -> bool {
-        self.disk.is_none_or(|disk| disk.is_claimed(id))
+        let sql = "SELECT batch_id FROM batch_rows WHERE write_id = ?1";
+        let batches = || self.rows(sql, [id], |row| Ok(row.get::<_, String>(0)?));
+        self.disk.is_none_or(|disk| {
+            disk.is_claimed(id)
+                || batches().map_or(true, |all| all.iter().any(|it| disk.is_claimed(it)))
+        })
     }
 
     pub fn check_integrity(&self) -> Result<()> {
@@ -104,7 +109,7 @@ impl JournalTx<'_> {
     pub fn unsettled_write(&self, signer: &str, network: &str) -> Result<Option<String>> {
         let sql = "SELECT id FROM steps JOIN writes ON id = write_id
                    WHERE mark = 'unknown' AND block IS NULL AND unmined IS NULL AND state IN ('sending', 'unknown')
-                       AND signer = ?1 AND network = ?2 ORDER BY seq LIMIT 1";
+                       AND takes_turns AND signer = ?1 AND network = ?2 ORDER BY seq LIMIT 1";
         Ok(self
             .rows(sql, [signer, network], |row| Ok(row.get(0)?))?
             .pop())
@@ -113,7 +118,7 @@ impl JournalTx<'_> {
     pub fn last_recovery(&self, signer: &str, network: &str) -> Result<Option<Json>> {
         // The `+` and the CROSS JOIN keep SQLite to reading the steps from the newest back.
         let sql = "SELECT recovery FROM steps CROSS JOIN writes ON id = write_id
-                   WHERE +mark IN ('succeeded', 'void', 'failed', 'unreadable') AND signer = ?1 AND network = ?2 ORDER BY steps.rowid DESC LIMIT 1";
+                   WHERE +mark IN ('succeeded', 'void', 'failed', 'unreadable') AND takes_turns AND signer = ?1 AND network = ?2 ORDER BY steps.rowid DESC LIMIT 1";
         Ok(self
             .rows(sql, [signer, network], |row| {
                 from_json(&row.get::<_, String>(0)?)
@@ -149,7 +154,8 @@ impl JournalTx<'_> {
 
     /// The steps of these ended writes that a reorganisation could still remove, newest first.
     pub fn not_final(&self, ids: &[String]) -> Result<Vec<SignedStep>> {
-        let which = "finality != 'finalized' AND state != 'sending' AND id IN (SELECT value FROM json_each(?1))
+        let which = "finality != 'finalized' AND state != 'sending' AND id IN (SELECT value FROM json_each(?1)
+                UNION SELECT write_id FROM batch_rows WHERE batch_id IN (SELECT value FROM json_each(?1)))
                      ORDER BY steps.rowid DESC";
         self.steps(which, [serde_json::json!(ids).to_string()])
     }

@@ -196,11 +196,10 @@ async fn the_whole_file_is_read_only_once_something_else_has_changed_it() {
     let modified = machine.database().metadata().unwrap().modified().unwrap();
     let mut bytes = fs::read(machine.database()).unwrap();
     let (sound, broken) = (b"ON writes (call)", b"ON writes (seq) ");
-    let at = bytes
-        .windows(sound.len())
-        .position(|it| it == sound)
-        .unwrap();
-    bytes[at..at + broken.len()].copy_from_slice(broken);
+    // A migration leaves old copies of the schema in free space.
+    while let Some(at) = bytes.windows(sound.len()).position(|it| it == sound) {
+        bytes[at..at + broken.len()].copy_from_slice(broken);
+    }
     fs::write(machine.database(), bytes).unwrap();
     let date = |time| {
         let file = fs::File::options().write(true).open(machine.database());
@@ -233,11 +232,11 @@ async fn a_value_that_the_guard_never_wrote_is_corruption() {
 #[tokio::test(start_paused = true)]
 async fn a_newer_format_is_neither_used_nor_archived() {
     let machine = used().await;
-    machine.edit("PRAGMA user_version = 4");
-    assert_refuses(&machine.guard(), "it has format 4").await;
+    machine.edit("PRAGMA user_version = 5");
+    assert_refuses(&machine.guard(), "it has format 5").await;
     assert_says(
         &machine.journal().archive().unwrap_err().to_string(),
-        "it has format 4",
+        "it has format 5",
     );
 }
 

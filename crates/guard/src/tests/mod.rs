@@ -5,6 +5,7 @@
 
 mod allowances;
 mod answers;
+mod batches;
 mod dates;
 mod fake;
 mod history;

@@ -44,6 +44,7 @@ fn mined(amount: u8) -> Transfer {
     let mut transfer = Transfer::limited(amount).order(Order::InTurn);
     let finality = Finality::Included;
     transfer.evidence = Evidence {
+        fee: None,
         unmined: None,
         moved: vec![Moved::new(
             "token",

@@ -1,6 +1,7 @@
 //! What a driver can sign after a yes, and what its steps make of the write.
 
 use super::*;
+use crate::Order;
 
 #[tokio::test(start_paused = true)]
 async fn cancelling_stops_a_write_only_before_its_signature() {
@@ -188,15 +189,21 @@ async fn a_plan_without_a_main_step_is_not_asked_about() {
 
 #[tokio::test(start_paused = true)]
 async fn a_request_that_has_succeeded_is_never_sent_as_another_write() {
-    for (first, second) in [
+    // The same message may be signed again, since it has no nonce that a node could be behind on.
+    for (first, order, second) in [
         (
             SUCCEEDED,
+            Order::InTurn,
             (State::Refused, Some((Code::Unreachable, Sent::No))),
         ),
-        (NEVER_RAN, (State::Succeeded, None)),
+        (NEVER_RAN, Order::InTurn, (State::Succeeded, None)),
+        (SUCCEEDED, Order::Any, (State::Succeeded, None)),
     ] {
-        let guard = new_guard();
-        let transfer = Transfer::of(1).but(|it| it.request_id = Some("same"));
+        let machine = super::machine::Machine::new();
+        let guard = machine.guard();
+        let transfer = Transfer::of(1)
+            .order(order)
+            .but(|it| it.request_id = Some("same"));
         run(&guard, transfer.clone().ending(first).plan()).await;
         assert_eq!(
             ending(&approve(&guard, transfer.plan()).await).await,

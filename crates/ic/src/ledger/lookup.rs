@@ -1,10 +1,12 @@
 //! `transaction`: one of a ledger's blocks, read as a payment.
 
-use chaingate_core::{Code, Error, Reply, Result, Trust, untrusted};
+use chaingate_core::amount::Unit;
+use chaingate_core::{Code, Error, Json, Reply, Result, Trust, untrusted};
 use chaingate_guard::Moved;
 use serde_json::json;
 
 use super::Ledger;
+use super::blocks::{Block, Log};
 use super::facts::sane;
 
 impl Ledger {
@@ -13,10 +15,7 @@ impl Ledger {
         let index: u64 = id
             .parse()
             .map_err(|_| invalid("expected a block's index, as a transfer's result gives it."))?;
-        let no_blocks = "This ledger has neither icrc3_get_blocks nor query_blocks. list_methods names what it has.";
-        let log = self
-            .log
-            .ok_or(Error::new(Code::InterfaceUnavailable, no_blocks))?;
+        let log = self.log()?;
         let (page, unit) =
             tokio::try_join!(log.page(&self.replica, self.id, index, 1), self.unit())?;
         let missing = || {
@@ -27,6 +26,19 @@ impl Ledger {
         };
         let block = page.blocks.first().ok_or_else(missing)?;
 
+        Ok(Reply {
+            trust: Some(Trust::Certified),
+            ..Reply::local(self.describe(index, block, &unit)?)
+        })
+    }
+
+    pub(super) fn log(&self) -> Result<Log> {
+        let no_blocks = "This ledger has neither icrc3_get_blocks nor query_blocks. list_methods names what it has.";
+        self.log
+            .ok_or(Error::new(Code::InterfaceUnavailable, no_blocks))
+    }
+
+    pub(super) fn describe(&self, index: u64, block: &Block, unit: &Unit) -> Result<Json> {
         let (amount, fee) = (
             block.amount.clone().map(|it| sane(it.into())).transpose()?,
             block.fee.clone().map(|it| sane(it.into())).transpose()?,
@@ -48,7 +60,7 @@ impl Ledger {
             .as_deref()
             .and_then(|it| std::str::from_utf8(it).ok())
             .filter(|it| !it.chars().any(untrusted::is_invisible));
-        let result = json!({
+        Ok(json!({
             "index": index.to_string(),
             "kind": block.kind.unwrap_or("unknown"),
             "time": block.time.map(|it| it.to_string()),
@@ -58,11 +70,7 @@ impl Ledger {
             "fee": fee.map(|it| unit.format(&it)),
             "memo": block.memo.as_ref().map(|it| json!({"hex": hex::encode(it), "text": text})),
             "deposit_memo": block.deposit_memo.map(|it| it.to_string()),
-            "moved": Vec::from_iter(moves.map(|it| Moved::new(self.id, &unit, it, party(from), party(to)))),
-        });
-        Ok(Reply {
-            trust: Some(Trust::Certified),
-            ..Reply::local(result)
-        })
+            "moved": Vec::from_iter(moves.map(|it| Moved::new(self.id, unit, it, party(from), party(to)))),
+        }))
     }
 }

@@ -4,6 +4,7 @@
 mod blocks;
 mod consent;
 mod facts;
+mod history;
 mod holdings;
 mod learnt;
 mod lookup;

@@ -1,7 +1,7 @@
 //! A ledger write as a person reads it.
 
 use chaingate_core::time::Timestamp;
-use chaingate_guard::{Fact, View};
+use chaingate_guard::{Fact, Paid, Precision, View};
 use icrc_ledger_types::icrc1::account::Account;
 
 use super::movement::Movement;
@@ -55,6 +55,13 @@ impl Payment {
         View {
             headline: format!("{verb} {shown} + {} fee", unit.number(&self.fee)),
             warnings: self.warnings(labels),
+            paid: vec![Paid {
+                asset: self.ledger.to_text(),
+                unit: unit.clone(),
+                amount: amount * u8::from(self.grant.is_none()) + &self.fee,
+                precision: Precision::Exact,
+                suffix: ", with the fees".to_owned(),
+            }],
             facts,
             ..View::default()
         }

@@ -41,7 +41,7 @@ export function discover(form, { address, chainId }) {
 }
 
 /**
- * Passes on the transaction that is due, if one is, and reports what the wallet says.
+ * Passes on the transaction or the typed data that is due, if one is, and reports what the wallet says.
  * @param {Provider} provider
  */
 export async function relay(provider) {
@@ -51,8 +51,9 @@ export async function relay(provider) {
   // The wallet can still send it once this tab is gone, so that is no refusal.
   const leave = () => report({});
   addEventListener("pagehide", leave);
-  const sent = provider.request({ method: "eth_sendTransaction", params: [transaction] });
-  const answer = await sent.then((hash) => ({ hash }), (error) => ({ code: Number(error?.code) }));
+  const { from, typedData } = transaction;
+  const sent = provider.request(typedData ? { method: "eth_signTypedData_v4", params: [from, typedData] } : { method: "eth_sendTransaction", params: [transaction] });
+  const answer = await sent.then((it) => (typedData ? { signature: it } : { hash: it }), (error) => ({ code: Number(error?.code) }));
   removeEventListener("pagehide", leave);
   await report(answer);
 }

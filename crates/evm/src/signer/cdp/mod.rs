@@ -7,7 +7,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use alloy_consensus::SignableTransaction;
-use alloy_primitives::{Address, B256, Bytes, Signature};
+use alloy_primitives::{Address, B256, Bytes, Signature, eip191_hash_message};
 use anyhow::ensure;
 use async_trait::async_trait;
 use chaingate_core::{Code, Error, Result, Sent};
@@ -17,8 +17,9 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio::sync::OnceCell;
 
-use super::account::{Relayer, Sealed, Signer, Submitted};
+use super::account::{Relayer, Sealed, Signer, Submitted, checked_signature};
 use super::source::{KeySource, SignerKind};
+use crate::abi::typed_digest;
 use crate::signer::relay::Relay;
 use crate::transaction::Transaction;
 
@@ -122,17 +123,29 @@ impl Signer for Cdp {
         let path = format!("/v2/evm/accounts/{address}/sign/message");
         let body = json!({"message": message.text()});
         let answer = self.api.post(&path, body, None).await?;
-        let signature = Bytes::deserialize(&answer.body["signature"])
-            .ok()
-            .and_then(|bytes| Signature::from_raw(&bytes).ok());
-        let is_ours = |signature: &Signature| {
-            signature
-                .recover_address_from_msg(message.text())
-                .is_ok_and(|signer| signer == address)
-        };
-        signature
-            .filter(is_ours)
-            .ok_or_else(|| api::failure(&answer, SEND_FAILED, "sign the login"))
+        checked_signature(
+            &answer.body["signature"],
+            address,
+            eip191_hash_message(message.text()),
+        )
+        .ok_or_else(|| api::failure(&answer, SEND_FAILED, "sign the login"))
+    }
+
+    async fn sign_typed(&self, address: Address, message: Authorized) -> Result<Signature> {
+        let (path, bytes) = (
+            format!("/v2/evm/accounts/{address}/sign/typed-data"),
+            message.into_payload().bytes,
+        );
+        let answer = self
+            .api
+            .post(
+                &path,
+                serde_json::from_slice(&bytes).map_err(Error::internal)?,
+                None,
+            )
+            .await?;
+        checked_signature(&answer.body["signature"], address, typed_digest(&bytes)?)
+            .ok_or_else(|| api::failure(&answer, SEND_FAILED, "sign the message"))
     }
 
     fn relayer(&self) -> Option<&dyn Relayer> {

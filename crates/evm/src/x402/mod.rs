@@ -1,0 +1,8 @@
+//! `x402_fetch`: an HTTP resource at a listed origin, paid for by version 2 of x402 with an EIP-3009 authorization.
+
+mod offer;
+mod purchase;
+mod request;
+mod tool;
+
+pub use tool::{NAME, X402};

@@ -1,0 +1,204 @@
+//! `batch`: from its calls to one proposal, without those that its key has sent already.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
+use std::time::Duration;
+
+use chaingate_core::{Code, Error, Reply, Result};
+use chaingate_guard::{Call, CallId, Key, Proposal, Record, State};
+use chaingate_target::{Backend, BatchCall, Effect, not_in_a_batch};
+use serde_json::json;
+use tokio::time::Instant;
+
+use super::answer::Answer;
+use super::asked::Asked;
+use super::cut::Refetch;
+use super::fixed::{Fixed, Given};
+use super::request::{PREPARE_WAIT, Request, find_method, split_key};
+use super::writes::in_time;
+use super::{Dispatch, Gateway};
+
+const MAX_CALLS: usize = 100;
+
+impl Gateway {
+    pub(super) async fn batch(&self, given: &Given) -> Result<Dispatch> {
+        let (calls, key) = (given.calls(), given.key()?);
+        match calls.len() {
+            0 => {
+                return Err(Error::new(
+                    Code::InvalidArgument,
+                    "calls: there are none. Give at least one.",
+                ));
+            }
+            1..=MAX_CALLS => {}
+            count => {
+                let message =
+                    format!("calls: there are {count}, and a batch takes {MAX_CALLS}. Split them.");
+                return Err(Error::new(Code::LimitExceeded, message));
+            }
+        }
+        let due = Instant::now() + PREPARE_WAIT;
+        let requests = in_time(due, self.read_calls(&calls, key.as_ref())).await?;
+        let call = CallId::of_batch(requests.iter().map(|it| it.1));
+
+        let (first, mut sent) = (self.first_of(key.as_ref(), call).await?, Vec::new());
+        for (request, call) in &requests {
+            let own = self.first_of(request.key.as_ref(), *call).await?;
+            sent.push(
+                own.filter(|it| it.state != State::AwaitingApproval)
+                    .map(|it| (it.id, it.state)),
+            );
+        }
+        if !sent.contains(&None) || first.as_ref().is_some_and(|it| it.state == State::Sending) {
+            let message = "Each of these calls was sent under this idempotency_key already. write_status lists them.";
+            let first = first.ok_or(Error::new(Code::InvalidArgument, message))?;
+            return Ok(Dispatch::Replayed(self.guard.replay(first)));
+        }
+
+        let unsent = (1..).zip(requests).zip(&sent).filter(|it| it.1.is_none());
+        let unsent = Vec::from_iter(unsent.map(|((number, (request, _)), _)| (number, request)));
+        let mut proposal = match in_time(due, self.plan_batch(call, &unsent, sent)).await {
+            Ok(proposal) => proposal,
+            Err(error) => {
+                return Ok(Dispatch::Answered(
+                    self.refuse(call, resumed(error, first)).await,
+                ));
+            }
+        };
+        proposal.key = key;
+        if given.flag("dry_run") {
+            return self.rehearse(proposal).await.map(Dispatch::Answered);
+        }
+        let requests = unsent.into_iter().map(|it| it.1).collect();
+        Ok(Dispatch::Proposed(
+            Box::new(proposal),
+            Asked {
+                verbatim: None,
+                requests,
+                parsed: None,
+            },
+        ))
+    }
+
+    async fn rehearse(&self, proposal: Proposal) -> Result<Answer> {
+        let (view, needs_approval) = self.guard.rehearse(proposal).await?;
+        let result = json!({
+            "dry_run": true,
+            "needs_approval": needs_approval,
+            "headline": view.headline,
+            "warnings": view.warnings,
+            "facts": view.facts,
+            "arguments": Vec::from_iter(view.arguments.lines()),
+        });
+        Ok(Answer::new(Ok(Reply::local(result)), Refetch::Never))
+    }
+
+    async fn read_calls(
+        &self,
+        calls: &[Given],
+        key: Option<&Key>,
+    ) -> Result<Vec<(Request, CallId)>> {
+        self.catch_up().await;
+        let (mut tables, mut requests) = (HashMap::new(), Vec::new());
+        for (number, call) in (1..).zip(calls) {
+            let read = async {
+                let target = self.find(call.text("target"))?;
+                self.takes_writes(Fixed::Batch.name(), &*target)?;
+                let table = match tables.entry(target.name().to_owned()) {
+                    Entry::Occupied(known) => known.into_mut(),
+                    Entry::Vacant(new) => {
+                        new.insert(self.catalog.table(&*target, Duration::ZERO).await?)
+                    }
+                };
+                let method = find_method(&*target, table, call.text("method"))?;
+                if method.effect != Effect::Write {
+                    return Err(Error::new(
+                        Code::InvalidArgument,
+                        "it is no write, and a batch takes only those. Use `query`.",
+                    ));
+                }
+                let arguments = call.object("args");
+                let arguments = self.with_calls_encoded(method, &arguments).await?;
+                let (None, arguments) = split_key(method, &arguments, None)? else {
+                    return Err(Error::new(
+                        Code::InvalidArgument,
+                        "it has an idempotency_key of its own. Give one for the batch, beside `calls`.",
+                    ));
+                };
+                let id = table.interface.identify(method, &arguments).await?;
+                let request = Request {
+                    tool: Fixed::Batch.name().to_owned(),
+                    target: [target.name().to_owned(), target.id()],
+                    method: method.name.clone(),
+                    arguments,
+                    key: key.map(|it| it.of_call(number)),
+                };
+                Ok((request, id))
+            };
+            requests.push(
+                read.await
+                    .map_err(|it: Error| it.about(format_args!("Call {number}")))?,
+            );
+        }
+        Ok(requests)
+    }
+
+    /// The write that `key` names, unless that is proved never to have run.
+    async fn first_of(&self, key: Option<&Key>, call: CallId) -> Result<Option<Record>> {
+        let Some(key) = key else { return Ok(None) };
+        let first = self.guard.named_by(key).await?;
+        first.iter().try_for_each(|it| it.require_call(call))?;
+        Ok(first)
+    }
+
+    async fn plan_batch(
+        &self,
+        call: CallId,
+        unsent: &[(usize, Request)],
+        sent: Vec<Option<(String, State)>>,
+    ) -> Result<Proposal> {
+        let calls = Vec::from_iter(unsent.iter().map(|(number, request)| BatchCall {
+            number: *number,
+            target: request.target[0].clone(),
+            method: request.method.clone(),
+            arguments: request.arguments.clone(),
+        }));
+        let has_all = |backend: &&Arc<dyn Backend>| {
+            let listed = backend.listed();
+            calls
+                .iter()
+                .all(|call| listed.iter().any(|it| it.name() == call.target))
+        };
+        let elsewhere = "calls: each must be to a listed target, and all on one network. Make a batch for each network.";
+        let backend = self
+            .backends
+            .iter()
+            .find(has_all)
+            .ok_or(Error::new(Code::InvalidArgument, elsewhere))?;
+        let mut rows = backend
+            .prepare_batch(&calls, &self.guard)
+            .await?
+            .into_iter()
+            .zip(unsent);
+        let each = sent.into_iter().map(|sent| match sent {
+            Some((id, state)) => Some(Call::Sent(id, state)),
+            None => rows.next().map(|(mut row, (_, request))| {
+                self.stamp(&mut row.proposal, request);
+                Call::Planned(Box::new(row))
+            }),
+        });
+        Proposal::batch(
+            call,
+            each.collect::<Option<_>>().ok_or_else(not_in_a_batch)?,
+        )
+    }
+}
+
+/// Or "nothing was sent" could be taken to be about the whole batch.
+fn resumed(mut error: Error, first: Option<Record>) -> Error {
+    if let Some(Record { id, .. }) = first {
+        error.note(format!("Its idempotency_key has sent other calls before, which write_status shows as write {id}."));
+    }
+    error
+}
