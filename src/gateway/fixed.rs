@@ -1,5 +1,6 @@
 //! The tools that every server has, and their arguments.
 
+use std::borrow::Cow;
 use std::sync::{Arc, LazyLock};
 
 use chaingate_core::shape::{Field, IntRange, Node, Params, Shape, ShapeId, Shapes, Value};
@@ -118,7 +119,16 @@ impl Fixed {
 
     pub fn read(self, arguments: &JsonObject) -> Result<Given> {
         let fields = self.fields();
-        let values = Params::fixed(fields.clone()).read(&SHAPES, arguments)?;
+        let mut arguments = Cow::Borrowed(arguments);
+        // Prompts written for other canister servers say `canister`.
+        if let Some(canister) = arguments.get("canister").cloned()
+            && fields.iter().any(|field| field.key == "target")
+            && !arguments.contains_key("target")
+        {
+            arguments.to_mut().shift_remove("canister");
+            arguments.to_mut().insert("target".to_owned(), canister);
+        }
+        let values = Params::fixed(fields.clone()).read(&SHAPES, &arguments)?;
         Ok(Given(
             fields
                 .into_iter()

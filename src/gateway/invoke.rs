@@ -33,7 +33,7 @@ impl Gateway {
         let method = find_method(&*target, &table, given.text("method"))?;
         if method.effect != Effect::Read && !table.interface.simulates_writes() {
             target
-                .writes_enabled()
+                .admits_write(&method.name)
                 .map_err(|error| error.about("That method is a write"))?;
             let message = format!(
                 "{} is a write, and `query` only reads. Use `call`.",

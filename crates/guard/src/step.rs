@@ -66,6 +66,12 @@ impl Step {
 }
 
 impl Template {
+    /// The smallest bytes that it allows.
+    pub fn least(&self) -> &[u8] {
+        let (Self::Exact(bytes) | Self::Between { least: bytes, .. }) = self;
+        bytes
+    }
+
     pub fn allows(&self, given: &[u8]) -> bool {
         match self {
             Self::Exact(bytes) => given == bytes,

@@ -84,11 +84,7 @@ impl Binding {
         let deployment = &self.deployment;
         deployment.writes.clone()?;
         let Some(writer) = deployment.signer.as_ref().zip(deployment.listing.as_ref()) else {
-            let message = format!(
-                "{deployment} is not listed, so it takes no updates. The operator can list it with --canister NAME={}.",
-                deployment.id
-            );
-            return Err(Error::new(Code::TargetNotListed, message));
+            return Err(deployment.not_listed());
         };
         self.require_trusted("updates")?;
         writer

@@ -199,6 +199,16 @@ impl Target for Canister {
         self.deployment().writes.clone()
     }
 
+    fn admits_write(&self, method: &str) -> Result<()> {
+        self.writes_enabled()?;
+        let deployment = self.deployment();
+        match &deployment.listing {
+            Some(listing) if listing.methods.admits(method) => Ok(()),
+            Some(listing) => Err(listing.methods.refusal(method)),
+            None => Err(deployment.not_listed()),
+        }
+    }
+
     fn offers(&self, method: &str) -> bool {
         self.deployment()
             .listing

@@ -41,6 +41,14 @@ pub struct Deployment {
 }
 
 impl Deployment {
+    pub fn not_listed(&self) -> Error {
+        let message = format!(
+            "{self} is not listed, so it takes no updates. The operator can list it with --canister NAME={}.",
+            self.id
+        );
+        Error::new(Code::TargetNotListed, message)
+    }
+
     /// As certified no longer than `max_age` ago.
     pub async fn module(&self, max_age: Duration) -> Result<Module> {
         let last = lock(&self.last_module).clone();

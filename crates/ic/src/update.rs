@@ -7,7 +7,6 @@ use candid::Principal;
 use chaingate_core::{Code, Error, Reply, Result, file};
 use chaingate_guard::{
     Authorized, Driver, EarlierSteps, Payload, Progress, Recorded, Signed, Step, StepOutcome,
-    Template,
 };
 use chaingate_target::READ_WAIT;
 use serde::{Deserialize, Serialize};
@@ -103,8 +102,7 @@ impl Driver for UpdateDriver {
         progress: &Progress,
     ) -> Result<Option<Vec<u8>>> {
         self.was_asked = progress.was_asked();
-        let (Template::Exact(bytes) | Template::Between { least: bytes, .. }) = &step.bytes;
-        Ok(Some(bytes.clone()))
+        Ok(Some(step.bytes.least().to_vec()))
     }
 
     async fn recheck(

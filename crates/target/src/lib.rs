@@ -160,6 +160,11 @@ pub trait Target: Send + Sync {
     /// As its backend says.
     fn writes_enabled(&self) -> Result<()>;
 
+    /// The refusal that a write of this method would meet, whatever its arguments.
+    fn admits_write(&self, _method: &str) -> Result<()> {
+        self.writes_enabled()
+    }
+
     /// Whether the operator wants a typed tool for this method.
     fn offers(&self, _method: &str) -> bool {
         true

@@ -110,6 +110,23 @@ describe("the list", () => {
   });
 });
 
+describe("a target", () => {
+  test("may be given as `canister`, but not under both names", async (t) => {
+    const gate = await openGate(t, replica);
+    assert.equal(await gate.result("query", { canister: "mirror", method: "total" }), "0");
+    assert.deepEqual(await gate.result("list_methods", { canister: "mirror" }), await gate.result("list_methods", { target: "mirror" }));
+    await assertRefused(gate, "INVALID_ARGUMENT", "query", { canister: "other", target: "mirror", method: "total" });
+  });
+
+  test("that is not listed gets one refusal for an update, from `query` as from `call`", async (t) => {
+    const gate = await openGate(t, replica, { canisters: { other: await deployNamed(["name"]) } });
+    for (const tool of ["query", "call"]) {
+      const { message } = await assertRefused(gate, "TARGET_NOT_LISTED", tool, { target: replica.ids.mirror, method: "pay", args: payment(1) });
+      assert.match(message, /The operator can list it/);
+    }
+  });
+});
+
 describe("whoami", () => {
   test("names the signer and the targets, and never the key", async (t) => {
     const gate = await openGate(t, replica);

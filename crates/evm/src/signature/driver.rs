@@ -8,7 +8,6 @@ use chaingate_core::time::Timestamp;
 use chaingate_core::{Error, Reply, Result};
 use chaingate_guard::{
     Authorized, Driver, EarlierSteps, Payload, Progress, Recorded, Signed, Step, StepOutcome,
-    Template,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -72,8 +71,7 @@ impl<D: Delivery> Driver for SignatureDriver<D> {
         _: Option<&Error>,
         _: &Progress,
     ) -> Result<Option<Vec<u8>>> {
-        let (Template::Exact(bytes) | Template::Between { least: bytes, .. }) = &step.bytes;
-        Ok(Some(bytes.clone()))
+        Ok(Some(step.bytes.least().to_vec()))
     }
 
     async fn recheck(
