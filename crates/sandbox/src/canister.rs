@@ -4,17 +4,20 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use candid::Principal;
 
+use crate::log::Log;
 use crate::reject::{Cause, Outcome, Reject};
 use crate::settings::Settings;
 use crate::subnet::{canister_id, canister_number, cbor};
 use crate::tree::Tree;
-use crate::wasm::{Context, Instance, Message, MethodKind, Module, Upgrade};
+use crate::wasm::{
+    Context, Entry, Execution, Incoming, Instance, Message, MethodKind, Module, Upgrade,
+};
 
 /// `bkyz2-fmaaa-aaaaa-qaaaq-cai`, which local replicas have long given to the first canister.
 const FIRST_NUMBER: u64 = 0x8000_0000_0010_0001;
 
-/// What every canister holds, for ever: the sandbox charges nothing.
-pub const CYCLES: u128 = 100_000_000_000_000;
+/// What a canister starts with, unless it is given an amount. Only transfers change it.
+const CYCLES: u128 = 100_000_000_000_000;
 
 /// Who sent a message, and when it runs.
 #[derive(Clone, Copy)]
@@ -50,6 +53,8 @@ impl Canisters {
             settings: Settings::default(),
             is_running: true,
             version: 0,
+            cycles: CYCLES,
+            log: Log::default(),
             code: None,
         }))
     }
@@ -69,6 +74,10 @@ impl Canisters {
         }
         self.living.remove(&id);
         Ok(())
+    }
+
+    pub fn all(&mut self) -> impl Iterator<Item = &mut Canister> {
+        self.living.values_mut()
     }
 
     pub fn tree(&self) -> Tree {
@@ -91,10 +100,12 @@ pub struct Canister {
     id: Principal,
     pub controllers: BTreeSet<Principal>,
     pub settings: Settings,
-    /// No call is ever left open, so a canister stops at once and is never `stopping`.
+    /// A canister stops at once, and is never `stopping`.
     pub is_running: bool,
     /// Counts the changes to the canister's code, settings and state.
     pub version: u64,
+    pub cycles: u128,
+    pub log: Log,
     code: Option<Instance>,
 }
 
@@ -109,8 +120,13 @@ impl Canister {
 
     /// Replaces the code and all state. On failure the canister is as it was.
     pub fn install(&mut self, wasm: &[u8], arg: &[u8], origin: Origin) -> Result<(), Reject> {
-        let message = self.message("", arg, origin);
+        let log = Log::default();
+        let message = Message {
+            log: log.clone(),
+            ..self.message("", arg, origin)
+        };
         self.code = Some(Instance::install(Module::parse(wasm)?, message)?);
+        self.log = log;
         self.version += 1;
         Ok(())
     }
@@ -137,25 +153,79 @@ impl Canister {
 
     /// Whether the canister will take this call at all.
     pub fn inspect(&mut self, method: &str, arg: &[u8], origin: Origin) -> Result<(), Reject> {
-        let message = self.message(method, arg, origin);
+        let message = Message {
+            log: Log::default(),
+            ..self.message(method, arg, origin)
+        };
         self.running_code()?.inspect(message)
     }
 
-    pub fn call(&mut self, method: &str, arg: &[u8], origin: Origin) -> Outcome {
-        let (id, message) = (self.id, self.message(method, arg, origin));
-        let code = self.running_code()?;
-        match code.module().method_kind(method) {
-            Some(kind @ MethodKind::Update) => {
-                let outcome = code.run(kind, Context::Update, message);
-                self.version += 1;
-                outcome
+    pub fn call(
+        &mut self,
+        method: &str,
+        arg: &[u8],
+        origin: Origin,
+        incoming: Incoming,
+    ) -> Result<Execution, Reject> {
+        let (id, message) = (
+            self.id,
+            Message {
+                incoming,
+                ..self.message(method, arg, origin)
+            },
+        );
+        let (kind, context) = match self.running_code()?.module().method_kind(method) {
+            Some(kind @ MethodKind::Update) => (kind, Context::Update),
+            Some(kind @ MethodKind::Query) => (kind, Context::ReplicatedQuery),
+            Some(MethodKind::CompositeQuery) => {
+                return Err(Cause::CompositeQueryInCall
+                    .because("Composite query cannot be called in replicated mode"));
             }
-            Some(kind @ MethodKind::Query) => code.run(kind, Context::ReplicatedQuery, message),
-            Some(MethodKind::CompositeQuery) => Err(Cause::CompositeQueryInCall
-                .because("Composite query cannot be called in replicated mode")),
-            None => Err(Cause::MethodNotFound
-                .because(format!("Canister {id} has no update method '{method}'"))),
+            None => {
+                return Err(Cause::MethodNotFound
+                    .because(format!("Canister {id} has no update method '{method}'")));
+            }
+        };
+        self.run(
+            Entry::Export(&format!("{}{method}", kind.export_prefix())),
+            context,
+            message,
+        )
+    }
+
+    /// The exports that the system calls now: its timer's if that is due, and its heartbeat's if it `beats`.
+    pub fn take_tasks(&mut self, time: u64, beats: bool) -> Vec<&'static str> {
+        let Ok(code) = self.running_code() else {
+            return Vec::new();
+        };
+        let tasks = [
+            ("canister_heartbeat", beats),
+            ("canister_global_timer", code.take_timer_if_due(time)),
+        ];
+        tasks
+            .into_iter()
+            .filter(|it| it.1 && code.module().exports(it.0))
+            .map(|it| it.0)
+            .collect()
+    }
+
+    /// Even a stopped canister gets the responses to its calls.
+    pub fn run(
+        &mut self,
+        entry: Entry<'_>,
+        context: Context,
+        message: Message,
+    ) -> Result<Execution, Reject> {
+        let execution = self
+            .code
+            .as_mut()
+            .ok_or_else(|| no_code(self.id))?
+            .run(entry, context, message)?;
+        if context != Context::Query {
+            self.cycles = execution.message.cycles;
         }
+        self.version += u64::from(context.commits());
+        Ok(execution)
     }
 
     pub fn query(
@@ -167,14 +237,19 @@ impl Canister {
     ) -> Outcome {
         let message = Message {
             certificate,
+            log: Log::default(),
             ..self.message(method, arg, origin)
         };
         let id = self.id;
         let code = self.running_code()?;
         match code.module().method_kind(method) {
-            Some(kind @ (MethodKind::Query | MethodKind::CompositeQuery)) => {
-                code.run(kind, Context::Query, message)
-            }
+            Some(kind @ (MethodKind::Query | MethodKind::CompositeQuery)) => code
+                .run(
+                    Entry::Export(&format!("{}{method}", kind.export_prefix())),
+                    Context::Query,
+                    message,
+                )?
+                .outcome(),
             Some(MethodKind::Update) | None => Err(Cause::MethodNotFound
                 .because(format!("Canister {id} has no query method '{method}'"))),
         }
@@ -197,18 +272,20 @@ impl Canister {
         self.code.as_mut().ok_or_else(|| no_code(self.id))
     }
 
-    fn message(&self, method: &str, arg: &[u8], origin: Origin) -> Message {
+    pub fn message(&self, method: &str, arg: &[u8], origin: Origin) -> Message {
         Message {
             canister: self.id,
             controllers: self.controllers.clone(),
             is_running: self.is_running,
             version: self.version,
-            cycles: CYCLES,
+            cycles: self.cycles,
             caller: origin.caller,
             time: origin.time,
             method: method.to_owned(),
             arg: arg.to_vec(),
             certificate: None,
+            incoming: Incoming::default(),
+            log: self.log.clone(),
         }
     }
 

@@ -8,7 +8,7 @@ use wasm_encoder::{CustomSection, Section};
 use crate::canister::{Canisters, NO_VALUES, Origin};
 use crate::reject::Reject;
 use crate::subnet::canister_id;
-use crate::wasm::{self, MainMemory, Upgrade};
+use crate::wasm::{self, Incoming, MainMemory, Upgrade};
 
 /// `ryjl3-tyaaa-aaaaa-aaaba-cai`, where mainnet has the ICP ledger.
 pub const ID: Principal = canister_id(2);
@@ -30,7 +30,9 @@ pub fn install(
     ledger.install(MODULE, NO_VALUES, origin)?;
     for &owner in funded {
         let account = candid::encode_one(Account { owner }).expect("a principal always encodes");
-        ledger.call("faucet", &account, origin)?;
+        ledger
+            .call("faucet", &account, origin, Incoming::default())?
+            .outcome()?;
     }
     Ok(())
 }

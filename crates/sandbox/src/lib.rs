@@ -1,21 +1,23 @@
 //! A small stand-in for an Internet Computer replica, served on loopback.
 //!
 //! It speaks the real HTTP interface, so an unmodified agent verifies its answers, and it runs
-//! real canister modules. It has no calls between canisters, no timers and no persistence.
+//! real canister modules. It has no persistence.
 //!
 //! A request enters at [`http`], is authenticated by [`request`] and is answered by [`replica`],
-//! which runs a [`canister`] in [`wasm`] and has a [`subnet`] sign the result.
+//! whose [`scheduler`] runs each [`canister`] in [`wasm`] and has a [`subnet`] sign the result.
 
 mod canister;
 mod clock;
 mod history;
 mod http;
 mod ledger;
+mod log;
 mod management;
 mod refusal;
 mod reject;
 mod replica;
 mod request;
+mod scheduler;
 mod settings;
 mod signature;
 mod subnet;

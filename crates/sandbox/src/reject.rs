@@ -15,6 +15,7 @@ pub struct Reject {
 /// Each discriminant is the number in the replica's `IC0000` error code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
+    QueueFull = 201,
     ExpiredInQueue = 202,
     CanisterNotFound = 301,
     InvalidManagementPayload = 402,

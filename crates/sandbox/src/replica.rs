@@ -15,10 +15,13 @@ use crate::management::Command;
 use crate::refusal::Refusal;
 use crate::reject::{Cause, Outcome, Reject};
 use crate::request::Request;
+use crate::scheduler::Scheduler;
 use crate::subnet::{Subnet, Topology};
 use crate::tree::Tree;
 
 const MAX_PATHS: usize = 1_000;
+/// A timer may set itself again, to fire at once.
+const MAX_ROUNDS: usize = 10;
 
 pub struct Replica {
     topology: Topology,
@@ -50,7 +53,10 @@ impl Replica {
     }
 
     pub fn advance_time(&self, seconds: u64) -> Option<u64> {
-        self.lock().0.clock.advance(seconds)
+        let mut state = self.lock().0;
+        let time = state.clock.advance(seconds)?;
+        state.run_tasks(true);
+        Some(time)
     }
 
     /// Lets each held call run to its end, and holds later ones at `stage`.
@@ -194,6 +200,7 @@ impl Replica {
     fn lock(&self) -> (MutexGuard<'_, State>, u64) {
         // A message commits only after it has finished, so a panic leaves nothing half done.
         let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        state.run_tasks(false);
         let now = state.clock.now();
         (state, now)
     }
@@ -219,7 +226,18 @@ impl State {
             caller: *call.sender(),
             time,
         };
-        Ok(Target::of_call(effective_id, call)?.call(&mut self.canisters, origin))
+        let outcome = Target::of_call(effective_id, call)?.call(&mut self.canisters, origin);
+        self.run_tasks(true);
+        Ok(outcome)
+    }
+
+    /// Nothing runs between requests, so each request first lets the timers catch up.
+    fn run_tasks(&mut self, beats: bool) {
+        for round in 0..MAX_ROUNDS {
+            if !Scheduler::new(&mut self.canisters, self.clock.now()).tick(beats && round == 0) {
+                break;
+            }
+        }
     }
 
     /// One path that `sender` may not read refuses the whole request.
@@ -331,9 +349,8 @@ impl<'a> Target<'a> {
                 Ok(command.execute(canisters, origin))
             }
             Self::Canister { id, method, arg } => {
-                let canister = canisters.get_mut(id)?;
-                canister.inspect(method, arg, origin)?;
-                Ok(canister.call(method, arg, origin))
+                canisters.get_mut(id)?.inspect(method, arg, origin)?;
+                Ok(Scheduler::new(canisters, origin.time).call((id, method, arg), origin.caller))
             }
         }
     }

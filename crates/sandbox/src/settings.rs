@@ -1,4 +1,4 @@
-//! The canister settings that the sandbox stores and reports, and that limit nothing in it.
+//! The canister settings that the sandbox stores and reports, of which only the logs' visibility binds anything.
 
 use std::collections::BTreeSet;
 
@@ -78,6 +78,15 @@ impl Settings {
             wasm_memory_limit: self.wasm_memory_limit.or(old.wasm_memory_limit),
             wasm_memory_threshold: self.wasm_memory_threshold.or(old.wasm_memory_threshold),
             environment_variables: self.environment_variables.or(old.environment_variables),
+        }
+    }
+
+    /// Besides its controllers.
+    pub fn shows_logs_to(&self, reader: Principal) -> bool {
+        match &self.log_visibility {
+            Some(Visibility::Public) => true,
+            Some(Visibility::AllowedViewers(all)) => all.contains(&reader),
+            Some(Visibility::Controllers) | None => false,
         }
     }
 

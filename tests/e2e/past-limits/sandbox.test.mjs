@@ -7,6 +7,7 @@ import { Ed25519KeyIdentity } from "@icp-sdk/core/identity";
 import { Principal } from "@icp-sdk/core/principal";
 
 import { past, quickly, times } from "../support/limits.mjs";
+import { deployDapp } from "../support/dapp.mjs";
 import { SECOND, idOf, message, now, post, seal, stateRead, through, verify } from "../support/envelope.mjs";
 import { agentFor, management } from "../support/replica.mjs";
 import { startSandbox } from "../support/sandbox.mjs";
@@ -165,4 +166,12 @@ pastSandbox("A trap's message", async ({ sandbox, deploy }, most) => {
   const id = await deploy({ entry: "canister_query run", code });
   const { body } = await post(sandbox, id, await seal(message("query", id, "run")));
   assert.equal(/q{2,}/.exec(body.reject_message)[0].length, most);
+});
+
+past("Calls between canisters for one request", async (t, most) => {
+  const own = await startSandbox();
+  t.after(() => own.stop());
+  const dapp = await deployDapp(own);
+  await assert.rejects(dapp.call_many(dapp.id, BigInt(most + 1)), /stops a call after/);
+  await dapp.call_many(dapp.id, BigInt(most));
 });

@@ -133,9 +133,10 @@ describe("execution", () => {
     await rejects(send(id, "missing", []), "certified", 5, "IC0536");
   });
 
-  test("a call between canisters traps, and says why", async () => {
+  test("a canister can call itself", async () => {
     const { probe } = await newProbe();
-    await assert.rejects(probe.bump_by_calling(), /no calls between canisters/);
+    await probe.bump_by_calling();
+    assert.equal((await probe.bump()).main, 2n);
   });
 
   test("a query can read the certificate of its certified data", async () => {

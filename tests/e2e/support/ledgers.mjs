@@ -22,7 +22,7 @@ export async function loggedPlay(t) {
 
 /** The arguments that install each of DFINITY's ledgers, with `owner` holding 1,000 PLAY. */
 export const DFINITY_LEDGERS = {
-  icrc: (owner) => init({
+  icrc: (owner, archived = 1_000n) => init({
     minting_account: [Account, account(MINTER)],
     transfer_fee: [IDL.Nat, 10_000n],
     token_symbol: [IDL.Text, "PLAY"],
@@ -32,7 +32,7 @@ export const DFINITY_LEDGERS = {
     feature_flags: [Flags, [{ icrc2: true }]],
     archive_options: [
       IDL.Record({ num_blocks_to_archive: IDL.Nat64, trigger_threshold: IDL.Nat64, controller_id: IDL.Principal }),
-      { num_blocks_to_archive: 1_000n, trigger_threshold: 2_000n, controller_id: Principal.from(MINTER) },
+      { num_blocks_to_archive: archived, trigger_threshold: 2n * archived, controller_id: Principal.from(MINTER) },
     ],
   }),
   icp: (owner) => init({

@@ -8,9 +8,11 @@ use candid::{CandidType, DecoderConfig, Principal};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_bytes::ByteBuf;
+use sha2::{Digest, Sha256};
 
 use self::status::CanisterStatus;
 use crate::canister::{Canister, Canisters, NO_VALUES, Origin};
+use crate::log;
 use crate::reject::{Cause, Outcome, Reject};
 use crate::settings::Settings;
 use crate::wasm::{MainMemory, Upgrade};
@@ -21,6 +23,8 @@ const MAX_CONTROLLERS: usize = 10;
 pub enum Command {
     Create(Box<CreateArgs>),
     Manage(Principal, Action),
+    TopUp(Principal, u128),
+    FetchLogs(Principal),
 }
 
 /// What a controller can do to a canister.
@@ -41,6 +45,16 @@ impl Command {
     pub fn parse(method: &str, arg: &[u8]) -> Result<Self, Reject> {
         let action = match method {
             "provisional_create_canister_with_cycles" => return Ok(Self::Create(decode(arg)?)),
+            "provisional_top_up_canister" => {
+                let TopUpArgs {
+                    canister_id,
+                    amount,
+                } = decode(arg)?;
+                return Ok(Self::TopUp(canister_id, amount));
+            }
+            "fetch_canister_logs" => {
+                return Ok(Self::FetchLogs(decode::<CanisterId>(arg)?.canister_id));
+            }
             "install_code" => Action::InstallCode(decode(arg)?),
             "uninstall_code" => Action::UninstallCode,
             "start_canister" => Action::Start,
@@ -60,7 +74,7 @@ impl Command {
     pub fn subject(&self) -> Option<Principal> {
         match self {
             Self::Create(_) => None,
-            Self::Manage(id, _) => Some(*id),
+            Self::Manage(id, _) | Self::TopUp(id, _) | Self::FetchLogs(id) => Some(*id),
         }
     }
 
@@ -72,11 +86,22 @@ impl Command {
     }
 
     pub fn query(self, canisters: &Canisters, caller: Principal) -> Outcome {
-        let Self::Manage(id, Action::Status) = self else {
-            return Err(Cause::MethodNotFound.because("Only canister_status is a query"));
-        };
-        let canister = controlled(canisters, id, caller)?;
-        Ok(encode(&CanisterStatus::of(canister)))
+        match self {
+            Self::Manage(id, Action::Status) => Ok(encode(&CanisterStatus::of(controlled(
+                canisters, id, caller,
+            )?))),
+            Self::FetchLogs(id) => {
+                let canister = canisters.get(id)?;
+                if !canister.settings.shows_logs_to(caller) {
+                    controlled(canisters, id, caller)?;
+                }
+                Ok(encode(&Logs {
+                    canister_log_records: canister.log.records(),
+                }))
+            }
+            _ => Err(Cause::MethodNotFound
+                .because("Only canister_status and fetch_canister_logs are queries")),
+        }
     }
 }
 
@@ -85,6 +110,12 @@ impl Authorized {
         let (id, action) = match self.0 {
             Command::Create(args) => return create(canisters, *args, origin.caller),
             Command::Manage(id, action) => (id, action),
+            Command::TopUp(id, cycles) => return top_up(canisters, id, cycles),
+            Command::FetchLogs(_) => {
+                return Err(
+                    Cause::RejectedByCanister.because("fetch_canister_logs is only a query")
+                );
+            }
         };
         let canister = canisters.get_mut(id)?;
         match action {
@@ -106,6 +137,49 @@ impl Authorized {
     }
 }
 
+/// Takes from `cycles` what it keeps of those that came with the call.
+pub fn for_a_canister(
+    canisters: &mut Canisters,
+    (method, arg): (&str, &[u8]),
+    origin: Origin,
+    cycles: &mut u128,
+) -> Outcome {
+    let reply = match method {
+        "create_canister" => create(
+            canisters,
+            CreateArgs {
+                amount: Some(*cycles),
+                specified_id: None,
+                ..decode(arg)?
+            },
+            origin.caller,
+        )?,
+        "deposit_cycles" => top_up(canisters, decode::<CanisterId>(arg)?.canister_id, *cycles)?,
+        "raw_rand" => {
+            let seed = [
+                origin.caller.as_slice(),
+                &canisters.get(origin.caller)?.version.to_be_bytes(),
+            ]
+            .concat();
+            canisters.get_mut(origin.caller)?.version += 1;
+            return Ok(encode(&ByteBuf::from(Sha256::digest(seed).to_vec())));
+        }
+        _ => {
+            return Command::parse(method, arg)?
+                .authorize(canisters, origin.caller)?
+                .execute(canisters, origin);
+        }
+    };
+    *cycles = 0;
+    Ok(reply)
+}
+
+fn top_up(canisters: &mut Canisters, id: Principal, cycles: u128) -> Outcome {
+    let canister = canisters.get_mut(id)?;
+    canister.cycles = canister.cycles.saturating_add(cycles);
+    Ok(NO_VALUES.to_vec())
+}
+
 fn controlled(
     canisters: &Canisters,
     id: Principal,
@@ -124,6 +198,7 @@ fn create(canisters: &mut Canisters, args: CreateArgs, caller: Principal) -> Out
     let controllers = take_controllers(&mut settings)?.unwrap_or_else(|| [caller].into());
     let canister = canisters.create(args.specified_id, controllers)?;
     canister.settings = settings;
+    canister.cycles = args.amount.unwrap_or(canister.cycles);
     let canister_id = canister.id();
     Ok(encode(&CanisterId { canister_id }))
 }
@@ -186,6 +261,18 @@ struct CanisterId {
 pub struct CreateArgs {
     settings: Option<Settings>,
     specified_id: Option<Principal>,
+    amount: Option<u128>,
+}
+
+#[derive(CandidType, Deserialize)]
+struct TopUpArgs {
+    canister_id: Principal,
+    amount: u128,
+}
+
+#[derive(CandidType)]
+struct Logs {
+    canister_log_records: Vec<log::Record>,
 }
 
 #[derive(CandidType, Deserialize)]

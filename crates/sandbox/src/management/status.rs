@@ -3,7 +3,7 @@
 use candid::{CandidType, Nat};
 use serde::Deserialize;
 
-use crate::canister::{CYCLES, Canister};
+use crate::canister::Canister;
 use crate::settings::DefiniteSettings;
 
 #[derive(CandidType)]
@@ -72,7 +72,7 @@ impl CanisterStatus {
                 stable_memory_size: stable.into(),
                 ..MemoryMetrics::default()
             },
-            cycles: CYCLES.into(),
+            cycles: canister.cycles.into(),
             reserved_cycles: Nat::default(),
             idle_cycles_burned_per_day: Nat::default(),
             query_stats: QueryStats::default(),

@@ -1,10 +1,10 @@
 //! An installed module with its state. A message changes that state only if it commits.
 
+use super::execution::{Context, Entry, Execution, Message};
 use super::instrument;
 use super::machine::{Machine, Snapshot};
-use super::module::{MethodKind, Module};
-use super::system_api::{Context, Execution, Message};
-use crate::reject::{Cause, Outcome, Reject};
+use super::module::Module;
+use crate::reject::{Cause, Reject};
 
 const INSPECT: &str = "canister_inspect_message";
 
@@ -58,11 +58,16 @@ impl Instance {
         let mut old = Machine::new(&self.module)?;
         old.load(&self.committed)?;
         if !options.skip_pre_upgrade {
-            old.run("canister_pre_upgrade", Context::PreUpgrade, message.clone())?;
+            old.run(
+                Entry::Export("canister_pre_upgrade"),
+                Context::PreUpgrade,
+                message.clone(),
+            )?;
         }
         let mut inherited = Snapshot::default();
         old.save(&mut inherited);
         inherited.globals.clear();
+        inherited.durable.timer = 0;
         if !keeps_memory {
             inherited.memory.clear();
         }
@@ -77,8 +82,12 @@ impl Instance {
     ) -> Result<Self, Reject> {
         let mut machine = Machine::new(&module)?;
         machine.load(&state)?;
-        machine.run(instrument::START, Context::Start, message.clone())?;
-        machine.run(hook, Context::Init, message)?;
+        machine.run(
+            Entry::Export(instrument::START),
+            Context::Start,
+            message.clone(),
+        )?;
+        machine.run(Entry::Export(hook), Context::Init, message)?;
         machine.save(&mut state);
         Ok(Self {
             module,
@@ -89,29 +98,28 @@ impl Instance {
 
     /// Lets the canister turn a call away. One that does not inspect messages takes them all.
     pub fn inspect(&mut self, message: Message) -> Result<(), Reject> {
-        if self.module.compiled().get_export(INSPECT).is_none() {
+        if !self.module.exports(INSPECT) {
             return Ok(());
         }
         let id = message.canister;
-        if self.execute(INSPECT, Context::Inspect, message)?.accepted {
+        if self
+            .run(Entry::Export(INSPECT), Context::Inspect, message)?
+            .accepted
+        {
             return Ok(());
         }
         Err(Cause::RejectedByCanister.because(format!("Canister {id} rejected the message")))
     }
 
-    pub fn run(&mut self, kind: MethodKind, context: Context, message: Message) -> Outcome {
-        let id = message.canister;
-        let export = format!("{}{}", kind.export_prefix(), message.method);
-        let answer = self.execute(&export, context, message)?.answer;
-        answer.unwrap_or_else(|| {
-            Err(Cause::DidNotReply.because(format!("Canister {id} did not reply to the call")))
-        })
+    pub fn take_timer_if_due(&mut self, time: u64) -> bool {
+        let timer = &mut self.committed.durable.timer;
+        (1..=time).contains(timer) && std::mem::take(timer) > 0
     }
 
     /// Only an update that does not trap commits. Whether it replies or rejects makes no difference.
-    fn execute(
+    pub fn run(
         &mut self,
-        export: &str,
+        entry: Entry<'_>,
         context: Context,
         message: Message,
     ) -> Result<Execution, Reject> {
@@ -120,8 +128,8 @@ impl Instance {
             None => Machine::new(&self.module)?,
         };
         machine.load(&self.committed)?;
-        let execution = machine.run(export, context, message)?;
-        if context == Context::Update {
+        let execution = machine.run(entry, context, message)?;
+        if context.commits() {
             machine.save(&mut self.committed);
         }
         // Growth that was not committed can only be undone by starting again.

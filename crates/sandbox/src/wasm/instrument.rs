@@ -7,6 +7,7 @@ use wasm_encoder::{ExportKind, ExportSection, RawSection, SectionId};
 use wasmparser::{ExternalKind, Parser, Payload};
 
 pub const MEMORY: &str = "sandbox memory";
+pub const TABLE: &str = "sandbox table";
 pub const START: &str = "sandbox start";
 pub const GLOBAL_PREFIX: &str = "sandbox global ";
 
@@ -27,6 +28,9 @@ pub fn expose_state(wasm: &[u8]) -> wasmparser::Result<Vec<u8>> {
         match &payload {
             Payload::MemorySection(memories) if memories.count() > 0 => {
                 exports.export(MEMORY, ExportKind::Memory, 0);
+            }
+            Payload::TableSection(tables) if tables.count() > 0 => {
+                exports.export(TABLE, ExportKind::Table, 0);
             }
             Payload::GlobalSection(globals) => {
                 for (index, global) in (0..).zip(globals.clone()) {

@@ -1,9 +1,11 @@
 //! One instantiation of a module in the interpreter, and the snapshots that it loads and saves.
 
-use wasmi::{Extern, Global, Store, StoreLimitsBuilder, TrapCode, Val};
+use wasmi::{Extern, Func, Global, Store, StoreLimitsBuilder, TrapCode, Val, ValType};
 
+use super::execution::{Closure, Context, Durable, Entry, Execution, Message};
+use super::heap::out_of_instructions;
 use super::module::Module;
-use super::system_api::{self, Context, Durable, Execution, Host, Message};
+use super::system_api::{self, Host};
 use super::{PAGE, instrument};
 use crate::reject::{Cause, Reject};
 
@@ -94,31 +96,61 @@ impl Machine {
         snapshot.durable = self.store.data().durable.clone();
     }
 
-    /// Runs an export, if the module has it. An error is a trap.
+    /// An export that the module lacks does nothing. An error is a trap.
     pub fn run(
         &mut self,
-        export: &str,
+        entry: Entry<'_>,
         context: Context,
         message: Message,
     ) -> Result<Execution, Reject> {
-        let canister = message.canister;
+        let (canister, log, time) = (message.canister, message.log.clone(), message.time);
         let execution = Execution::new(context, message);
-        let Some(function) = self.instance.get_func(&self.store, export) else {
-            return Ok(execution);
+        let callable = match entry {
+            Entry::Closure(closure) => self
+                .resolve(closure)
+                .ok_or(wasmi::Error::from(TrapCode::BadSignature)),
+            Entry::Export(name) => match self.instance.get_func(&self.store, name) {
+                Some(function) => Ok((function, Vec::new())),
+                None => return Ok(execution),
+            },
         };
         self.store.data_mut().execution = Some(execution);
-        let result = self
-            .store
-            .set_fuel(context.instruction_limit())
-            .and_then(|()| function.call(&mut self.store, &[], &mut []));
+        let left = callable.and_then(|(function, params)| {
+            self.store.set_fuel(context.instruction_limit())?;
+            function.call(&mut self.store, &params, &mut [])?;
+            self.store.get_fuel()
+        });
         let execution = self.store.data_mut().execution.take();
-        match result {
-            Ok(()) => Ok(execution.expect("it was set above, and only taken here")),
+        match left {
+            Ok(left) => {
+                let mut execution = execution.expect("it was set above, and only taken here");
+                execution.instructions = context.instruction_limit() - left;
+                Ok(execution)
+            }
             Err(error) => {
                 let Reject { cause, message } = classify(&error);
+                log.add(time, &format!("[TRAP]: {message}"));
                 Err(cause.because(format!("Error from Canister {canister}: {message}")))
             }
         }
+    }
+
+    /// Its argument is as wide as the module's pointers.
+    fn resolve(
+        &self,
+        Closure {
+            function,
+            environment,
+        }: Closure,
+    ) -> Option<(Func, Vec<Val>)> {
+        let table = self.instance.get_table(&self.store, instrument::TABLE)?;
+        let function = **table.get(&self.store, function)?.as_func()?.val()?;
+        let param = match function.ty(&self.store).params() {
+            [ValType::I32] => Val::I32(u32::try_from(environment).ok()?.cast_signed()),
+            [ValType::I64] => Val::I64(environment.cast_signed()),
+            _ => return None,
+        };
+        Some((function, vec![param]))
     }
 }
 
@@ -127,7 +159,7 @@ fn classify(error: &wasmi::Error) -> Reject {
         return reject.clone();
     }
     match error.as_trap_code() {
-        Some(TrapCode::OutOfFuel) => system_api::out_of_instructions(),
+        Some(TrapCode::OutOfFuel) => out_of_instructions(),
         _ => Cause::Trapped.because(format!("Canister trapped: {error}")),
     }
 }

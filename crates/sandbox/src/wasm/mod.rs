@@ -1,5 +1,8 @@
 //! Runs canister modules in an interpreter, and undoes what must not last.
 
+mod calls_api;
+mod execution;
+mod heap;
 mod instance;
 mod instrument;
 mod machine;
@@ -9,9 +12,11 @@ mod system_api;
 #[cfg(test)]
 mod tests;
 
+pub use self::execution::{
+    Call, Callbacks, Context, Entry, Execution, Incoming, Message, did_not_reply,
+};
 pub use self::instance::{Instance, MainMemory, Upgrade};
 pub use self::module::{MethodKind, Module, inflate};
-pub use self::system_api::{Context, Message};
 
 /// The unit in which both main and stable memory grow.
 const PAGE: usize = 64 << 10;

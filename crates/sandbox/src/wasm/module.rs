@@ -27,7 +27,7 @@ pub enum MethodKind {
 }
 
 impl MethodKind {
-    pub(super) fn export_prefix(self) -> &'static str {
+    pub fn export_prefix(self) -> &'static str {
         match self {
             Self::Update => "canister_update ",
             Self::Query => "canister_query ",
@@ -80,6 +80,10 @@ impl Module {
     /// The SHA-256 of the bytes as they were uploaded, gzipped or not.
     pub fn hash(&self) -> &[u8; 32] {
         &self.hash
+    }
+
+    pub fn exports(&self, name: &str) -> bool {
+        self.compiled.get_export(name).is_some()
     }
 
     pub fn method_kind(&self, name: &str) -> Option<MethodKind> {

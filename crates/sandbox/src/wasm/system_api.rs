@@ -3,107 +3,18 @@
 //! A pointer is 32 or 64 bits wide as the module's memory is, so each function takes its
 //! signature from the import and sees its arguments widened.
 
-use std::collections::BTreeSet;
-use std::ops::Range;
-
 use candid::Principal;
 use wasmi::{Caller, Func, FuncType, Memory, Store, StoreLimits, Val, ValType};
 
-use super::stable::StableMemory;
-use crate::reject::{Cause, Outcome, Reject};
+use super::calls_api;
+use super::execution::{Context, Durable, Execution};
+use super::heap::{Heap, out_of_bounds, violation};
+use crate::reject::{Cause, Reject};
 
 /// The instructions that a system call costs, on top of one for each byte that it moves.
 const CALL_COST: u64 = 200;
 const LONGEST_TEXT: usize = 16 << 10;
 const LARGEST_CERTIFIED_DATA: usize = 32;
-
-/// Why a canister is running, which decides what it may do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Context {
-    Start,
-    /// `canister_init` or `canister_post_upgrade`.
-    Init,
-    PreUpgrade,
-    Inspect,
-    Update,
-    /// A query method that was sent as a call.
-    ReplicatedQuery,
-    Query,
-}
-
-impl Context {
-    /// Far below mainnet's, so that an endless loop holds up the interpreter for only seconds.
-    pub(super) fn instruction_limit(self) -> u64 {
-        match self {
-            Self::Start | Self::Init | Self::PreUpgrade => 5_000_000_000,
-            Self::Inspect | Self::Update | Self::ReplicatedQuery | Self::Query => 1_000_000_000,
-        }
-    }
-
-    /// The size of the largest reply, or `None` where there is nobody to answer.
-    fn reply_limit(self) -> Option<usize> {
-        match self {
-            Self::Update | Self::ReplicatedQuery => Some(2 << 20),
-            Self::Query => Some(3 << 20),
-            Self::Start | Self::Init | Self::PreUpgrade | Self::Inspect => None,
-        }
-    }
-}
-
-/// All that a running canister can learn about itself and its caller.
-#[derive(Clone)]
-pub struct Message {
-    pub canister: Principal,
-    pub controllers: BTreeSet<Principal>,
-    pub is_running: bool,
-    pub version: u64,
-    pub cycles: u128,
-    pub caller: Principal,
-    pub time: u64,
-    pub method: String,
-    pub arg: Vec<u8>,
-    pub certificate: Option<Vec<u8>>,
-}
-
-/// The state that the system keeps for a canister, across upgrades too.
-#[derive(Clone, Default)]
-pub struct Durable {
-    pub stable: StableMemory,
-    pub certified_data: Vec<u8>,
-}
-
-/// One message, and what the canister has said to it so far.
-pub struct Execution {
-    context: Context,
-    message: Message,
-    reply: Vec<u8>,
-    pub answer: Option<Outcome>,
-    pub accepted: bool,
-}
-
-impl Execution {
-    pub fn new(context: Context, message: Message) -> Self {
-        Self {
-            context,
-            message,
-            reply: Vec::new(),
-            answer: None,
-            accepted: false,
-        }
-    }
-
-    fn reply_limit(&self) -> Result<usize, Reject> {
-        match self.context.reply_limit() {
-            Some(limit) if self.answer.is_none() => Ok(limit),
-            _ => Err(violation("there is no call left to answer")),
-        }
-    }
-
-    fn certificate(&self) -> Result<&[u8], Reject> {
-        let certificate = self.message.certificate.as_deref();
-        certificate.ok_or_else(|| violation("only a query has a data certificate"))
-    }
-}
 
 pub struct Host {
     pub limits: StoreLimits,
@@ -144,7 +55,7 @@ pub fn link(store: &mut Store<Host>, name: &str, ty: FuncType) -> Func {
 }
 
 fn enter(caller: &mut Caller<'_, Host>, name: &str, params: &[Val]) -> Result<u64, wasmi::Error> {
-    let mut args = [0; 3];
+    let mut args = [0; 8];
     for (arg, param) in args.iter_mut().zip(params) {
         let value = match *param {
             Val::I32(value) => u64::from(value.cast_unsigned()),
@@ -174,12 +85,13 @@ fn enter(caller: &mut Caller<'_, Host>, name: &str, params: &[Val]) -> Result<u6
 /// A function that returns nothing gives 0 here.
 fn dispatch(
     name: &str,
-    args: [usize; 3],
+    all: [usize; 8],
     heap: &mut Heap<'_>,
     execution: &mut Execution,
     durable: &mut Durable,
 ) -> Result<u64, Reject> {
-    let [a, b, c] = args;
+    let [a, b, c, ..] = all;
+    let args = [a, b, c];
     let Execution {
         context, message, ..
     } = &*execution;
@@ -220,6 +132,7 @@ fn dispatch(
         "debug_print" => {
             let text = String::from_utf8_lossy(heap.at(a, b.min(LONGEST_TEXT))?);
             tracing::debug!(canister = %message.canister, "{text:?}");
+            message.log.add(message.time, &text);
         }
 
         "stable_size" | "stable64_size" => return Ok(durable.stable.pages() as u64),
@@ -264,65 +177,10 @@ fn dispatch(
             return Ok(message.controllers.contains(&principal).into());
         }
 
-        "canister_cycle_balance" => return Ok(u64::try_from(message.cycles).unwrap_or(u64::MAX)),
-        "canister_cycle_balance128" | "canister_liquid_cycle_balance128" => {
-            heap.copy_in(&message.cycles.to_le_bytes(), [a, 0, 16])?;
+        "global_timer_set" if context.commits() => {
+            return Ok(std::mem::replace(&mut durable.timer, a as u64));
         }
-        // A user's message carries no cycles and has no deadline.
-        "msg_cycles_available" | "msg_cycles_accept" | "msg_deadline" => {}
-        "msg_cycles_available128" => heap.at(a, 16)?.fill(0),
-        "msg_cycles_accept128" => heap.at(c, 16)?.fill(0),
-        // Many canisters set a timer in passing. It never fires.
-        "global_timer_set" => {}
-
-        _ if name.starts_with("call_") || name == "cost_call" => {
-            return Err(violation("the sandbox has no calls between canisters"));
-        }
-        _ => return Err(violation(&format!("ic0.{name} is not available here"))),
+        _ => return calls_api::dispatch(name, all, heap, execution),
     }
     Ok(0)
-}
-
-/// The canister's main memory. Touching it costs instructions, so no call does unbounded work.
-struct Heap<'a> {
-    bytes: &'a mut [u8],
-    fuel: u64,
-}
-
-impl Heap<'_> {
-    fn charge(&mut self, instructions: u64) -> Result<(), Reject> {
-        let left = self.fuel.checked_sub(instructions);
-        self.fuel = left.ok_or_else(out_of_instructions)?;
-        Ok(())
-    }
-
-    fn at(&mut self, address: usize, len: usize) -> Result<&mut [u8], Reject> {
-        let range = within(self.bytes, address, len).ok_or_else(|| out_of_bounds("heap"))?;
-        self.charge(len as u64)?;
-        Ok(&mut self.bytes[range])
-    }
-
-    fn copy_in(&mut self, source: &[u8], [address, offset, len]: [usize; 3]) -> Result<(), Reject> {
-        let range = within(source, offset, len);
-        let range = range.ok_or_else(|| violation("a copy reaches past the end of its source"))?;
-        self.at(address, len)?.copy_from_slice(&source[range]);
-        Ok(())
-    }
-}
-
-fn within(bytes: &[u8], start: usize, len: usize) -> Option<Range<usize>> {
-    let end = start.checked_add(len)?;
-    (end <= bytes.len()).then_some(start..end)
-}
-
-pub fn out_of_instructions() -> Reject {
-    Cause::InstructionLimit.because("Canister exceeded the instruction limit for one message")
-}
-
-fn out_of_bounds(what: &str) -> Reject {
-    Cause::Trapped.because(format!("Canister trapped: {what} out of bounds"))
-}
-
-fn violation(what: &str) -> Reject {
-    Cause::ContractViolation.because(format!("Canister violated contract: {what}"))
 }

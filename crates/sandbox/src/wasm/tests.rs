@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 
 use candid::Principal;
 
+use super::execution::{Entry, Incoming};
 use super::*;
-use crate::reject::{Cause, Reject};
+use crate::log::Log;
+use crate::reject::{Cause, Outcome, Reject};
 
 /// `$report` replies with four counters: a global, main memory, stable memory and the page count.
 /// `$bump` adds one to the first three.
@@ -57,7 +59,16 @@ fn message(method: &str) -> Message {
         method: method.into(),
         arg: Vec::new(),
         certificate: None,
+        incoming: Incoming::default(),
+        log: Log::default(),
     }
+}
+
+fn run(instance: &mut Instance, kind: MethodKind, context: Context, method: &str) -> Outcome {
+    let export = format!("{}{method}", kind.export_prefix());
+    instance
+        .run(Entry::Export(&export), context, message(method))?
+        .outcome()
 }
 
 fn install(fields: &str) -> Instance {
@@ -65,7 +76,7 @@ fn install(fields: &str) -> Instance {
 }
 
 fn report(instance: &mut Instance) -> Vec<u8> {
-    let outcome = instance.run(MethodKind::Query, Context::Query, message("report"));
+    let outcome = run(instance, MethodKind::Query, Context::Query, "report");
     outcome.unwrap()
 }
 
@@ -76,7 +87,7 @@ fn check_update(ending: &str, failure: Option<Cause>, counters: [u8; 4]) {
         r#"(func (export "canister_update go")
             (call $bump) (drop (memory.grow (i32.const 1))) {ending})"#
     ));
-    let outcome = instance.run(MethodKind::Update, Context::Update, message("go"));
+    let outcome = run(&mut instance, MethodKind::Update, Context::Update, "go");
     assert_eq!(outcome.err().map(|reject| reject.cause), failure);
     assert_eq!(report(&mut instance), counters);
 }
@@ -122,7 +133,7 @@ fn a_query_undoes_globals_both_memories_and_growth() {
             r#"(func (export "canister_query go")
                 (call $bump) (drop (memory.grow (i32.const {growth}))) (call $report))"#
         ));
-        let seen = instance.run(MethodKind::Query, Context::Query, message("go"));
+        let seen = run(&mut instance, MethodKind::Query, Context::Query, "go");
         assert_eq!(seen.unwrap(), [1, 1, 1, 1 + growth]);
         assert_eq!(report(&mut instance), [0, 0, 0, 1]);
     }
@@ -142,7 +153,7 @@ fn neither_memory_grows_past_its_cap() {
 #[test]
 fn endless_recursion_traps() {
     let mut instance = install(r#"(func $go (export "canister_update go") (call $go))"#);
-    let outcome = instance.run(MethodKind::Update, Context::Update, message("go"));
+    let outcome = run(&mut instance, MethodKind::Update, Context::Update, "go");
     assert_eq!(outcome.unwrap_err().cause, Cause::Trapped);
 }
 
@@ -152,7 +163,7 @@ fn the_start_function_runs_once() {
         r#"(func $start (call $increment (i32.const 1))) (start $start)
            (func (export "canister_update go") unreachable)"#,
     );
-    let trapped = instance.run(MethodKind::Update, Context::Update, message("go"));
+    let trapped = run(&mut instance, MethodKind::Update, Context::Update, "go");
     assert!(trapped.is_err());
     assert_eq!(report(&mut instance), [0, 1, 0, 1]);
 }
