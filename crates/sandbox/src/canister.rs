@@ -10,7 +10,7 @@ use crate::settings::Settings;
 use crate::subnet::{canister_id, canister_number, cbor};
 use crate::tree::Tree;
 use crate::wasm::{
-    Context, Entry, Execution, Incoming, Instance, Message, MethodKind, Module, Upgrade,
+    Context, Entry, Execution, Incoming, Instance, Message, Meter, MethodKind, Module, Upgrade,
 };
 
 /// `bkyz2-fmaaa-aaaaa-qaaaq-cai`, which local replicas have long given to the first canister.
@@ -31,6 +31,7 @@ pub struct Canisters {
     living: BTreeMap<Principal, Canister>,
     /// Deleted canisters stay here, since an id is never given out twice.
     taken: BTreeSet<Principal>,
+    pub meter: Meter,
 }
 
 impl Canisters {
@@ -55,6 +56,8 @@ impl Canisters {
             version: 0,
             cycles: CYCLES,
             log: Log::default(),
+            meter: self.meter.clone(),
+            generation: 0,
             code: None,
         }))
     }
@@ -106,6 +109,9 @@ pub struct Canister {
     pub version: u64,
     pub cycles: u128,
     pub log: Log,
+    meter: Meter,
+    /// Counts the changes of its code. A callback means nothing to another module.
+    pub generation: u64,
     code: Option<Instance>,
 }
 
@@ -125,7 +131,9 @@ impl Canister {
             log: log.clone(),
             ..self.message("", arg, origin)
         };
-        self.code = Some(Instance::install(Module::parse(wasm)?, message)?);
+        let installed = Instance::install(Module::parse(wasm)?, message);
+        self.code = Some(installed.inspect_err(|_| self.log.append(&log))?);
+        self.generation += 1;
         self.log = log;
         self.version += 1;
         Ok(())
@@ -142,12 +150,14 @@ impl Canister {
         let message = self.message("", arg, origin);
         let old = self.code.as_ref().ok_or_else(|| no_code(self.id))?;
         self.code = Some(old.upgrade(Module::parse(wasm)?, options, message)?);
+        self.generation += 1;
         self.version += 1;
         Ok(())
     }
 
     pub fn uninstall(&mut self) {
         self.code = None;
+        self.generation += 1;
         self.version += 1;
     }
 
@@ -286,6 +296,7 @@ impl Canister {
             certificate: None,
             incoming: Incoming::default(),
             log: self.log.clone(),
+            meter: self.meter.clone(),
         }
     }
 

@@ -20,8 +20,6 @@ use crate::subnet::{Subnet, Topology};
 use crate::tree::Tree;
 
 const MAX_PATHS: usize = 1_000;
-/// A timer may set itself again, to fire at once.
-const MAX_ROUNDS: usize = 10;
 
 pub struct Replica {
     topology: Topology,
@@ -233,11 +231,7 @@ impl State {
 
     /// Nothing runs between requests, so each request first lets the timers catch up.
     fn run_tasks(&mut self, beats: bool) {
-        for round in 0..MAX_ROUNDS {
-            if !Scheduler::new(&mut self.canisters, self.clock.now()).tick(beats && round == 0) {
-                break;
-            }
-        }
+        Scheduler::new(&mut self.canisters, self.clock.now()).run_tasks(beats);
     }
 
     /// One path that `sender` may not read refuses the whole request.

@@ -7,11 +7,18 @@ use candid::Principal;
 use crate::canister::{Canisters, Origin};
 use crate::management;
 use crate::reject::{Cause, Outcome, Reject};
-use crate::wasm::{Call, Callbacks, Context, Entry, Execution, Incoming, Message, did_not_reply};
+use crate::wasm::{
+    Call, Callbacks, Context, Entry, Execution, Incoming, Message, Room, did_not_reply,
+};
 
-/// Past either of these, what is left is dropped, or canisters that never stop would hold the sandbox.
-const MAX_CALLS: usize = 1_000;
+/// Past any of these no further call is performed, or canisters that never stop would hold the sandbox.
+const ROOM: Room = Room {
+    calls: 1_000,
+    bytes: 64 << 20,
+};
 const MAX_INSTRUCTIONS: u64 = 10_000_000_000;
+/// A timer may set itself again, to fire at once.
+const MAX_ROUNDS: usize = 10;
 
 /// Who waits for an answer.
 #[derive(Clone, Copy)]
@@ -24,6 +31,8 @@ enum Waiter {
 /// A call that a canister is serving, or a task of its own.
 struct CallContext {
     canister: Principal,
+    /// Of its code, when the call began.
+    generation: u64,
     caller: Principal,
     /// `None` once it is answered.
     waiter: Option<Waiter>,
@@ -47,8 +56,9 @@ pub struct Scheduler<'a> {
     time: u64,
     contexts: Vec<CallContext>,
     queue: VecDeque<Delivery>,
-    calls: usize,
-    instructions: u64,
+    room: Room,
+    /// The meter's reading at the start.
+    began_at: u64,
     /// The user's.
     outcome: Option<Outcome>,
 }
@@ -56,12 +66,12 @@ pub struct Scheduler<'a> {
 impl<'a> Scheduler<'a> {
     pub fn new(canisters: &'a mut Canisters, time: u64) -> Self {
         Self {
+            began_at: canisters.meter.total(),
             canisters,
             time,
             contexts: Vec::new(),
             queue: VecDeque::new(),
-            calls: 0,
-            instructions: 0,
+            room: ROOM,
             outcome: None,
         }
     }
@@ -74,38 +84,42 @@ impl<'a> Scheduler<'a> {
     ) -> Outcome {
         self.begin((id, method, arg), caller, 0, Waiter::User);
         self.drain();
-        let message = format!(
-            "The sandbox stops a call after {MAX_CALLS} calls between canisters, or {MAX_INSTRUCTIONS} instructions"
-        );
-        self.outcome
-            .unwrap_or(Err(Cause::QueueFull.because(message)))
+        self.outcome.unwrap_or_else(|| Err(did_not_reply(id)))
     }
 
-    /// Fires each timer that is due, and each heartbeat if it `beats`. Gives whether there was any.
-    pub fn tick(mut self, beats: bool) -> bool {
-        let time = self.time;
-        let tasks = self.canisters.all().flat_map(|it| {
-            let id = it.id();
-            it.take_tasks(time, beats)
-                .into_iter()
-                .map(move |task| (id, task))
-        });
-        let tasks = Vec::from_iter(tasks);
-        for (canister, task) in &tasks {
-            let at = self.open(*canister, Principal::management_canister(), 0, None);
+    /// Fires each timer that is due, and each heartbeat if it `beats`. What the limits leave waits for the next request.
+    pub fn run_tasks(mut self, beats: bool) {
+        for round in 0..MAX_ROUNDS {
+            let opened = self.contexts.len();
+            for id in Vec::from_iter(self.canisters.all().map(|it| it.id())) {
+                self.begin_tasks(id, beats && round == 0);
+            }
+            if self.contexts.len() == opened {
+                break;
+            }
+            self.drain();
+        }
+    }
+
+    fn begin_tasks(&mut self, id: Principal, beats: bool) {
+        let has_room = self.spent() < MAX_INSTRUCTIONS && self.room.calls > 0;
+        let (true, Ok(canister)) = (has_room, self.canisters.get_mut(id)) else {
+            return;
+        };
+        for task in canister.take_tasks(self.time, beats) {
+            let at = self.open(id, Principal::management_canister(), 0, None);
             let ran = self.run(at, Entry::Export(task), Context::Update, |_| {});
             self.settle(at, ran);
         }
-        self.drain();
-        !tasks.is_empty()
+    }
+
+    fn spent(&self) -> u64 {
+        self.canisters.meter.total() - self.began_at
     }
 
     fn drain(&mut self) {
-        while self.instructions < MAX_INSTRUCTIONS
-            && let Some(delivery) = self.queue.pop_front()
-        {
+        while let Some(delivery) = self.queue.pop_front() {
             match delivery {
-                Delivery::Request(..) if self.calls == MAX_CALLS => return,
                 Delivery::Request(from, call) => self.request(from, call),
                 Delivery::Response {
                     to,
@@ -128,11 +142,13 @@ impl<'a> Scheduler<'a> {
             callbacks,
         }: Call,
     ) {
-        self.calls += 1;
         let (caller, waiter) = (
             self.contexts[from].canister,
             Waiter::Canister(from, callbacks),
         );
+        if self.spent() >= MAX_INSTRUCTIONS {
+            return self.answer(waiter, Err(out_of_time()), cycles);
+        }
         if callee != Principal::management_canister() {
             return self.begin((callee, &method, &arg), caller, cycles, waiter);
         }
@@ -164,6 +180,7 @@ impl<'a> Scheduler<'a> {
         );
         let incoming = Incoming {
             available,
+            room: self.room,
             ..Incoming::default()
         };
         let ran = self
@@ -205,6 +222,7 @@ impl<'a> Scheduler<'a> {
     ) -> usize {
         self.contexts.push(CallContext {
             canister,
+            generation: self.canisters.get(canister).map_or(0, |it| it.generation),
             caller,
             waiter,
             available,
@@ -222,12 +240,24 @@ impl<'a> Scheduler<'a> {
     ) -> Result<Execution, Reject> {
         let CallContext {
             canister,
+            generation,
             caller,
             waiter,
             available,
             ..
         } = self.contexts[at];
+        // Cleanups get as much again, so that locks are released.
+        if self.spent() >= MAX_INSTRUCTIONS * if context == Context::Cleanup { 2 } else { 1 } {
+            return Err(out_of_time());
+        }
         let canister = self.canisters.get_mut(canister)?;
+        if canister.generation != generation {
+            let message = format!(
+                "The code of canister {} was replaced during the call",
+                canister.id()
+            );
+            return Err(Cause::RejectedByCanister.because(message));
+        }
         let mut message = canister.message(
             "",
             &[],
@@ -239,6 +269,7 @@ impl<'a> Scheduler<'a> {
         message.incoming = Incoming {
             available,
             is_answered: waiter.is_none(),
+            room: self.room,
             ..Incoming::default()
         };
         fill(&mut message);
@@ -252,7 +283,7 @@ impl<'a> Scheduler<'a> {
             Ok(execution) => {
                 context.available = execution.message.incoming.available;
                 context.outstanding += execution.calls.len();
-                self.instructions += execution.instructions;
+                self.room = execution.message.incoming.room;
                 self.queue.extend(
                     execution
                         .calls
@@ -261,11 +292,7 @@ impl<'a> Scheduler<'a> {
                 );
                 (execution.answer, did_not_reply(context.canister))
             }
-            Err(trap) => {
-                self.instructions += u64::from(trap.cause == Cause::InstructionLimit)
-                    * Context::Update.instruction_limit();
-                (None, trap)
-            }
+            Err(trap) => (None, trap),
         };
         if let Some(outcome) = answer.or((context.outstanding == 0).then_some(Err(failure)))
             && let Some(waiter) = context.waiter.take()
@@ -278,12 +305,32 @@ impl<'a> Scheduler<'a> {
     fn answer(&mut self, waiter: Waiter, outcome: Outcome, refund: u128) {
         match waiter {
             Waiter::User => self.outcome = Some(outcome),
-            Waiter::Canister(to, callbacks) => self.queue.push_back(Delivery::Response {
-                to,
-                callbacks,
-                outcome,
-                refund,
-            }),
+            Waiter::Canister(to, callbacks) => {
+                let bytes = outcome
+                    .as_ref()
+                    .map_or_else(|it| it.message.len(), Vec::len);
+                let outcome = match self.room.bytes.checked_sub(bytes) {
+                    Some(left) => {
+                        self.room.bytes = left;
+                        outcome
+                    }
+                    None => {
+                        Err(Cause::QueueFull.because("The sandbox has no room for this response"))
+                    }
+                };
+                self.queue.push_back(Delivery::Response {
+                    to,
+                    callbacks,
+                    outcome,
+                    refund,
+                });
+            }
         }
     }
+}
+
+fn out_of_time() -> Reject {
+    Cause::QueueFull.because(format!(
+        "The sandbox stops a call after {MAX_INSTRUCTIONS} instructions in all"
+    ))
 }

@@ -168,10 +168,10 @@ pastSandbox("A trap's message", async ({ sandbox, deploy }, most) => {
   assert.equal(/q{2,}/.exec(body.reject_message)[0].length, most);
 });
 
-past("Calls between canisters for one request", async (t, most) => {
+past("Calls between canisters that one call, or the timers that are due, lead to", async (t, most) => {
   const own = await startSandbox();
   t.after(() => own.stop());
   const dapp = await deployDapp(own);
-  await assert.rejects(dapp.call_many(dapp.id, BigInt(most + 1)), /stops a call after/);
+  await assert.rejects(dapp.call_many(dapp.id, BigInt(most + 1)), /could not perform/);
   await dapp.call_many(dapp.id, BigInt(most));
 });

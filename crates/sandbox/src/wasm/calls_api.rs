@@ -2,7 +2,7 @@
 
 use candid::Principal;
 
-use super::execution::{Call, Callbacks, Closure, Context, Execution};
+use super::execution::{Call, Callbacks, Closure, Context, Execution, Message};
 use super::heap::{Heap, violation};
 use crate::reject::Reject;
 
@@ -46,6 +46,9 @@ pub fn dispatch(
         "msg_cycles_available128" => put(heap, a, message.incoming.available)?,
         "msg_cycles_refunded" => return narrow(message.incoming.refunded),
         "msg_cycles_refunded128" => put(heap, a, message.incoming.refunded)?,
+        "msg_cycles_accept" | "msg_cycles_accept128" if context == Context::Cleanup => {
+            return Err(violation("a cleanup cannot accept cycles"));
+        }
         "msg_cycles_accept" | "msg_cycles_accept128" => {
             let is_wide = name.ends_with("128");
             let accepted =
@@ -86,6 +89,7 @@ fn call(
         environment: environment as u64,
     };
     if name == "call_new" {
+        execution.discard_draft();
         execution.draft = Some(Call {
             callee: Principal::try_from_slice(heap.at(a, b)?)
                 .map_err(|_| violation("the callee is not a principal"))?,
@@ -100,10 +104,11 @@ fn call(
         });
         return Ok(0);
     }
-    let mut draft = execution
-        .draft
-        .take()
-        .ok_or_else(|| violation("no call is under construction"))?;
+    let no_draft = || violation("no call is under construction");
+    let draft = execution.draft.as_mut().ok_or_else(no_draft)?;
+    let Message {
+        cycles, incoming, ..
+    } = &mut execution.message;
     match name {
         "call_on_cleanup" if draft.callbacks.on_cleanup.is_some() => {
             return Err(violation("a call has one cleanup"));
@@ -113,23 +118,30 @@ fn call(
             return Err(violation("the call is too large"));
         }
         "call_data_append" => draft.arg.extend_from_slice(heap.at(a, b)?),
-        "call_cycles_add" => draft.cycles = draft.cycles.saturating_add(wide(0, a)),
-        "call_cycles_add128" => draft.cycles = draft.cycles.saturating_add(wide(a, b)),
+        "call_cycles_add" | "call_cycles_add128" => {
+            let added = if name.ends_with("128") {
+                wide(a, b)
+            } else {
+                wide(0, a)
+            };
+            *cycles = cycles.checked_sub(added).ok_or_else(|| {
+                violation("the canister has fewer cycles than it adds to the call")
+            })?;
+            draft.cycles = draft.cycles.saturating_add(added);
+        }
         "call_with_best_effort_response" => {}
-        "call_perform" if execution.calls.len() == MAX_CALLS => return Ok(SYS_TRANSIENT),
         "call_perform" => {
-            execution.message.cycles = execution.message.cycles.saturating_sub(draft.cycles);
-            execution.calls.push(draft);
-            return Ok(0);
+            let room = &mut incoming.room;
+            if execution.calls.len() == MAX_CALLS || room.calls == 0 || room.bytes < draft.bytes() {
+                execution.discard_draft();
+                return Ok(SYS_TRANSIENT);
+            }
+            room.calls -= 1;
+            room.bytes -= draft.bytes();
+            execution.calls.extend(execution.draft.take());
         }
         _ => return Err(violation(&format!("ic0.{name} is not available here"))),
     }
-    if draft.cycles > execution.message.cycles {
-        return Err(violation(
-            "the canister has fewer cycles than it adds to the call",
-        ));
-    }
-    execution.draft = Some(draft);
     Ok(0)
 }
 

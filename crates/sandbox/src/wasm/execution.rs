@@ -1,6 +1,8 @@
 //! One message: what a canister is told, and what it says and asks for in return.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use candid::Principal;
 
@@ -32,6 +34,33 @@ pub struct Call {
     pub callbacks: Callbacks,
 }
 
+impl Call {
+    pub fn bytes(&self) -> usize {
+        self.method.len() + self.arg.len()
+    }
+}
+
+/// What the queues will still take.
+#[derive(Clone, Copy, Default)]
+pub struct Room {
+    pub calls: usize,
+    pub bytes: usize,
+}
+
+/// Counts the instructions of every message, trapped or not. Clones are one count.
+#[derive(Clone, Default)]
+pub struct Meter(Arc<AtomicU64>);
+
+impl Meter {
+    pub fn add(&self, instructions: u64) {
+        self.0.fetch_add(instructions, Ordering::Relaxed);
+    }
+
+    pub fn total(&self) -> u64 {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Callbacks {
     pub on_reply: Closure,
@@ -49,6 +78,7 @@ pub struct Incoming {
     pub is_answered: bool,
     pub refunded: u128,
     pub reject: Option<Reject>,
+    pub room: Room,
 }
 
 /// Why a canister is running, which decides what it may do.
@@ -108,6 +138,7 @@ pub struct Message {
     pub certificate: Option<Vec<u8>>,
     pub incoming: Incoming,
     pub log: Log,
+    pub meter: Meter,
 }
 
 /// The state that the system keeps for a canister, across upgrades too.
@@ -127,7 +158,6 @@ pub struct Execution {
     /// The call that is being put together.
     pub draft: Option<Call>,
     pub calls: Vec<Call>,
-    pub instructions: u64,
     pub answer: Option<Outcome>,
     pub accepted: bool,
 }
@@ -140,10 +170,15 @@ impl Execution {
             reply: Vec::new(),
             draft: None,
             calls: Vec::new(),
-            instructions: 0,
             answer: None,
             accepted: false,
         }
+    }
+
+    /// A call that is never performed gives its cycles back.
+    pub(super) fn discard_draft(&mut self) {
+        let unsent = self.draft.take().map_or(0, |draft| draft.cycles);
+        self.message.cycles = self.message.cycles.saturating_add(unsent);
     }
 
     /// For a message that makes no calls.

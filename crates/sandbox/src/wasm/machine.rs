@@ -104,6 +104,7 @@ impl Machine {
         message: Message,
     ) -> Result<Execution, Reject> {
         let (canister, log, time) = (message.canister, message.log.clone(), message.time);
+        let meter = message.meter.clone();
         let execution = Execution::new(context, message);
         let callable = match entry {
             Entry::Closure(closure) => self
@@ -115,16 +116,17 @@ impl Machine {
             },
         };
         self.store.data_mut().execution = Some(execution);
-        let left = callable.and_then(|(function, params)| {
+        let ran = callable.and_then(|(function, params)| {
             self.store.set_fuel(context.instruction_limit())?;
-            function.call(&mut self.store, &params, &mut [])?;
-            self.store.get_fuel()
+            let ran = function.call(&mut self.store, &params, &mut []);
+            meter.add(context.instruction_limit() - self.store.get_fuel()?);
+            ran
         });
         let execution = self.store.data_mut().execution.take();
-        match left {
-            Ok(left) => {
+        match ran {
+            Ok(()) => {
                 let mut execution = execution.expect("it was set above, and only taken here");
-                execution.instructions = context.instruction_limit() - left;
+                execution.discard_draft();
                 Ok(execution)
             }
             Err(error) => {

@@ -13,7 +13,7 @@ mod system_api;
 mod tests;
 
 pub use self::execution::{
-    Call, Callbacks, Context, Entry, Execution, Incoming, Message, did_not_reply,
+    Call, Callbacks, Context, Entry, Execution, Incoming, Message, Meter, Room, did_not_reply,
 };
 pub use self::instance::{Instance, MainMemory, Upgrade};
 pub use self::module::{MethodKind, Module, inflate};

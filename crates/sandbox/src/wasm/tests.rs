@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use candid::Principal;
 
-use super::execution::{Entry, Incoming};
 use super::*;
 use crate::log::Log;
 use crate::reject::{Cause, Outcome, Reject};
@@ -61,6 +60,7 @@ fn message(method: &str) -> Message {
         certificate: None,
         incoming: Incoming::default(),
         log: Log::default(),
+        meter: Meter::default(),
     }
 }
 
