@@ -199,6 +199,11 @@ impl Fixed {
             OPTIONAL_OBJECT,
             "What the method's own tool takes: see describe_method",
         );
+        let candid = field(
+            "candid",
+            OPTIONAL_TEXT,
+            "For a canister, in place of args: (record { a = 5 })",
+        );
         let offset = field(
             "offset",
             OPTIONAL_COUNT,
@@ -260,6 +265,7 @@ impl Fixed {
                 target,
                 method,
                 args,
+                candid,
                 field(
                     "certified",
                     OPTIONAL_FLAG,
@@ -291,6 +297,7 @@ impl Fixed {
                 target,
                 method,
                 args,
+                candid,
                 field(Key::ARGUMENT, OPTIONAL_TEXT, KEY_HELP),
             ],
             Self::Events => vec![

@@ -42,7 +42,7 @@ impl Gateway {
             return Err(Error::new(Code::InvalidArgument, message));
         }
         let (arguments, from) = (
-            self.with_calls_encoded(method, &given.object("args"))
+            self.with_calls_encoded(method, &self.arguments(&*target, given).await?)
                 .await?
                 .into_owned(),
             given.text_if_given("from").map(str::to_owned),
@@ -79,7 +79,7 @@ impl Gateway {
             Fixed::Call.name(),
             &*target,
             given.text("method"),
-            &given.object("args"),
+            &self.arguments(&*target, given).await?,
             given.key()?,
         )
         .await
@@ -136,6 +136,25 @@ impl Gateway {
             untrusted::name(tool),
             stopped.unwrap_or_default()
         )))
+    }
+
+    /// From `args`, or from `candid`.
+    pub(super) async fn arguments(&self, target: &dyn Target, given: &Given) -> Result<JsonObject> {
+        let (arguments, name) = (given.object("args"), given.text("method"));
+        let Some(text) = given.text_if_given("candid") else {
+            return Ok(arguments);
+        };
+        if !arguments.is_empty() {
+            return Err(Error::new(
+                Code::InvalidArgument,
+                "`args` and `candid` are both given. Keep one.",
+            ));
+        }
+        let table = self.table_with(target, name, CONFIRM_AFTER).await?;
+        table
+            .interface
+            .parse_candid(find_method(target, &table, name)?, text)
+            .await
     }
 
     /// The target's interface, confirmed again if it lacks `method`.

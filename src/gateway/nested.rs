@@ -75,7 +75,7 @@ impl Gateway {
             .await?;
         let (method, mut arguments) = (
             find_method(&*target, &table, given.text("method"))?,
-            given.object("args"),
+            self.arguments(&*target, &given).await?,
         );
         self.encode_calls(&mut arguments, depth + 1, count).await?;
         if let Cow::Owned(_) = timeless(method, &arguments) {

@@ -20,7 +20,7 @@ pub enum Origin {
     Metadata(Vec<u8>),
     /// One node's word for what the module with this hash said of itself.
     Fallback(Vec<u8>),
-    /// The standard's, for an unlisted ledger that publishes none.
+    /// The standards', for a token or a collection that publishes none.
     Standard,
     File(PathBuf),
 }
@@ -60,7 +60,11 @@ impl Binding {
     }
 
     pub fn is_trusted(&self) -> bool {
-        !matches!(self.origin, Origin::Fallback(_) | Origin::Standard)
+        match self.origin {
+            Origin::Metadata(_) | Origin::File(_) => true,
+            Origin::Standard => self.deployment.listing.is_some(),
+            Origin::Fallback(_) => false,
+        }
     }
 
     pub fn source_of_interface(&self) -> &Origin {

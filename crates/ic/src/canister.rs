@@ -14,8 +14,7 @@ use crate::binding::{Binding, Origin};
 use crate::candid::{compile_file, compile_text};
 use crate::connection::Connection;
 use crate::deployment::Deployment;
-use crate::ledger::{Reader, STANDARD_INTERFACE};
-use crate::signer::Signer;
+use crate::standards;
 use crate::{Listing, discover, management, prepare};
 
 #[derive(Debug)]
@@ -152,13 +151,10 @@ impl Canister {
             let (origin, text) = match discover::interface(replica, *id, signer.as_ref()).await {
                 Ok(it) if it.certified => (Origin::Metadata(it.module.hash), it.text),
                 Ok(it) => (Origin::Fallback(it.module.hash), it.text),
-                Err(error)
-                    if deployment.listing.is_none()
-                        && discover::is_unpublished(&error)
-                        && is_a_ledger(deployment).await =>
-                {
-                    (Origin::Standard, STANDARD_INTERFACE.to_owned())
-                }
+                Err(error) if discover::is_unpublished(&error) => (
+                    Origin::Standard,
+                    standards::interface(deployment).await?.ok_or(error)?,
+                ),
                 Err(error) => return Err(error),
             };
             (origin, compile_text(text).await?)
@@ -168,17 +164,6 @@ impl Canister {
             .filter(|known| known.is_same(&binding))
             .unwrap_or_else(|| Arc::new(binding)))
     }
-}
-
-async fn is_a_ledger(Deployment { id, replica, .. }: &Deployment) -> bool {
-    Reader {
-        replica,
-        ledger: *id,
-        querier: Some(&Signer::anonymous()),
-    }
-    .unit()
-    .await
-    .is_ok()
 }
 
 #[async_trait]

@@ -77,6 +77,7 @@ impl Interface for Binding {
     fn trust(&self) -> Option<Trust> {
         match self.source_of_interface() {
             Origin::Metadata(_) => Some(Trust::Certified),
+            Origin::Standard if self.is_trusted() => None,
             Origin::Fallback(_) | Origin::Standard => Some(Trust::NodeSigned),
             Origin::File(_) => None,
         }
@@ -158,6 +159,10 @@ impl Interface for Binding {
         self.learn_unit(method).await?;
         self.service()
             .encode_arguments(method, &method.read_arguments(arguments)?)
+    }
+
+    async fn parse_candid(&self, method: &Method, text: &str) -> Result<JsonObject> {
+        self.service().parse_arguments(method, text).await
     }
 
     fn pays(&self, method: &Method) -> bool {

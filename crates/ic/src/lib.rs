@@ -29,6 +29,7 @@ mod replica;
 mod settings;
 mod settle;
 mod signer;
+mod standards;
 mod transport;
 mod update;
 mod verifier;

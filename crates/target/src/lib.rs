@@ -256,6 +256,14 @@ pub trait Interface: Send + Sync {
         ))
     }
 
+    /// Arguments written as Candid text, in the form that `read` and `prepare` take.
+    async fn parse_candid(&self, _: &Method, _: &str) -> Result<JsonObject> {
+        Err(Error::new(
+            Code::InvalidArgument,
+            "`candid` is only for a canister. Give `args`.",
+        ))
+    }
+
     /// A call as bytes, to be carried in another call's arguments.
     async fn encode(&self, _: &Method, _: &JsonObject) -> Result<Vec<u8>> {
         Err(Error::new(

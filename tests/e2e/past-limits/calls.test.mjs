@@ -107,6 +107,13 @@ past("JSON inside strings", async (t, most) => {
   await refused(gate, "LIMIT_EXCEEDED", /inside strings holds over 500000 values/, "app_put", { arg0: dense });
 });
 
+past("Arguments as Candid text", async (t, most) => {
+  const gate = await taking(t, "nat");
+  const padded = (method, length) => ({ target: "app", method, candid: "(1)".padEnd(length) });
+  await refused(gate, "LIMIT_EXCEEDED", /256 KiB/, "call", padded("put", most + 1));
+  assert.equal(await gate.result("query", padded("get", most)), null);
+});
+
 past("An integer", async (t, most) => {
   const gate = await taking(t, "nat");
   await refused(gate, "INVALID_ARGUMENT", /10000 digits/, "app_put", { arg0: "9".repeat(most + 1) });

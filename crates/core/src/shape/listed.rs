@@ -72,6 +72,15 @@ impl Shapes {
         .to_owned()
     }
 
+    /// Bytes that are usually text.
+    fn is_memo(&self, field: &Field) -> bool {
+        let bare = match self[field.shape] {
+            Shape::Opt(inner) => inner,
+            _ => field.shape,
+        };
+        field.key == "memo" && matches!(self[bare], Shape::Bytes(BytesForm { length: None, .. }))
+    }
+
     /// The cases of a variant that a value can have.
     pub(super) fn possible<'a>(&'a self, cases: &'a [Field]) -> impl Iterator<Item = &'a Field> {
         cases.iter().filter(|case| self.is_inhabited(case.shape))
@@ -102,6 +111,10 @@ impl Writer<'_> {
             let mut schema = self.present(field.shape, levels)?;
             if field.spelling.is_some() && schema["type"] != "string" {
                 schema = json!({"anyOf": [{"type": "string"}, schema]});
+            }
+            if self.shapes.is_memo(field) {
+                let text = json!({"type": "object", "properties": {"utf8": {"type": "string"}}, "required": ["utf8"]});
+                schema = json!({"anyOf": [text, schema]});
             }
             if let Some(help) = field.help {
                 schema["description"] = help.into();

@@ -8,20 +8,16 @@ use candid_parser::syntax::{Dec, IDLProg};
 use chaingate_core::file::{self, Fault, FileError};
 use chaingate_core::{Code, Error, Result, untrusted};
 use sha2::{Digest, Sha256};
-use tokio::sync::Semaphore;
 
 use super::lower::{Unit, lower};
 use super::parse::parse;
-use super::refusal::{COMPILE_WAIT, invalid, too_large, too_slow};
+use super::refusal::{invalid, too_large, too_slow};
 use super::service::Service;
+use super::stack::on_parser_stack;
 
 /// For a file, its imports count too.
 pub const MAX_DID_BYTES: usize = 256 * 1024;
 const MAX_FILES: usize = 64;
-/// The tokenizer recurses once for each comment in a row. Only the pages that it touches are real.
-const COMPILE_STACK_BYTES: usize = 256 * 1024 * 1024;
-/// An interface can make much of that stack real, so further ones wait their turn.
-static COMPILERS: Semaphore = Semaphore::const_new(2);
 
 #[derive(Debug)]
 pub struct Compiled {
@@ -66,27 +62,21 @@ fn too_long() -> Error {
 async fn isolated(
     work: impl FnOnce(Sources) -> Result<Compiled> + Send + 'static,
 ) -> Result<Compiled> {
-    let turn = COMPILERS.acquire().await;
-    let sources = Sources {
-        units: Vec::new(),
-        loaded: HashMap::new(),
-        bytes: 0,
-        digest: Sha256::new(),
-        deadline: Instant::now() + COMPILE_WAIT,
+    let compile = move |deadline| {
+        work(Sources {
+            units: Vec::new(),
+            loaded: HashMap::new(),
+            bytes: 0,
+            digest: Sha256::new(),
+            deadline,
+        })
     };
-    let thread = std::thread::Builder::new()
-        .name("candid".to_owned())
-        .stack_size(COMPILE_STACK_BYTES)
-        .spawn(move || work(sources))
-        .map_err(Error::internal)?;
-    // Its stack is freed only by the join, so the turn lasts until then.
-    let compiled = tokio::task::spawn_blocking(move || (thread.join(), turn).0);
-    match tokio::time::timeout(COMPILE_WAIT, compiled).await {
-        Ok(Ok(Ok(result))) => result,
-        Ok(_) => Err(invalid("the parser could not read it")),
-        // The thread sees the same deadline at its next token, and ends.
-        Err(_) => Err(too_slow()),
-    }
+    on_parser_stack(
+        compile,
+        || invalid("the parser could not read it"),
+        too_slow,
+    )
+    .await
 }
 
 struct Sources {

@@ -7,11 +7,13 @@
 mod compile;
 mod decode;
 mod encode;
+mod literal;
 mod lower;
 mod parse;
 mod refusal;
 mod service;
 mod source;
+mod stack;
 #[cfg(test)]
 mod tests;
 mod text;

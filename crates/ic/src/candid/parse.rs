@@ -50,14 +50,14 @@ fn admit(token: &Token, nesting: &mut Nesting, deadline: Instant) -> Result<()> 
 
 /// How deep the type being read is: its open brackets, and the `opt`s and `vec`s before each.
 #[derive(Default)]
-struct Nesting {
+pub(super) struct Nesting {
     /// The depth inside each open bracket.
     brackets: Vec<usize>,
     depth: usize,
 }
 
 impl Nesting {
-    fn after(&mut self, token: &Token) -> usize {
+    pub(super) fn after(&mut self, token: &Token) -> usize {
         match token {
             Token::Opt | Token::Vec => self.depth += 1,
             Token::LBrace | Token::LParen => {

@@ -4,14 +4,14 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use chaingate_core::shape::{Params, ShapeId, Value};
-use chaingate_core::{Error, Names, Result};
+use chaingate_core::{Error, JsonObject, Names, Result};
 use chaingate_target::{Effect, Method};
 
 use super::decode::{Decoded, decode};
 use super::encode::encode;
 use super::lower::{Lowered, LoweredMethod};
 use super::types::{Function, Mode, Type, TypeId, Types};
-use super::{source, text};
+use super::{literal, source, text};
 
 #[derive(Debug)]
 pub struct Service {
@@ -87,6 +87,11 @@ impl Service {
     pub fn encode_arguments(&self, method: &Method, arguments: &[Value]) -> Result<Vec<u8>> {
         let params: Vec<_> = self.function(method)?.param_types().collect();
         encode(&self.types, &params, arguments)
+    }
+
+    pub async fn parse_arguments(&self, method: &Method, text: &str) -> Result<JsonObject> {
+        let params: Vec<_> = self.function(method)?.param_types().collect();
+        literal::arguments(&self.types, &params, text).await
     }
 
     pub fn decode_arguments(&self, method: &Method, bytes: &[u8]) -> Result<Vec<Value>> {

@@ -73,7 +73,7 @@ fn definitions(types: &Types, roots: impl IntoIterator<Item = TypeId>) -> String
         .collect()
 }
 
-fn reference(types: &Types, id: TypeId) -> String {
+pub fn reference(types: &Types, id: TypeId) -> String {
     types
         .name(id)
         .map_or_else(|| body(types, id), str::to_owned)

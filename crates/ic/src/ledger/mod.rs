@@ -33,8 +33,6 @@ pub use movement::{Movement, Operation};
 pub use payment::{Draft, Payment, duplicate_of, essentials};
 pub use search::Finding;
 
-pub const STANDARD_INTERFACE: &str = include_str!("icrc1.did");
-
 /// What makes a canister a ledger.
 const MARKS: [&str; 5] = [
     "icrc1_balance_of",
