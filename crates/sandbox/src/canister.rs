@@ -209,8 +209,9 @@ impl Canister {
             return Vec::new();
         };
         let tasks = [
-            ("canister_heartbeat", beats),
+            // First, since it is taken now, and the other may use up the instructions.
             ("canister_global_timer", code.take_timer_if_due(time)),
+            ("canister_heartbeat", beats),
         ];
         tasks
             .into_iter()

@@ -95,7 +95,7 @@ impl Method {
         }
     }
 
-    /// The payload of an error case that is reached through options and one-field records.
+    /// The payload of an error case that is reached through options, one-field records, and lists with nothing else.
     fn failure<'v>(&self, shape: ShapeId, value: &'v Value) -> Option<(ShapeId, &'v Value)> {
         match (&self.shapes[shape], value) {
             (Shape::Opt(inner), Value::Some(value)) => self.failure(*inner, value),
@@ -103,6 +103,10 @@ impl Method {
                 ([field], [value]) => self.failure(field.shape, value),
                 _ => None,
             },
+            (Shape::List(item, _), Value::List(items)) => {
+                let each: Option<Vec<_>> = items.iter().map(|it| self.failure(*item, it)).collect();
+                each?.first().copied()
+            }
             (Shape::Variant(cases), Value::Case(index, payload)) => {
                 let case = cases.get(*index)?;
                 matches!(case.key.as_str(), "Err" | "err" | "Error")

@@ -8,7 +8,7 @@ import { gunzipSync } from "node:zlib";
 import { IDL } from "@icp-sdk/core/candid";
 import { Principal } from "@icp-sdk/core/principal";
 
-import { assertRefused, openGate, sharedReplica } from "../support/gate.mjs";
+import { assertError, assertRefused, openGate, sharedReplica } from "../support/gate.mjs";
 import { ledgerAt, ownPlay, units } from "../support/play.mjs";
 import { management } from "../support/replica.mjs";
 import { stub, text } from "../support/stub.mjs";
@@ -37,6 +37,8 @@ describe("Candid text", () => {
     for (const [candid, cause] of [
       [paying('amount = 1; memmo = opt "x"'), /arg0: it has no "memmo"/],
       [paying('amount = 1; fee = opt "5"'), /arg0\.fee: expected "nat"/],
+      [`(record { to = record { owner = principal "${OWNER}"; subaccount = opt blob "a" } : record { owner : principal }; amount = 1 })`, /cannot be an annotation/],
+      [paying("amount = 1; fee = (opt 5 : reserved) : opt nat"), /cannot be an annotation/],
       [paying("amount = -1"), /amount/],
       [paying("amount = 0X1F"), /hex starts with 0x/],
       [paying('memo = opt "\\ff"; amount = 1'), /unicode/],
@@ -79,13 +81,16 @@ describe("with no interface published", () => {
   test("a collection has ICRC-7 and 37, and no ICRC-1", async (t) => {
     const { Nat, Nat8, Null, Opt, Record, Variant, Vec } = IDL;
     const owners = IDL.encode([Vec(Opt(Record({ owner: IDL.Principal, subaccount: Opt(Vec(Nat8)) })))], [[[{ owner: Principal.from(OWNER), subaccount: [] }], []]]);
-    const results = IDL.encode([Vec(Opt(Variant({ Ok: Nat, Err: Variant({ Unauthorized: Null }) })))], [[[{ Ok: 9n }]]]);
-    const nft = await replica.manager.deploy(stub({ queries: { icrc7_symbol: text("ART"), icrc7_owner_of: owners }, updates: { icrc7_transfer: results } }));
+    const results = (each) => IDL.encode([Vec(Opt(Variant({ Ok: Nat, Err: Variant({ Unauthorized: Null }) })))], [[[each]]]);
+    const updates = { icrc7_transfer: results({ Ok: 9n }), icrc37_transfer_from: results({ Err: { Unauthorized: null } }) };
+    const nft = await replica.manager.deploy(stub({ queries: { icrc7_symbol: text("ART"), icrc7_owner_of: owners }, updates }));
     const gate = await openGate(t, replica, { canisters: { nft } });
     const names = await gate.toolNames();
     assert.deepEqual(["icrc37_approve_tokens", "icrc3_get_blocks", "icrc1_transfer"].map((it) => names.includes(`nft_${it}`)), [true, true, false]);
     assert.deepEqual(await gate.result("nft_icrc7_owner_of", { token_ids: ["1", "2"] }), [{ owner: OWNER, subaccount: null }, null]);
     const { result } = await gate.approve("nft_icrc7_transfer", { transfers: [{ to: { owner: gate.key.principal }, token_id: "1" }] });
     assert.deepEqual(result, [{ tag: "Ok", value: "9" }]);
+    const transfers = [{ from: { owner: OWNER }, to: { owner: gate.key.principal }, token_id: "1" }];
+    assertError(await gate.approve("nft_icrc37_transfer_from", { transfers }), "METHOD_ERROR", "yes");
   });
 });

@@ -8,26 +8,29 @@ use std::time::Instant;
 use candid::types::value::{IDLField, IDLValue};
 use candid_parser::grammar::ArgsParser;
 use candid_parser::token::{LexicalError, Token, Tokenizer};
-use chaingate_core::shape::MAX_DIGITS;
+use chaingate_core::shape::{MAX_DIGITS, Shape, Shapes};
 use chaingate_core::{Code, Error, Json, JsonObject, Result, untrusted};
+use chaingate_target::Method;
 use serde_json::json;
 
-use super::compile::MAX_DID_BYTES;
 use super::parse::{MAX_NESTING, Nesting};
 use super::source;
 use super::stack::on_parser_stack;
-use super::types::{Member, Type, TypeId, Types, fields, is_tuple};
+use super::types::{Member, Type, TypeId, Types};
 
-/// Keyed `arg0`, `arg1` and so on.
-pub async fn arguments(types: &Types, params: &[TypeId], text: &str) -> Result<JsonObject> {
-    if text.len() > MAX_DID_BYTES {
-        let message = format!(
-            "candid: it is over {} KiB. Give `args`.",
-            MAX_DID_BYTES / 1024
-        );
+const MAX_BYTES: usize = 256 * 1024;
+
+pub async fn arguments(
+    types: &Types,
+    method: &Method,
+    params: &[TypeId],
+    text: &str,
+) -> Result<JsonObject> {
+    if text.len() > MAX_BYTES {
+        let message = format!("candid: it is over {} KiB. Give `args`.", MAX_BYTES / 1024);
         return Err(Error::new(Code::LimitExceeded, message));
     }
-    let text = text.to_owned();
+    let (text, shapes) = (text.to_owned(), &*method.shapes);
     let unread = || malformed("the parser could not read it");
     let values = on_parser_stack(move |deadline| parse(&text, deadline), unread, unread).await?;
     if values.len() > params.len() {
@@ -46,15 +49,24 @@ pub async fn arguments(types: &Types, params: &[TypeId], text: &str) -> Result<J
         .enumerate()
         .map(|(at, (id, value))| {
             let key = format!("arg{at}");
-            to_json(types, *id, value, &format!("candid: {key}")).map(|json| (key, json))
+            to_json(types, shapes, *id, value, &format!("candid: {key}")).map(|json| (key, json))
         });
-    keyed.collect()
+    let mut arguments: JsonObject = keyed.collect::<Result<_>>()?;
+    // A lone record is given by its fields, one of which may itself be named `arg0`.
+    if method.params.record_fields(shapes).is_some()
+        && let Some(Json::Object(fields)) = arguments.get_mut("arg0")
+    {
+        return Ok(std::mem::take(fields));
+    }
+    Ok(arguments)
 }
 
 fn parse(text: &str, deadline: Instant) -> Result<Vec<IDLValue>> {
-    let mut nesting = Nesting::default();
+    let (mut nesting, mut is_a_type) = (Nesting::default(), false);
     let tokens = Tokenizer::new(text).map(|spanned| {
         let (start, token, end) = spanned?;
+        let annotates = is_a_type;
+        is_a_type = token == Token::Colon || annotates && matches!(token, Token::Opt | Token::Vec);
         let err = match &token {
             _ if Instant::now() > deadline => "it takes too long to read".to_owned(),
             _ if nesting.after(&token) > MAX_NESTING => {
@@ -62,6 +74,10 @@ fn parse(text: &str, deadline: Instant) -> Result<Vec<IDLValue>> {
             }
             Token::Decimal(digits) | Token::Hex(digits) if digits.len() > MAX_DIGITS => {
                 format!("a number has over {MAX_DIGITS} digits")
+            }
+            // The grammar would coerce the value, which drops fields and takes quadratic time.
+            _ if annotates && coerces(&token) => {
+                "a record, a variant or `reserved` cannot be an annotation".to_owned()
             }
             // The tokenizer leaves `0X` on, and the grammar would panic.
             Token::Hex(digits) if digits.contains('X') => "hex starts with 0x".to_owned(),
@@ -86,8 +102,19 @@ fn parse(text: &str, deadline: Instant) -> Result<Vec<IDLValue>> {
     })
 }
 
+fn coerces(token: &Token) -> bool {
+    matches!(token, Token::Record | Token::Variant)
+        || matches!(token, Token::Id(name) if name == "reserved")
+}
+
 /// The parser has bounded its depth. Ranges and missing fields are left to the reader of JSON.
-fn to_json(types: &Types, id: TypeId, value: &IDLValue, path: &str) -> Result<Json> {
+fn to_json(
+    types: &Types,
+    shapes: &Shapes,
+    id: TypeId,
+    value: &IDLValue,
+    path: &str,
+) -> Result<Json> {
     let expected = || {
         invalid(
             path,
@@ -109,6 +136,7 @@ fn to_json(types: &Types, id: TypeId, value: &IDLValue, path: &str) -> Result<Js
             at,
             to_json(
                 types,
+                shapes,
                 members[at].ty,
                 val,
                 &format!("{path}.{}", untrusted::clip(&id.to_string(), 40)),
@@ -120,7 +148,7 @@ fn to_json(types: &Types, id: TypeId, value: &IDLValue, path: &str) -> Result<Js
             Json::Null
         }
         (Type::Opt(inner), IDLValue::Opt(value)) => {
-            let json = to_json(types, *inner, value, path)?;
+            let json = to_json(types, shapes, *inner, value, path)?;
             match types[*inner] {
                 Type::Null | Type::Reserved | Type::Opt(_) => json!({"some": json}),
                 _ => json,
@@ -150,7 +178,7 @@ fn to_json(types: &Types, id: TypeId, value: &IDLValue, path: &str) -> Result<Js
             let each = items
                 .iter()
                 .enumerate()
-                .map(|(at, it)| to_json(types, *item, it, &format!("{path}[{at}]")));
+                .map(|(at, it)| to_json(types, shapes, *item, it, &format!("{path}[{at}]")));
             each.collect::<Result<_>>()?
         }
         (Type::Record(members), IDLValue::Record(given)) => {
@@ -158,21 +186,22 @@ fn to_json(types: &Types, id: TypeId, value: &IDLValue, path: &str) -> Result<Js
                 .iter()
                 .map(|it| member(members, it))
                 .collect::<Result<_>>()?;
-            if is_tuple(members) {
+            let Shape::Record(fields) = &shapes[id] else {
                 let is_whole = given.len() == members.len();
                 return is_whole
                     .then(|| given.into_iter().map(|it| it.1).collect())
                     .ok_or_else(expected);
-            }
-            let fields = fields(members);
+            };
             given
                 .into_iter()
                 .map(|(at, json)| (fields[at].key.clone(), json))
                 .collect()
         }
-        (Type::Variant(cases), IDLValue::Variant(case)) => {
+        (Type::Variant(cases), IDLValue::Variant(case))
+            if let Shape::Variant(tags) = &shapes[id] =>
+        {
             let (at, payload) = member(cases, &case.0)?;
-            json!({"tag": fields(cases)[at].key, "value": payload})
+            json!({"tag": tags[at].key, "value": payload})
         }
         _ => return Err(expected()),
     })

@@ -91,7 +91,7 @@ impl Service {
 
     pub async fn parse_arguments(&self, method: &Method, text: &str) -> Result<JsonObject> {
         let params: Vec<_> = self.function(method)?.param_types().collect();
-        literal::arguments(&self.types, &params, text).await
+        literal::arguments(&self.types, method, &params, text).await
     }
 
     pub fn decode_arguments(&self, method: &Method, bytes: &[u8]) -> Result<Vec<Value>> {

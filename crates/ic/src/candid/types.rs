@@ -192,7 +192,7 @@ pub fn is_tuple(members: &[Member]) -> bool {
     !members.is_empty() && (0..).zip(members).all(in_place)
 }
 
-pub fn fields(members: &[Member]) -> Vec<Field> {
+fn fields(members: &[Member]) -> Vec<Field> {
     let mut keys: Vec<_> = members.iter().map(Member::key).collect();
     if keys.iter().collect::<HashSet<_>>().len() < keys.len() {
         // The name "_5_" beside the number 5. Ids are unique, so such names go by theirs.
