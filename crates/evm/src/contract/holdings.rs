@@ -20,7 +20,8 @@ use crate::rpc::caller::decode;
 use crate::rpc::chain::{Block, Chain};
 use crate::rpc::scan::{Scan, Stop};
 use crate::rpc::token::{self, Erc20};
-use crate::simulation::watch::PERMIT2;
+use crate::simulation::effects::ApprovalForAll;
+use crate::simulation::watch::{PERMIT2, allowanceCall};
 use crate::words::{address_in, natural};
 
 const MAX_SEARCH_REQUESTS: usize = 40;
@@ -28,10 +29,7 @@ const MAX_LOGS: usize = 5_000;
 const MAX_SPENDERS: usize = 100;
 
 sol! {
-    event ApprovalForAll(address indexed owner, address indexed operator, bool approved);
     function isApprovedForAll(address owner, address operator) external view returns (bool);
-    /// Permit2's.
-    function allowance(address owner, address token, address spender) external view returns (uint160 amount, uint48 expiration, uint48 nonce);
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -26,7 +26,8 @@ pub const PERMIT2: Address = address!("000000000022D473030F116dDEE9F6B43aC78BA3"
 const MAX_GUESSES: usize = 500;
 
 sol! {
-    function allowance(address owner, address token, address spender) returns (uint160, uint48, uint48);
+    /// Permit2's.
+    function allowance(address owner, address token, address spender) external view returns (uint160 amount, uint48 expiration, uint48 nonce);
 }
 
 /// What to look at, besides whatever the logs name.
@@ -78,7 +79,7 @@ impl Focus {
             )
             .await?;
         let current = reply.and_then(|it| allowanceCall::abi_decode_returns(&it).ok());
-        if current.is_some_and(|it| (1..=it._1.to()).contains(&expiry))
+        if current.is_some_and(|it| (1..=it.expiration.to()).contains(&expiry))
             && !self.permits.contains_key(&right)
         {
             self.shortened.insert(right);
