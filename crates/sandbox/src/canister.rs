@@ -4,9 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use candid::Principal;
 
+use crate::chunks::Chunks;
 use crate::log::Log;
 use crate::reject::{Cause, Outcome, Reject};
 use crate::settings::Settings;
+use crate::snapshots::Snapshots;
 use crate::subnet::{canister_id, canister_number, cbor};
 use crate::tree::Tree;
 use crate::wasm::{
@@ -59,6 +61,8 @@ impl Canisters {
             meter: self.meter.clone(),
             generation: 0,
             code: None,
+            chunks: Chunks::default(),
+            snapshots: Snapshots::default(),
         }))
     }
 
@@ -113,6 +117,8 @@ pub struct Canister {
     /// Counts the changes of its code. A callback means nothing to another module.
     pub generation: u64,
     code: Option<Instance>,
+    pub chunks: Chunks,
+    pub snapshots: Snapshots,
 }
 
 impl Canister {
@@ -155,8 +161,9 @@ impl Canister {
         Ok(())
     }
 
-    pub fn uninstall(&mut self) {
-        self.code = None;
+    /// With no code, or with a snapshot's.
+    pub fn reset(&mut self, code: Option<Instance>) {
+        self.code = code;
         self.generation += 1;
         self.version += 1;
     }

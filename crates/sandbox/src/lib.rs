@@ -7,6 +7,7 @@
 //! whose [`scheduler`] runs each [`canister`] in [`wasm`] and has a [`subnet`] sign the result.
 
 mod canister;
+mod chunks;
 mod clock;
 mod history;
 mod http;
@@ -20,6 +21,7 @@ mod request;
 mod scheduler;
 mod settings;
 mod signature;
+mod snapshots;
 mod subnet;
 #[cfg(test)]
 mod tests;

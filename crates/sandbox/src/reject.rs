@@ -18,6 +18,7 @@ pub enum Cause {
     QueueFull = 201,
     ExpiredInQueue = 202,
     CanisterNotFound = 301,
+    SnapshotNotFound = 305,
     InvalidManagementPayload = 402,
     RejectedByCanister = 406,
     Trapped = 502,

@@ -1,18 +1,22 @@
 //! The management canister, `aaaaa-aa`: the methods that create and run a canister.
 
 mod status;
+mod wire;
 
 use std::collections::BTreeSet;
 
 use candid::{CandidType, DecoderConfig, Principal};
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_bytes::ByteBuf;
 use sha2::{Digest, Sha256};
 
 use self::status::CanisterStatus;
+use self::wire::{
+    CanisterId, CreateArgs, InstallChunkedArgs, InstallCodeArgs, Logs, Mode, Persistence,
+    SettingsArgs, SnapshotArgs, TakeSnapshotArgs, TopUpArgs, UploadArgs,
+};
 use crate::canister::{Canister, Canisters, NO_VALUES, Origin};
-use crate::log;
+use crate::chunks::Chunks;
 use crate::reject::{Cause, Outcome, Reject};
 use crate::settings::Settings;
 use crate::wasm::{MainMemory, Upgrade};
@@ -30,6 +34,14 @@ pub enum Command {
 /// What a controller can do to a canister.
 pub enum Action {
     InstallCode(InstallCodeArgs),
+    InstallChunked(InstallChunkedArgs),
+    UploadChunk(UploadArgs),
+    ListChunks,
+    ClearChunks,
+    TakeSnapshot(TakeSnapshotArgs),
+    ListSnapshots,
+    LoadSnapshot(SnapshotArgs),
+    DeleteSnapshot(SnapshotArgs),
     UninstallCode,
     Start,
     Stop,
@@ -56,6 +68,20 @@ impl Command {
                 return Ok(Self::FetchLogs(decode::<CanisterId>(arg)?.canister_id));
             }
             "install_code" => Action::InstallCode(decode(arg)?),
+            "install_chunked_code" => {
+                let args: InstallChunkedArgs = decode(arg)?;
+                return Ok(Self::Manage(
+                    args.target_canister,
+                    Action::InstallChunked(args),
+                ));
+            }
+            "upload_chunk" => Action::UploadChunk(decode(arg)?),
+            "stored_chunks" => Action::ListChunks,
+            "clear_chunk_store" => Action::ClearChunks,
+            "take_canister_snapshot" => Action::TakeSnapshot(decode(arg)?),
+            "list_canister_snapshots" => Action::ListSnapshots,
+            "load_canister_snapshot" => Action::LoadSnapshot(decode(arg)?),
+            "delete_canister_snapshot" => Action::DeleteSnapshot(decode(arg)?),
             "uninstall_code" => Action::UninstallCode,
             "start_canister" => Action::Start,
             "stop_canister" => Action::Stop,
@@ -120,7 +146,40 @@ impl Authorized {
         let canister = canisters.get_mut(id)?;
         match action {
             Action::InstallCode(args) => install_code(canister, args, origin)?,
-            Action::UninstallCode => canister.uninstall(),
+            Action::InstallChunked(args) => {
+                let store =
+                    controlled(canisters, args.store_canister.unwrap_or(id), origin.caller)?;
+                let wasm_module = store
+                    .chunks
+                    .assemble(&args.chunk_hashes_list, &args.wasm_module_hash)?
+                    .into();
+                let args = InstallCodeArgs {
+                    mode: args.mode,
+                    wasm_module,
+                    arg: args.arg,
+                };
+                install_code(canisters.get_mut(id)?, args, origin)?;
+            }
+            Action::UploadChunk(args) => return Ok(encode(&canister.chunks.upload(args.chunk)?)),
+            Action::ListChunks => return Ok(encode(&canister.chunks.hashes())),
+            Action::ClearChunks => canister.chunks = Chunks::default(),
+            Action::TakeSnapshot(args) => {
+                let code = canister.code().cloned();
+                return Ok(encode(&canister.snapshots.take(
+                    (id, code),
+                    args.replace_snapshot,
+                    origin.time,
+                )?));
+            }
+            Action::ListSnapshots => return Ok(encode(&canister.snapshots.labels())),
+            Action::LoadSnapshot(args) => {
+                canister.reset(Some(canister.snapshots.code(&args.snapshot_id)?))
+            }
+            Action::DeleteSnapshot(args) => canister.snapshots.delete(&args.snapshot_id)?,
+            Action::UninstallCode => {
+                canister.reset(None);
+                (canister.chunks, canister.snapshots) = Default::default();
+            }
             Action::Start => canister.is_running = true,
             Action::Stop => canister.is_running = false,
             Action::Delete => canisters.delete(id)?,
@@ -250,63 +309,4 @@ fn decode<T: CandidType + DeserializeOwned>(arg: &[u8]) -> Result<T, Reject> {
 
 fn encode(reply: &impl CandidType) -> Vec<u8> {
     candid::encode_one(reply).expect("a derived Candid type always encodes")
-}
-
-#[derive(CandidType, Deserialize)]
-struct CanisterId {
-    canister_id: Principal,
-}
-
-#[derive(CandidType, Deserialize)]
-pub struct CreateArgs {
-    settings: Option<Settings>,
-    specified_id: Option<Principal>,
-    amount: Option<u128>,
-}
-
-#[derive(CandidType, Deserialize)]
-struct TopUpArgs {
-    canister_id: Principal,
-    amount: u128,
-}
-
-#[derive(CandidType)]
-struct Logs {
-    canister_log_records: Vec<log::Record>,
-}
-
-#[derive(CandidType, Deserialize)]
-struct SettingsArgs {
-    settings: Box<Settings>,
-}
-
-#[derive(CandidType, Deserialize)]
-pub struct InstallCodeArgs {
-    mode: Mode,
-    wasm_module: ByteBuf,
-    arg: ByteBuf,
-}
-
-#[derive(CandidType, Deserialize)]
-enum Mode {
-    #[serde(rename = "install")]
-    Install,
-    #[serde(rename = "reinstall")]
-    Reinstall,
-    #[serde(rename = "upgrade")]
-    Upgrade(Option<UpgradeOptions>),
-}
-
-#[derive(Default, CandidType, Deserialize)]
-struct UpgradeOptions {
-    skip_pre_upgrade: Option<bool>,
-    wasm_memory_persistence: Option<Persistence>,
-}
-
-#[derive(CandidType, Deserialize)]
-enum Persistence {
-    #[serde(rename = "keep")]
-    Keep,
-    #[serde(rename = "replace")]
-    Replace,
 }

@@ -6,6 +6,9 @@ use serde::Deserialize;
 use crate::canister::Canister;
 use crate::settings::DefiniteSettings;
 
+/// For a GiB a second, as on a subnet of 13 nodes. It is reported, and never charged.
+const STORAGE_PRICE: u128 = 127_000;
+
 #[derive(CandidType)]
 pub struct CanisterStatus {
     status: Status,
@@ -74,7 +77,9 @@ impl CanisterStatus {
             },
             cycles: canister.cycles.into(),
             reserved_cycles: Nat::default(),
-            idle_cycles_burned_per_day: Nat::default(),
+            idle_cycles_burned_per_day: ((u128::from(main + stable) * STORAGE_PRICE * 86_400)
+                >> 30)
+                .into(),
             query_stats: QueryStats::default(),
         }
     }

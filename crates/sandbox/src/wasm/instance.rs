@@ -28,6 +28,16 @@ pub struct Instance {
     spare: Option<Machine>,
 }
 
+impl Clone for Instance {
+    fn clone(&self) -> Self {
+        Self {
+            module: self.module.clone(),
+            committed: self.committed.clone(),
+            spare: None,
+        }
+    }
+}
+
 impl Instance {
     pub fn install(module: Module, message: Message) -> Result<Self, Reject> {
         Self::boot(module, Snapshot::default(), "canister_init", message)

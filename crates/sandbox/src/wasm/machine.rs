@@ -14,7 +14,7 @@ const LARGEST_TABLE: usize = 1_000_000;
 const MAX_TABLES: usize = 16;
 
 /// Everything that a canister keeps between messages.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Snapshot {
     pub memory: Vec<u8>,
     /// Empty, to leave the module's initial values alone.

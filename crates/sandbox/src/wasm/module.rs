@@ -36,6 +36,7 @@ impl MethodKind {
     }
 }
 
+#[derive(Clone)]
 pub struct Module {
     compiled: wasmi::Module,
     hash: [u8; 32],
