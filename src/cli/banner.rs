@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use chaingate_guard::WrittenLimits;
+use chaingate_ic::Unasked;
 
 use crate::config::Config;
 
@@ -53,8 +54,11 @@ pub fn show(config: &Config) {
         show_limits(
             &listing.name,
             rules.map(|it| &it.limits),
-            listing.within_limits,
+            listing.unasked == Some(Unasked::Payments),
         );
+        if listing.unasked == Some(Unasked::Votes) {
+            tracing::info!("{}: votes go unattended.", listing.name);
+        }
     }
     for chain in evm.chains.iter().filter(|_| evm.allow_writes) {
         let is_here = |id| chain.chain_id == Some(id);

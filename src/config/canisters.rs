@@ -41,7 +41,7 @@ pub fn merge_canisters(
             (Some(listing), None) => {
                 // Limits, a pin and leave to send unasked were given for one canister, not for a name.
                 if listing.id != id {
-                    (listing.rules, listing.within_limits) = (Rules::default(), false);
+                    (listing.rules, listing.unasked) = (Rules::default(), None);
                     (listing.redeployed, listing.token) = (None, None);
                 }
                 (listing.name, listing.id) = (name.clone(), id);

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 use candid::Principal;
 use chaingate_core::Names;
 use chaingate_guard::WrittenLimits;
-use chaingate_ic::{AccountId, Listing, ModulePin, Network, Rules, known, parse_root_key};
+use chaingate_ic::{AccountId, Listing, ModulePin, Network, Rules, Unasked, known, parse_root_key};
 use chaingate_settings::Table;
 use chaingate_settings::file::existing_file;
 use chaingate_settings::limits::{is_within_limits, limits, needs_of};
@@ -163,6 +163,11 @@ impl IcFile {
         let limits = limits(table, names, AccountId::from_str)?;
         let (listing, approval) = (&mut self.canisters[at].0, table.text("approval")?);
         let (approval, mut needs) = (approval.as_deref(), needs_of(&limits));
+        listing.rules.limits = limits;
+        if approval == Some("except-votes") {
+            listing.unasked = Some(Unasked::Votes);
+            return Ok(());
+        }
         let without_pin = is_within_limits(table, approval, &needs);
         needs.push((
             "module_hash, which `chaingate pin` records",
@@ -172,14 +177,14 @@ impl IcFile {
                 .as_ref()
                 .is_some_and(|it| it.at_start.is_some()),
         ));
-        listing.within_limits = match (is_within_limits(table, approval, &needs), without_pin) {
+        let within_limits = match (is_within_limits(table, approval, &needs), without_pin) {
             (Err(lack), Ok(within_limits)) => {
                 self.lacks_a_pin.get_or_insert(lack);
                 within_limits
             }
             (strict, _) => strict?,
         };
-        listing.rules.limits = limits;
+        listing.unasked = within_limits.then_some(Unasked::Payments);
         Ok(())
     }
 }

@@ -15,7 +15,7 @@ use crate::config::canisters::Entry;
 use crate::keys::{Identity, Unlocked};
 
 /// The id of the sandbox's play ledger, which is listed as `ledger` unless the operator lists it.
-const PLAY_LEDGER: Principal = Principal::from_slice(&[0, 0, 0, 0, 0, 0, 0, 2, 1, 1]);
+const PLAY_LEDGER: Principal = ic::known::ICP_LEDGER;
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Internet Computer")]
@@ -189,7 +189,7 @@ impl IcOptions {
         });
         let mut entries = canisters::merge_canisters(entries, &self.canisters, on_mainnet)?;
         if overridden && unattended_only_on.is_none() && network.is_some() {
-            entries.iter_mut().for_each(|it| it.0.within_limits = false);
+            entries.iter_mut().for_each(|it| it.0.unasked = None);
         }
         let is_ledger = |(it, _): &Entry| it.id == PLAY_LEDGER || it.name == "ledger";
         if network.is_none() && !entries.iter().any(is_ledger) {
@@ -206,6 +206,11 @@ impl IcOptions {
             contacts: file.contacts.clone(),
             removed: Vec::new(),
             unattended_only_on,
+            project: self
+                .project
+                .clone()
+                .or(file.project.clone())
+                .filter(|_| targets.is_of_project),
             project_network: targets.moving.clone(),
             skips_approval: self.skip_local_approval && !network.is_some_and(is_remote),
         })

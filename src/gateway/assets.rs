@@ -10,7 +10,7 @@ use serde_json::json;
 use tokio::time::{Instant, timeout_at};
 
 use super::cut::Refetch;
-use super::fixed::Given;
+use super::given::Given;
 use super::{Answer, Gateway};
 
 /// Short of a read's own deadline, so that one slow asset costs only its own row.

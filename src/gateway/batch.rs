@@ -6,15 +6,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use chaingate_core::{Code, Error, Reply, Result};
-use chaingate_guard::{Call, CallId, Key, Proposal, Record, State};
-use chaingate_target::{Backend, BatchCall, Effect, not_in_a_batch};
+use chaingate_guard::{Call, CallId, Fact, Key, Proposal, Record, State};
+use chaingate_target::{Backend, BatchCall, Calls, Effect, not_in_a_batch};
 use serde_json::json;
 use tokio::time::Instant;
 
 use super::answer::Answer;
 use super::asked::Asked;
 use super::cut::Refetch;
-use super::fixed::{Fixed, Given};
+use super::fixed::Fixed;
+use super::given::Given;
 use super::request::{PREPARE_WAIT, Request, find_method, split_key};
 use super::writes::in_time;
 use super::{Dispatch, Gateway};
@@ -70,15 +71,37 @@ impl Gateway {
         if given.flag("dry_run") {
             return self.rehearse(proposal).await.map(Dispatch::Answered);
         }
-        let requests = unsent.into_iter().map(|it| it.1).collect();
-        Ok(Dispatch::Proposed(
-            Box::new(proposal),
-            Asked {
-                verbatim: None,
-                requests,
-                parsed: None,
-            },
-        ))
+        Ok(proposed(proposal, unsent))
+    }
+
+    pub(super) async fn batch_of_job(
+        &self,
+        job: Calls,
+        asked: Request,
+        due: Instant,
+    ) -> Result<Dispatch> {
+        let mut rows = Vec::new();
+        for call in job.calls {
+            let id = self.find(&call.target)?.id();
+            let request = Request {
+                tool: asked.tool.clone(),
+                target: [call.target, id],
+                method: call.method,
+                arguments: call.arguments,
+                key: None,
+            };
+            rows.push((call.number, request));
+        }
+        let mut proposal =
+            in_time(due, self.plan_batch(job.job, &rows, vec![None; rows.len()])).await?;
+        let view = &mut proposal.plan.view;
+        view.headline = job.headline;
+        view.facts
+            .retain(|own| job.facts.iter().all(|it| it.label != own.label));
+        view.facts.splice(..0, job.facts);
+        view.facts.sort_by_key(Fact::rank);
+        proposal.key = asked.key;
+        Ok(proposed(proposal, rows))
     }
 
     async fn rehearse(&self, proposal: Proposal) -> Result<Answer> {
@@ -118,7 +141,7 @@ impl Gateway {
                         "it is no write, and a batch takes only those. Use `query`.",
                     ));
                 }
-                let arguments = call.object("args");
+                let arguments = call.arguments_of(method, &*table.interface).await?;
                 let arguments = self.with_calls_encoded(method, &arguments).await?;
                 let (None, arguments) = split_key(method, &arguments, None)? else {
                     return Err(Error::new(
@@ -193,6 +216,18 @@ impl Gateway {
             each.collect::<Option<_>>().ok_or_else(not_in_a_batch)?,
         )
     }
+}
+
+fn proposed(batch: Proposal, rows: Vec<(usize, Request)>) -> Dispatch {
+    let requests = rows.into_iter().map(|it| it.1).collect();
+    Dispatch::Proposed(
+        Box::new(batch),
+        Asked {
+            verbatim: None,
+            requests,
+            parsed: None,
+        },
+    )
 }
 
 /// Or "nothing was sent" could be taken to be about the whole batch.

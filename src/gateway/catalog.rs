@@ -9,7 +9,7 @@ use std::time::Duration;
 use chaingate_core::{Error, Result, lock};
 use chaingate_target::{Backend, CONFIRM_AFTER, Effect, Interface, Target};
 use tokio::sync::watch;
-use tokio::time::{Instant, sleep, timeout, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
 
 use super::{Tool, names};
 
@@ -131,7 +131,10 @@ impl Catalog {
     pub fn owners(&self, tool: &str) -> Vec<Arc<dyn Target>> {
         let targets = self.targets();
         let mut owners: Vec<_> = targets
-            .filter(|target| tool.starts_with(&names::prefix(target.name())))
+            .filter(|target| {
+                tool.starts_with(&names::prefix(target.name()))
+                    || tool.starts_with(&format!("{}_", target.name()))
+            })
             .cloned()
             .collect();
         owners.sort_by_key(|target| Reverse(target.name().len()));
@@ -256,8 +259,9 @@ async fn keep_true(catalog: Weak<Catalog>, at: usize) {
                 retry
             }
         };
+        let target = Arc::clone(&catalog.entries[at].target);
         drop(catalog);
         max_age = Duration::ZERO;
-        sleep(pause).await;
+        let _ = timeout(pause, target.upgraded()).await;
     }
 }

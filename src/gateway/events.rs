@@ -4,7 +4,7 @@ use chaingate_core::{Code, Error, Result};
 use chaingate_target::{CONFIRM_AFTER, EventQuery, Report};
 
 use super::cut::Refetch;
-use super::fixed::Given;
+use super::given::Given;
 use super::{Answer, Gateway};
 
 const USUAL_LIMIT: usize = 50;

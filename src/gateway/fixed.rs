@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 use std::sync::{Arc, LazyLock};
 
-use chaingate_core::shape::{Field, IntRange, Node, Params, Shape, ShapeId, Shapes, Value};
-use chaingate_core::{Json, JsonObject, Result};
+use chaingate_core::shape::{Field, IntRange, Node, Params, Shape, ShapeId, Shapes};
+use chaingate_core::{JsonObject, Result};
 use chaingate_guard::Key;
 use chaingate_target::Effect;
 
+use super::given::Given;
 use super::tool::{KEY_HELP, Tool};
 
 const TEXT: ShapeId = ShapeId(0);
@@ -41,6 +42,7 @@ static SHAPES: LazyLock<Shapes> = LazyLock::new(|| {
             Field::new("target", TEXT),
             Field::new("method", TEXT),
             Field::new("args", OPTIONAL_OBJECT),
+            Field::new("candid", OPTIONAL_TEXT),
         ]),
         Shape::List(CALL, None),
     ]
@@ -334,80 +336,5 @@ impl Fixed {
                 offset,
             ],
         }
-    }
-}
-
-/// A fixed tool's checked arguments. One that was left out reads as empty, false or zero.
-#[derive(Debug)]
-pub struct Given(Vec<(String, Value)>);
-
-impl Given {
-    pub fn text(&self, key: &str) -> &str {
-        self.value(key).as_text().unwrap_or_default()
-    }
-
-    pub fn text_if_given(&self, key: &str) -> Option<&str> {
-        self.value(key).as_text()
-    }
-
-    pub fn texts(&self, key: &str) -> Vec<&str> {
-        match self.value(key) {
-            Value::List(items) => items.iter().filter_map(Value::as_text).collect(),
-            _ => Vec::new(),
-        }
-    }
-
-    /// Those of a batch, each as `call` would be given it.
-    pub fn calls(&self) -> Vec<Self> {
-        let call = |value: &Value| match value {
-            Value::List(fields) => Some(Self(
-                ["target", "method", "args"]
-                    .map(str::to_owned)
-                    .into_iter()
-                    .zip(fields.clone())
-                    .collect(),
-            )),
-            _ => None,
-        };
-        match self.value("calls") {
-            Value::List(calls) => calls.iter().filter_map(call).collect(),
-            _ => Vec::new(),
-        }
-    }
-
-    /// The `idempotency_key` beside `args`.
-    pub fn key(&self) -> Result<Option<Key>> {
-        self.value(Key::ARGUMENT)
-            .as_text()
-            .map(Key::new)
-            .transpose()
-    }
-
-    pub fn flag(&self, key: &str) -> bool {
-        *self.value(key) == Value::Bool(true)
-    }
-
-    pub fn number(&self, key: &str) -> Option<u64> {
-        match self.value(key) {
-            Value::Int(number) => number.try_into().ok(),
-            _ => None,
-        }
-    }
-
-    pub fn count(&self, key: &str) -> usize {
-        self.number(key)
-            .map_or(0, |count| count.try_into().unwrap_or(usize::MAX))
-    }
-
-    pub fn object(&self, key: &str) -> JsonObject {
-        match self.value(key) {
-            Value::Object(json) => Json::as_object(json).cloned().unwrap_or_default(),
-            _ => JsonObject::new(),
-        }
-    }
-
-    fn value(&self, key: &str) -> &Value {
-        let found = self.0.iter().find(|(own, _)| own == key);
-        found.map_or(&Value::Null, |(_, value)| value.present())
     }
 }

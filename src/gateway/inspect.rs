@@ -12,7 +12,7 @@ use serde_json::json;
 use tokio::time::timeout;
 
 use super::cut::Refetch;
-use super::fixed::Given;
+use super::given::Given;
 use super::request::find_method;
 use super::{Answer, Gateway};
 

@@ -10,7 +10,9 @@ use tokio::time::Instant;
 
 use super::catalog::Table;
 use super::cut::Refetch;
-use super::fixed::{Fixed, Given};
+use super::fixed::Fixed;
+use super::given::Given;
+use super::names::is_foreign_name;
 use super::part::Part;
 use super::request::{PREPARE_WAIT, Request, find_method, split_key};
 use super::{Answer, Dispatch, Gateway, fields};
@@ -42,9 +44,12 @@ impl Gateway {
             return Err(Error::new(Code::InvalidArgument, message));
         }
         let (arguments, from) = (
-            self.with_calls_encoded(method, &self.arguments(&*target, given).await?)
-                .await?
-                .into_owned(),
+            self.with_calls_encoded(
+                method,
+                &given.arguments_of(method, &*table.interface).await?,
+            )
+            .await?
+            .into_owned(),
             given.text_if_given("from").map(str::to_owned),
         );
         let mut reply = match (CallContext {
@@ -75,14 +80,13 @@ impl Gateway {
 
     pub(super) async fn call_named(&self, given: &Given) -> Result<Dispatch> {
         let target = self.find(given.text("target"))?;
-        self.invoke(
-            Fixed::Call.name(),
-            &*target,
-            given.text("method"),
-            &self.arguments(&*target, given).await?,
-            given.key()?,
-        )
-        .await
+        let name = given.text("method");
+        let table = self.table_with(&*target, name, CONFIRM_AFTER).await?;
+        let arguments = given
+            .arguments_of(find_method(&*target, &table, name)?, &*table.interface)
+            .await?;
+        self.invoke(Fixed::Call.name(), &*target, name, &arguments, given.key()?)
+            .await
     }
 
     pub(super) async fn sign_typed_data(&self, given: &Given) -> Result<Dispatch> {
@@ -110,13 +114,14 @@ impl Gateway {
         let mut failure = None;
         let mut tables = Vec::new();
         for max_age in [CONFIRM_AFTER, RECHECK_AFTER] {
+            tables.clear();
             for target in &owners {
                 match self.catalog.table(&**target, max_age).await {
                     Ok(table) => {
                         if let Some((method, _)) = table.tools().find(|(_, own)| *own == tool) {
                             return self.invoke(tool, &**target, method, arguments, None).await;
                         }
-                        tables.push(table);
+                        tables.push((target, table));
                     }
                     Err(error) => failure = failure.or(Some(error)),
                 }
@@ -125,36 +130,30 @@ impl Gateway {
                 return Err(error);
             }
         }
+        let mut meant = Vec::new();
+        for (target, table) in tables.iter().filter(|it| it.0.kind() == "canister") {
+            let methods = table
+                .tools()
+                .filter(|it| is_foreign_name(tool, target.name(), it.0));
+            meant.extend(methods.map(|it| (*target, it.0)));
+        }
+        if let [(target, method)] = meant[..] {
+            return self.invoke(tool, &**target, method, arguments, None).await;
+        }
+        if let Some(jobs) = self.jobs_with(tool).await {
+            return self.invoke(tool, &*jobs, tool, arguments, None).await;
+        }
         // The file that would list it may be the broken one.
         let stopped = self.running.current().err().map(|why| format!(" {why}"));
         let typed = tables
             .iter()
-            .flat_map(|table| table.tools().map(|(_, tool)| tool));
+            .flat_map(|(_, table)| table.tools().map(|(_, tool)| tool));
         let suggestion = untrusted::did_you_mean(tool, typed.chain(Fixed::ALL.map(Fixed::name)));
         Ok(Dispatch::UnknownTool(format!(
             "There is no tool named {}.{suggestion}{}",
             untrusted::name(tool),
             stopped.unwrap_or_default()
         )))
-    }
-
-    /// From `args`, or from `candid`.
-    pub(super) async fn arguments(&self, target: &dyn Target, given: &Given) -> Result<JsonObject> {
-        let (arguments, name) = (given.object("args"), given.text("method"));
-        let Some(text) = given.text_if_given("candid") else {
-            return Ok(arguments);
-        };
-        if !arguments.is_empty() {
-            return Err(Error::new(
-                Code::InvalidArgument,
-                "`args` and `candid` are both given. Keep one.",
-            ));
-        }
-        let table = self.table_with(target, name, CONFIRM_AFTER).await?;
-        table
-            .interface
-            .parse_candid(find_method(target, &table, name)?, text)
-            .await
     }
 
     /// The target's interface, confirmed again if it lacks `method`.

@@ -12,8 +12,10 @@ mod diagnose;
 mod events;
 mod fields;
 mod fixed;
+mod given;
 mod inspect;
 mod invoke;
+mod jobs;
 mod names;
 mod nested;
 mod part;
@@ -141,6 +143,7 @@ impl Gateway {
             _ => true,
         });
         let mut tools: Vec<_> = fixed.map(|fixed| Arc::new(fixed.tool())).collect();
+        tools.extend(self.job_tools(&typed).await);
         tools.extend(typed);
         tools
     }

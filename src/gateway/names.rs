@@ -8,6 +8,7 @@ use super::fixed::Fixed;
 
 const MAX_CHARS: usize = 48;
 const KEPT_CHARS: usize = 39;
+const FOREIGN_MAX_CHARS: usize = 40;
 
 /// How every tool name of the target `name` starts.
 pub fn prefix(name: &str) -> String {
@@ -51,6 +52,22 @@ pub fn assign(target: &str, methods: &[&str], rivals: &[&str]) -> Vec<Option<Str
         .iter()
         .map(|name| (uses[name.as_str()] == 1).then(|| name.clone()))
         .collect()
+}
+
+/// Whether another server for canisters would have given the method this name. Such a one keeps a `-`,
+/// and past 40 characters or with an odd one it cuts the name and adds a hash of its own.
+pub fn is_foreign_name(tool: &str, target: &str, method: &str) -> bool {
+    let plain = format!("{target}_{method}");
+    let dashless = plain.replace('-', "_");
+    let is_hashed = plain.len() > FOREIGN_MAX_CHARS || safe(&plain) != dashless;
+    let is_cut_from = |(stem, hash): (&str, &str)| {
+        let is_whole_or_long = stem.len() == safe(&plain).len() || tool.len() >= FOREIGN_MAX_CHARS;
+        hash.len() >= 4
+            && hash.bytes().all(|it| it.is_ascii_hexdigit())
+            && is_whole_or_long
+            && safe(&plain).starts_with(&safe(stem))
+    };
+    tool == plain || (is_hashed && tool.rsplit_once('_').is_some_and(is_cut_from))
 }
 
 fn is_portable(name: &str) -> bool {

@@ -73,10 +73,8 @@ impl Gateway {
         let table = self
             .table_with(&*target, given.text("method"), CONFIRM_AFTER)
             .await?;
-        let (method, mut arguments) = (
-            find_method(&*target, &table, given.text("method"))?,
-            self.arguments(&*target, &given).await?,
-        );
+        let method = find_method(&*target, &table, given.text("method"))?;
+        let mut arguments = given.arguments_of(method, &*table.interface).await?;
         self.encode_calls(&mut arguments, depth + 1, count).await?;
         if let Cow::Owned(_) = timeless(method, &arguments) {
             let message = "a duration would give other bytes each time, so that a retry would not be known for one. Give a time.";

@@ -5,7 +5,7 @@ use chaingate_guard::Record;
 use serde_json::json;
 
 use super::cut::Refetch;
-use super::fixed::Given;
+use super::given::Given;
 use super::part::Part;
 use super::{Answer, Gateway};
 

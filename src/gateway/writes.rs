@@ -35,7 +35,7 @@ impl Gateway {
     ) -> Result<Dispatch> {
         let method = find_method(target, table, &request.method)?;
         let identify = || table.interface.identify(method, &request.arguments);
-        let first = match &request.key {
+        let mut first = match &request.key {
             Some(key) => self.guard.named_by(key).await?,
             None => None,
         };
@@ -57,6 +57,8 @@ impl Gateway {
         }
         // The guard may yet show its form again, or send its bytes again.
         let goes_on = |it: &Record| it.state == State::AwaitingApproval || it.may_be_resent();
+        let is_unfinished = |it: &mut Record| matches!(it.state, State::Failed | State::Unknown);
+        first.take_if(|it| table.interface.resumes(method) && is_unfinished(it));
         if let Some(first) = first.clone().filter(|it| !goes_on(it)) {
             return Ok(Dispatch::Replayed(self.guard.replay(first)));
         }
@@ -70,6 +72,7 @@ impl Gateway {
                     parsed: Some((method, values)),
                 },
             ),
+            (Ok((Prepared::Calls(calls), ..)), _) => self.batch_of_job(calls, request, due).await?,
             (_, Some(first)) => Dispatch::Replayed(self.guard.replay(first)),
             (Ok((Prepared::Answered(reply), ..)), None) => {
                 Dispatch::Answered(Answer::new(Ok(reply), Refetch::Never).moving_nothing())

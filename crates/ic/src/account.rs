@@ -48,6 +48,12 @@ impl From<Account> for Payee {
     }
 }
 
+impl From<Principal> for Payee {
+    fn from(owner: Principal) -> Self {
+        Account::from(owner).into()
+    }
+}
+
 impl Payee {
     /// An identifier does not show its owner, so it is compared with the main account.
     pub fn belongs_to(&self, owner: Principal) -> bool {

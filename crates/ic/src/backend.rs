@@ -21,6 +21,7 @@ use crate::account::AccountId;
 use crate::batch::{self, Update};
 use crate::canister::Canister;
 use crate::connection::Connection;
+use crate::jobs::Jobs;
 use crate::network::RootKey;
 use crate::outcome::{Called, judge};
 use crate::replica::Replica;
@@ -36,6 +37,7 @@ const MAX_UNLISTED: usize = 64;
 pub struct Ic {
     connection: Arc<Connection>,
     listed: Vec<Arc<Canister>>,
+    jobs: Jobs,
     /// The least recently used comes first.
     unlisted: Mutex<VecDeque<Arc<Canister>>>,
 }
@@ -45,8 +47,10 @@ impl Ic {
         let connection = Arc::new(Connection::new(network, settings));
         let open = |it: &Listing| Canister::new(Arc::clone(&connection), it.id, Some(it.clone()));
         let listed = connection.settings.canisters.iter().map(open).map(Arc::new);
+        let listed = Vec::from_iter(listed);
         Self {
-            listed: listed.collect(),
+            jobs: Jobs::new(Arc::clone(&connection), listed.clone()),
+            listed,
             connection,
             unlisted: Mutex::default(),
         }
@@ -127,7 +131,14 @@ impl Backend for Ic {
         self.listed.iter().map(|it| Arc::clone(it) as _).collect()
     }
 
+    fn jobs(&self) -> Option<Arc<dyn Target>> {
+        Some(Arc::new(self.jobs.clone()))
+    }
+
     fn find(&self, id: &str) -> Option<Arc<dyn Target>> {
+        if id == self.jobs.name() {
+            return self.jobs();
+        }
         let named =
             || known::mainnet_id(id).filter(|_| self.connection.replica().network().is_mainnet());
         Some(self.by_id(Principal::from_text(id).ok().or_else(named)?))
@@ -154,7 +165,8 @@ impl Backend for Ic {
     }
 
     fn unasked_writes(&self) -> Option<&'static str> {
-        (self.connection.settings.skips_approval).then_some("updates to canisters")
+        (self.connection.settings.skips_approval)
+            .then_some("updates to canisters, but for canister_upgrade")
     }
 
     async fn reconnect(&self) -> bool {

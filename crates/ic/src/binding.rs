@@ -20,7 +20,7 @@ pub enum Origin {
     Metadata(Vec<u8>),
     /// One node's word for what the module with this hash said of itself.
     Fallback(Vec<u8>),
-    /// The standards', for a token or a collection that publishes none.
+    /// Ours, for the management canister, or a token or a collection that publishes none.
     Standard,
     File(PathBuf),
 }
@@ -42,7 +42,7 @@ impl Binding {
             .iter_mut()
             .for_each(|it| it.names = deployment.names.clone());
         let understood = deployment.listing.is_none() || !matches!(origin, Origin::Fallback(_));
-        let querier = deployment.signer.clone().unwrap_or_else(Signer::anonymous);
+        let querier = deployment.querier();
         let ledger = understood
             .then(|| Ledger::recognise(deployment.id, &deployment.replica, querier, &mut methods))
             .flatten();
@@ -62,7 +62,9 @@ impl Binding {
     pub fn is_trusted(&self) -> bool {
         match self.origin {
             Origin::Metadata(_) | Origin::File(_) => true,
-            Origin::Standard => self.deployment.listing.is_some(),
+            Origin::Standard => {
+                self.deployment.listing.is_some() || management::is_management(self.deployment.id)
+            }
             Origin::Fallback(_) => false,
         }
     }
@@ -140,7 +142,7 @@ impl Binding {
             arg: self.service().encode_arguments(method, arguments)?,
         };
         if !certified {
-            let signer = signer.clone().unwrap_or_else(Signer::anonymous);
+            let signer = self.deployment.querier();
             let reply = replica.query(&signer, route, &call).await;
             let reply = reply.map_err(|error| replica.explain(&error))?;
             let gap = signer

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use candid::Principal;
-use chaingate_core::{Code, Error, Json, Result, lock};
+use chaingate_core::{Error, Json, Result, lock};
 use chaingate_guard::Guard;
-use chaingate_target::{CONFIRM_AFTER, Interface, Level, Target};
-use tokio::time::Instant;
+use chaingate_target::{CONFIRM_AFTER, Interface, Level, READ_WAIT, Target};
+use tokio::sync::Notify;
+use tokio::time::{Instant, timeout};
 
 use crate::binding::{Binding, Origin};
 use crate::candid::{compile_file, compile_text};
@@ -27,6 +28,7 @@ pub struct Canister {
     cached: Mutex<Option<(Arc<Binding>, Instant)>>,
     /// Callers that find the interface stale share one refresh.
     refreshing: tokio::sync::Mutex<()>,
+    upgraded: Notify,
 }
 
 impl Canister {
@@ -39,6 +41,7 @@ impl Canister {
             connection,
             cached: Mutex::new(None),
             refreshing: tokio::sync::Mutex::new(()),
+            upgraded: Notify::new(),
         }
     }
 
@@ -46,7 +49,7 @@ impl Canister {
         self.deployment().id
     }
 
-    fn deployment(&self) -> Arc<Deployment> {
+    pub fn deployment(&self) -> Arc<Deployment> {
         let mut deployment = lock(&self.deployment);
         let id = deployment
             .listing
@@ -57,6 +60,17 @@ impl Canister {
             *deployment = Arc::new(self.connection.deployment(id, deployment.listing.clone()));
         }
         Arc::clone(&deployment)
+    }
+
+    /// Without asking the network.
+    pub fn known_binding(&self) -> Option<Arc<Binding>> {
+        lock(&self.cached).clone().map(|it| it.0)
+    }
+
+    pub async fn note_upgrade(&self) {
+        // A failure is met again by whoever next needs the interface.
+        let _ = timeout(READ_WAIT, self.binding(Duration::ZERO)).await;
+        self.upgraded.notify_one();
     }
 
     /// As it was confirmed a moment ago, even for a project's canister.
@@ -138,9 +152,7 @@ impl Canister {
                 compile_file(path.clone()).await?,
             )
         } else if management::is_management(*id) {
-            let message = "the management canister publishes no interface. The operator can give it \
-                           with --did aaaaa-aa=FILE.";
-            return Err(Error::new(Code::InterfaceUnavailable, message));
+            (Origin::Standard, management::interface().await?)
         } else {
             if let Some(known) = &known
                 && let Origin::Metadata(hash) = known.source_of_interface()
@@ -148,7 +160,11 @@ impl Canister {
             {
                 return Ok(Arc::clone(known));
             }
-            let (origin, text) = match discover::interface(replica, *id, signer.as_ref()).await {
+            let (asked, published) = (
+                Instant::now(),
+                discover::interface(replica, *id, signer.as_ref()).await,
+            );
+            let (origin, text) = match published.inspect(|it| deployment.note(&it.module, asked)) {
                 Ok(it) if it.certified => (Origin::Metadata(it.module.hash), it.text),
                 Ok(it) => (Origin::Fallback(it.module.hash), it.text),
                 Err(error) if discover::is_unpublished(&error) => (
@@ -235,6 +251,10 @@ impl Target for Canister {
                 "none, so an upgrade would not stop its updates".to_owned(),
             ),
         })
+    }
+
+    async fn upgraded(&self) {
+        self.upgraded.notified().await;
     }
 
     async fn interface(&self, max_age: Duration) -> Result<Arc<dyn Interface>> {

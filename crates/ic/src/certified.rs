@@ -69,6 +69,16 @@ pub async fn ask<T: CandidType + DeserializeOwned>(
     (canister, method): (Principal, &str),
     arguments: impl ArgumentEncoder,
 ) -> Result<T> {
+    ask_by_way_of(canister, replica, querier, (canister, method), arguments).await
+}
+
+pub async fn ask_by_way_of<T: CandidType + DeserializeOwned>(
+    route: Principal,
+    replica: &Replica,
+    querier: Option<&Signer>,
+    (canister, method): (Principal, &str),
+    arguments: impl ArgumentEncoder,
+) -> Result<T> {
     let call = Call {
         canister,
         method: method.to_owned(),
@@ -76,9 +86,9 @@ pub async fn ask<T: CandidType + DeserializeOwned>(
     };
     let reply = match querier {
         Some(signer) => {
-            (replica.query(signer, canister, &call).await).map_err(|it| replica.explain(&it))
+            (replica.query(signer, route, &call).await).map_err(|it| replica.explain(&it))
         }
-        None => read(replica, canister, call).await,
+        None => read(replica, route, call).await,
     };
     let nonstandard = || {
         Error::new(

@@ -71,11 +71,7 @@ impl Connection {
     }
 
     pub fn deployment(&self, id: Principal, listing: Option<Listing>) -> Deployment {
-        let is_nns = || {
-            self.replica().network().is_mainnet() && known::mainnet_id("nns-governance") == Some(id)
-        };
-        let token = listing.as_ref().and_then(|it| it.token);
-        let token = token.or_else(|| known::mainnet_id("icp").filter(|_| is_nns()));
+        let token = self.token_of(id, listing.as_ref());
         let listed = |id| {
             self.settings
                 .canisters
@@ -87,6 +83,13 @@ impl Connection {
             token: token.map(|id| Box::new(self.without_token(id, listed(id)))),
             ..self.without_token(id, listing)
         }
+    }
+
+    fn token_of(&self, id: Principal, listing: Option<&Listing>) -> Option<Principal> {
+        let is_nns = id == known::NNS_GOVERNANCE && self.replica().network().is_mainnet();
+        listing
+            .and_then(|it| it.token)
+            .or(is_nns.then_some(known::ICP_LEDGER))
     }
 
     fn limited_networks(&self) -> Vec<Option<Replica>> {
@@ -136,8 +139,14 @@ impl Connection {
             skips_approval: settings.skips_approval,
             names: self.names.clone(),
             token: None,
+            peers: settings
+                .canisters
+                .iter()
+                .map(|it| (it.id, self.token_of(it.id, Some(it))))
+                .collect(),
             limited_networks: self.limited_networks(),
             last_module: Mutex::default(),
+            is_controlled: false.into(),
         }
     }
 

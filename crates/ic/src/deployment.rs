@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -12,7 +13,7 @@ use tokio::time::{Instant, timeout};
 use crate::Signer;
 use crate::discover::{self, Module};
 use crate::replica::Replica;
-use crate::settings::{Listing, Rules};
+use crate::settings::{Listing, Rules, Unasked};
 
 /// How long another config's local replica gets to say which network it is.
 const IDENTITY_WAIT: Duration = Duration::from_secs(3);
@@ -34,10 +35,14 @@ pub struct Deployment {
     pub names: Names,
     /// For a governance canister, the ledger whose limits bind it.
     pub token: Option<Box<Deployment>>,
+    /// Each listed canister, with the ledger whose tokens it stakes if that is known.
+    pub peers: Vec<(Principal, Option<Principal>)>,
     /// The networks on which any canister has limits. `None` is the one in use.
     pub limited_networks: Vec<Option<Replica>>,
     /// Its module as last certified, and when that was asked for.
     pub last_module: Mutex<Option<(Module, Instant)>>,
+    /// By the signer, when that was last certified.
+    pub is_controlled: AtomicBool,
 }
 
 impl Deployment {
@@ -47,6 +52,26 @@ impl Deployment {
             self.id
         );
         Error::new(Code::TargetNotListed, message)
+    }
+
+    /// The operator's name for it, or else its id.
+    pub fn name(&self) -> String {
+        self.listing
+            .as_ref()
+            .map_or_else(|| self.id.to_text(), |it| it.name.clone())
+    }
+
+    /// Who signs its queries.
+    pub fn querier(&self) -> Signer {
+        self.signer.clone().unwrap_or_else(Signer::anonymous)
+    }
+
+    pub fn note(&self, module: &Module, asked: Instant) {
+        *lock(&self.last_module) = Some((module.clone(), asked));
+        self.is_controlled.store(
+            module.controllers.contains(&self.querier().principal()),
+            Ordering::Relaxed,
+        );
     }
 
     /// As certified no longer than `max_age` ago.
@@ -60,7 +85,7 @@ impl Deployment {
             Instant::now(),
             discover::module(&self.replica, self.id).await?,
         );
-        *lock(&self.last_module) = Some((module.clone(), asked));
+        self.note(&module, asked);
         Ok(module)
     }
 
@@ -91,11 +116,11 @@ impl Deployment {
         Ok(format!("{network}/{}", self.id))
     }
 
-    pub async fn may_go_unasked(&self) -> Result<bool> {
+    pub async fn may_go_unasked(&self, kind: Unasked) -> Result<bool> {
         let has_leave = self
             .listing
             .as_ref()
-            .is_some_and(|listing| listing.within_limits);
+            .is_some_and(|it| it.unasked == Some(kind));
         Ok(has_leave && self.is_on(self.unattended_only_on.as_ref()).await? == Some(true))
     }
 

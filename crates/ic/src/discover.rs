@@ -24,6 +24,7 @@ const NO_ARGUMENTS: &[u8] = b"DIDL\0\0";
 #[derive(Clone, Debug)]
 pub struct Module {
     pub hash: Vec<u8>,
+    pub controllers: Vec<Principal>,
     pub signed: SignedUpdate,
 }
 
@@ -147,6 +148,12 @@ fn module_in(state: &State, canister: Principal) -> Result<Module> {
     match lookup(state, canister, MODULE_HASH)? {
         Some(hash) => Ok(Module {
             hash: hash.to_vec(),
+            // Only a list of tools depends on them.
+            controllers: lookup(state, canister, CONTROLLERS)
+                .ok()
+                .flatten()
+                .and_then(|it| serde_cbor::from_slice(it).ok())
+                .unwrap_or_default(),
             signed: SignedUpdate::new(canister, state.time, Some(state.subnet())),
         }),
         None if lookup(state, canister, CONTROLLERS)?.is_some() => Err(Missing::Code.error()),

@@ -41,7 +41,10 @@ impl Binding {
 
     /// An amount in whole tokens cannot be read before that.
     async fn learn_unit(&self, method: &Method) -> Result<()> {
-        match self.ledger().filter(|_| Operation::of(method).is_some()) {
+        match self
+            .ledger()
+            .filter(|it| Operation::of(method).is_some() || it.withdraws(method))
+        {
             Some(ledger) => ledger.unit().await.map(drop),
             None => Ok(()),
         }

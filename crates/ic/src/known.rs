@@ -2,6 +2,12 @@
 
 use candid::Principal;
 
+// Local replicas give these the same ids.
+pub const NNS_GOVERNANCE: Principal = Principal::from_slice(&[0, 0, 0, 0, 0, 0, 0, 1, 1, 1]);
+pub const ICP_LEDGER: Principal = Principal::from_slice(&[0, 0, 0, 0, 0, 0, 0, 2, 1, 1]);
+pub const CMC: Principal = Principal::from_slice(&[0, 0, 0, 0, 0, 0, 0, 4, 1, 1]);
+pub const CYCLES_LEDGER: Principal = Principal::from_slice(&[0, 0, 0, 0, 2, 0x10, 0, 2, 1, 1]);
+
 const KNOWN: [(&str, &str); 10] = [
     ("icp", "ryjl3-tyaaa-aaaaa-aaaba-cai"),
     ("ckbtc", "mxzaz-hqaaa-aaaar-qaada-cai"),

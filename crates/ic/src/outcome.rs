@@ -10,9 +10,10 @@ use chaingate_target::{Interface, Method};
 use tokio::time::timeout;
 
 use crate::binding::Binding;
-use crate::ledger::{self, Finding, Movement, Operation};
-use crate::reject;
+use crate::deployment::Deployment;
+use crate::ledger::{self, Finding, Movement, Operation, Withdrawal};
 use crate::settle::{SignedUpdate, UpdateOutcome};
+use crate::{cmc, reject};
 
 /// A call that arrived in time can still wait this long for its turn.
 const QUEUE_TIME: Duration = Duration::from_secs(600);
@@ -57,7 +58,9 @@ pub async fn judge(
     };
     let mut settled = conclude(outcome, called.map(|it| (it.binding, it.method)));
     let Some((called, ledger, operation, movement)) = payment else {
-        return (settled, Evidence::default());
+        let evidence =
+            withdrawn(called.filter(|_| matches!(settled, StepOutcome::Succeeded(_)))).await;
+        return (settled, evidence.unwrap_or_default());
     };
     if is_open && !matches!(settled, StepOutcome::AlreadyDone(_)) {
         let search = ledger.find(&movement, signed.time..=signed.expiry + QUEUE_TIME);
@@ -98,7 +101,44 @@ pub async fn judge(
             .filter(|_| matches!(settled, StepOutcome::Succeeded(_)))
             .map(|it| unit.format(it));
     }
+    if let StepOutcome::Succeeded(reply) | StepOutcome::AlreadyDone(reply) = &mut settled {
+        mint_if_due(&called.binding.deployment, &movement, reply).await;
+    }
     (settled, evidence)
+}
+
+/// What a call of the cycles ledger that succeeded has moved, if it is a withdrawal.
+async fn withdrawn(called: Option<Called<'_>>) -> Option<Evidence> {
+    let Called {
+        binding,
+        method,
+        signer,
+        bytes,
+    } = called?;
+    let ledger = binding.ledger().filter(|it| it.withdraws(method))?;
+    let Withdrawal { from, to, amount } = Withdrawal::read(signer, bytes)?;
+    let moved = Moved::new(
+        binding.deployment.id,
+        &ledger.unit().await.ok()?,
+        &amount,
+        from,
+        to,
+    );
+    Some(Evidence {
+        moved: vec![moved],
+        ..Evidence::default()
+    })
+}
+
+/// It takes no signature, so recovery finishes a top-up too.
+async fn mint_if_due(ledger: &Deployment, payment: &Movement, reply: &mut Reply) {
+    let block = reply.result.as_str().and_then(|it| it.parse().ok());
+    if let Some((canister, block)) = cmc::topped_up(ledger, payment).zip(block) {
+        match cmc::notify(ledger, canister, block).await {
+            Ok(minted) => reply.formatted = Some(cmc::cycles(minted)),
+            Err(error) => reply.warnings.push(format!("The ICP is paid. {error}")),
+        }
+    }
 }
 
 fn found_in(block: u64) -> Reply {

@@ -4,28 +4,21 @@ use std::time::Duration;
 
 use chaingate_core::{Code, Error, Json, JsonObject, Result, untrusted};
 use chaingate_guard::{
-    CallId, Explorer, Fact, Guard, Limits, Order, Plan, Proposal, Role, Step, Template, Terms,
-    WrittenLimits,
+    CallId, Fact, Guard, Order, Plan, Proposal, Role, Step, Template, Terms, WrittenLimits,
 };
+use chaingate_target::Method;
 use chaingate_target::times::timeless;
-use chaingate_target::{Method, ambiguity};
 use futures_util::future::OptionFuture;
 use futures_util::{FutureExt, TryFutureExt};
 use serde_json::json;
 
 use crate::binding::{Binding, Origin};
 use crate::labels::Labels;
-use crate::ledger::{Draft, Facts, Ledger, Operation, Payment, consent_message, essentials};
-use crate::settings::Rules;
+use crate::ledger::{Ledger, Operation, consent_message, essentials};
+use crate::meaning::{Meaning, Reading, Token};
+use crate::settings::{Rules, Unasked};
 use crate::update::{Conditions, UpdateDriver};
-use crate::{governance, management, view};
-
-/// A canister's token, and the limits on it.
-struct Token {
-    facts: Facts,
-    asset_id: String,
-    limits: Limits,
-}
+use crate::{management, view};
 
 /// `binding` must have been confirmed for this very call.
 pub async fn plan(
@@ -47,104 +40,72 @@ pub async fn plan(
     }
     let limited = rules.iter().any(|rules| rules.has_limits());
     let operation = Operation::of(method);
-    let token =
-        OptionFuture::from((limited || operation.is_some()).then(|| token(binding, &rules)));
+    let withdraws = binding.ledger().filter(|it| it.withdraws(method));
+    let is_of_token = limited || operation.is_some() || withdraws.is_some();
+    let token = OptionFuture::from(is_of_token.then(|| token(binding, &rules)));
     let ledger = binding.ledger().filter(|_| operation.is_some());
     let balance = OptionFuture::from(ledger.map(|it| it.balance(signer.principal().into())));
     let (token, balance) = tokio::try_join!(token.map(Option::transpose), balance.map(Ok))?;
-    let token = token.flatten();
 
     let values = method.read_arguments(arguments)?;
     let route = management::route(deployment.id, method, &values)?;
-    let canonical = method.params.write(&method.shapes, &values)?;
-    let (network, network_name) = deployment.replica.identity().await?;
-    let (principal, target) = (signer.principal().to_text(), deployment.id.to_text());
+    let (network, _) = deployment.replica.identity().await?;
     let call = call_id(binding, method, arguments).await?;
-
-    let (mut earlier, mut payment) = (None, None);
-    if let (Some(ledger), Some(token), Some(operation)) = (binding.ledger(), &token, operation) {
-        earlier = guard.earlier_unknown(call).await?;
-        let draft = Draft {
-            operation,
-            signer: signer.principal(),
-            arguments: canonical.clone(),
-            balance: balance.flatten(),
-            earlier: earlier.as_ref().map(|earlier| earlier.bytes.as_slice()),
-            encode: |arguments: &JsonObject| {
-                binding
-                    .service()
-                    .encode_arguments(method, &method.read_arguments(arguments)?)
-            },
-        };
-        payment = ledger.payment(token.facts.clone(), draft).await?;
-    }
-    let doubt = token.as_ref().and_then(|token| {
-        let given = method
-            .params
-            .given(&method.shapes, arguments, |_, key| key == "amount")?;
-        let unit = &token.facts.unit;
-        ambiguity(&given, unit, &unit.number(token.limits.per_call.as_ref()?))
-    });
-    let labels = Labels::new(signer.principal(), &deployment.names, &rules);
-    let (bytes, spends, mut view) = match (&payment, token) {
-        (Some(payment), Some(token)) => {
-            if !rules.iter().all(|rules| rules.allow_unlimited) {
-                payment.refuse_if_unlimited()?;
-            }
-            let spend = payment.spend(token.asset_id, token.limits, &labels);
-            (payment.bytes.clone(), vec![spend], payment.view(&labels))
-        }
-        _ if limited => return Err(spend_unknown(method).about(deployment)),
-        _ => {
-            let bytes = binding.service().encode_arguments(method, &values)?;
-            let read = governance::read(binding, method, &canonical).await;
-            let unknown = || {
-                view::of_unknown(
-                    binding,
-                    &listing.name,
-                    method,
-                    (&canonical, &values),
-                    &labels,
+    let reading = Reading {
+        binding,
+        method,
+        given: arguments,
+        canonical: method.params.write(&method.shapes, &values)?,
+        labels: Labels::new(signer.principal(), &deployment.names, &rules),
+        rules: &rules,
+    };
+    let understood = match (token.flatten(), ledger.zip(operation), withdraws) {
+        (Some(token), Some(of), _) => {
+            reading
+                .payment(
+                    of,
+                    token,
+                    balance.flatten(),
+                    guard.earlier_unknown(call).await?,
                 )
-            };
-            let (spends, view) = read
-                .map_err(|it| it.about(deployment))?
-                .unwrap_or_else(|| (Vec::new(), unknown()));
-            (bytes, spends, view)
+                .await?
         }
+        (Some(token), _, Some(ledger)) => reading.withdrawal(ledger, token).await?,
+        _ => None,
     };
-    let repeats = earlier
-        .filter(|_| payment.is_some())
-        .map(|earlier| earlier.id);
-    let routine = payment.as_ref().is_some_and(Payment::is_plain_transfer)
-        && deployment.may_go_unasked().await?;
+    let is_payment = understood.is_some();
+    let Meaning {
+        bytes,
+        spends,
+        mut view,
+        kind,
+        repeats,
+        uncertified,
+        ambiguity,
+        shortfall,
+        lowers,
+    } = match understood {
+        Some(meaning) => meaning,
+        None if limited => return Err(spend_unknown(method).about(deployment)),
+        None => reading.other(&values, route).await?,
+    };
+    let routine = OptionFuture::from(kind.map(|it| deployment.may_go_unasked(it)))
+        .await
+        .transpose()?
+        == Some(true);
 
-    let kind = if payment.is_some() {
-        "Ledger"
-    } else {
-        "Canister"
-    };
+    let label = if is_payment { "Ledger" } else { "Canister" };
+    view.facts.push(Fact::new(
+        label,
+        format!("{} ({})", deployment.id, listing.name),
+    ));
     view.facts
-        .push(Fact::new(kind, format!("{target} ({})", listing.name)));
-    view.facts
-        .extend(payment.as_ref().map(|_| Fact::new("Method", &method.name)));
-    view.explorer = (deployment
-        .replica
-        .known_identity()
-        .is_some_and(|it| it.is_mainnet))
-    .then(|| {
-        Explorer::Page(format!(
-            "https://dashboard.internetcomputer.org/canister/{target}"
-        ))
-    });
-    view.facts.extend([
-        Fact::new("Network", network_name),
-        Fact::new("Signer", &principal),
-    ]);
+        .extend(is_payment.then(|| Fact::new("Method", &method.name)));
+    view::place(&mut view, deployment, signer.principal()).await?;
     view.arguments = binding.service().show_arguments(method, &bytes)?;
     view.evidence = view::evidence(binding, &bytes, module_hash.as_deref());
     // A standard token call is worded here, and an update's time would add nothing to that.
-    if payment.is_none() && !waived {
+    if !is_payment && !waived {
         let (replica, methods) = (&deployment.replica, binding.service().methods());
         match consent_message(replica, deployment.id, methods, &method.name, &bytes).await {
             Ok(message) => view.quote = message,
@@ -158,17 +119,17 @@ pub async fn plan(
         route,
         module_hash,
         interface_digest: binding.digest(),
-        lowers: payment.as_ref().is_some_and(Payment::lowers_an_allowance),
+        lowers,
     };
     let step = Step {
-        target,
+        target: deployment.id.to_text(),
         method: method.name.clone(),
         role: Role::Main,
         bytes: Template::Exact(bytes),
         conditions: json!(conditions),
     };
     let terms = Terms {
-        signer: principal,
+        signer: signer.principal().to_text(),
         network: network.clone(),
         code,
         caps: String::new(),
@@ -178,11 +139,12 @@ pub async fn plan(
     };
     let mut plan = Plan::new(call, terms, view, deployment.replica.now());
     (plan.routine, plan.waived, plan.repeats) = (routine, waived, repeats);
-    let uncertified = payment.as_ref().and_then(Payment::doubt);
+    // A vote spends nothing, so it needs no limit.
+    plan.curated = kind == Some(Unasked::Votes);
     plan.doubt = uncertified
-        .or(doubt.filter(|_| routine))
+        .or(ambiguity.filter(|_| routine))
         .filter(|_| !waived);
-    plan.shortfall = payment.and_then(|it| it.shortfall);
+    plan.shortfall = shortfall;
     let driver = UpdateDriver {
         binding: binding.clone(),
         signer: signer.clone(),
@@ -229,7 +191,10 @@ pub async fn limits_left(binding: &Binding, rules: &[&Rules], guard: &Guard) -> 
         signer.principal().to_text(),
         now,
     );
-    let (spent, is_unasked) = (spent.await?, deployment.may_go_unasked().await?);
+    let (spent, is_unasked) = (
+        spent.await?,
+        deployment.may_go_unasked(Unasked::Payments).await?,
+    );
     let described = WrittenLimits::describe(&written(rules), &unit, &spent, is_unasked);
     described.map_err(|error| error.about(deployment))
 }
@@ -244,7 +209,7 @@ pub async fn pinned_module(binding: &Binding, rules: &[&Rules]) -> Result<Option
     let check = async {
         let installed = match binding.source_of_interface() {
             Origin::Metadata(hash) | Origin::Fallback(hash) => Some(hash.clone()),
-            Origin::File(_) if management::is_management(deployment.id) => None,
+            _ if management::is_management(deployment.id) => None,
             Origin::File(_) | Origin::Standard => {
                 Some(deployment.module(Duration::ZERO).await?.hash)
             }

@@ -26,6 +26,8 @@ pub struct Settings {
     pub unattended_only_on: Option<Network>,
     /// Where a project's files say that its local network is now.
     pub project_network: Option<Live<Network>>,
+    /// The folder that an upgrade's module may come from.
+    pub project: Option<PathBuf>,
     pub skips_approval: bool,
 }
 
@@ -43,13 +45,20 @@ pub struct Listing {
     pub name: String,
     pub id: Principal,
     pub methods: MethodFilter,
-    /// Whether a plain transfer within the limits is sent unasked.
-    pub within_limits: bool,
+    pub unasked: Option<Unasked>,
     pub rules: Rules,
     /// For a governance canister, the ledger whose limits bind it.
     pub token: Option<Principal>,
     /// The id that a project's files give it now.
     pub redeployed: Option<Live<Principal>>,
+}
+
+/// What a canister is sent without anyone being asked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unasked {
+    /// Plain transfers and top-ups, within the limits.
+    Payments,
+    Votes,
 }
 
 /// Limits and a pin, which follow a canister however it is listed.
@@ -84,6 +93,8 @@ impl Settings {
         self.read_only |= earlier.read_only
             || (earlier.signer.is_some() && principal(self) != principal(earlier));
         self.signer.clone_from(&earlier.signer);
+        self.project
+            .take_if(|it| earlier.project.as_ref() != Some(it));
         if earlier.unattended_only_on.is_some() {
             self.unattended_only_on
                 .clone_from(&earlier.unattended_only_on);
@@ -98,7 +109,9 @@ impl Settings {
         let known = || earlier.canisters.iter().chain(&earlier.removed);
         for listing in &mut self.canisters {
             let before = known().find(|before| before.id == listing.id);
-            listing.within_limits &= before.is_some_and(|it| it.within_limits);
+            listing
+                .unasked
+                .take_if(|kind| before.is_none_or(|it| it.unasked != Some(*kind)));
             listing.rules.allow_unlimited &= before.is_some_and(|it| it.rules.allow_unlimited);
             listing
                 .token
@@ -118,7 +131,7 @@ impl Listing {
             name,
             id,
             methods: MethodFilter::default(),
-            within_limits: false,
+            unasked: None,
             rules: Rules::default(),
             token: None,
             redeployed: None,

@@ -15,10 +15,10 @@ use tokio::time::timeout;
 
 use crate::binding::{Binding, Origin};
 use crate::candid::compile_file;
-use crate::discover;
 use crate::outcome::{Called, judge, unknown};
 use crate::settle::{PendingUpdate, SignedUpdate, UpdateOutcome};
 use crate::signer::{SignedCall, Signer};
+use crate::{discover, management};
 
 /// How long an update is followed before its outcome is given as unknown.
 pub const UPDATE_WAIT: Duration = Duration::from_secs(360);
@@ -30,7 +30,7 @@ const STILL_FRESH: Duration = Duration::from_secs(2);
 #[derive(Serialize, Deserialize)]
 pub struct Conditions {
     pub route: Principal,
-    /// The code that the person approved a call to. The management canister has none.
+    /// The code that the person approved a call to, or the replacement of.
     pub module_hash: Option<Vec<u8>>,
     pub interface_digest: [u8; 32],
     /// Whether it escapes the limits because one node said that it only lowers an allowance.
@@ -45,6 +45,38 @@ pub struct UpdateDriver {
 }
 
 impl UpdateDriver {
+    /// Only for a request that is recorded.
+    pub(crate) async fn deliver(
+        &self,
+        (call, (signed, payload)): &<Self as Driver>::Request,
+        progress: &Progress,
+    ) -> StepOutcome<Reply> {
+        let replica = &self.binding.deployment.replica;
+        let pending = PendingUpdate {
+            replica,
+            sender: &self.signer,
+            request_id: call.request_id,
+            signed,
+        };
+        let settling = pending.settle(Some(call), |activity| progress.report(activity));
+        let Ok(outcome) = timeout(UPDATE_WAIT, settling).await else {
+            return StepOutcome::Unknown(unknown(
+                "Six minutes brought no certified word of the update",
+            ));
+        };
+        if let UpdateOutcome::Refused(refusal) = &outcome {
+            let mut refused = signed.clone();
+            refused.refusal = Some(refusal.clone());
+            progress
+                .identify(hex::encode(call.request_id.as_slice()), json!(refused))
+                .await;
+        }
+        let called = Called::new(&self.binding, self.signer.principal(), payload);
+        let (settled, evidence) = judge(outcome, called, signed).await;
+        progress.observed(evidence);
+        settled
+    }
+
     async fn confirm_code(&self, conditions: Conditions) -> Result<SignedUpdate> {
         let deployment = &self.binding.deployment;
         let changed = |what: String| {
@@ -74,7 +106,11 @@ impl UpdateDriver {
         } else {
             STILL_FRESH
         };
-        match deployment.module(max_age).await {
+        let module = match management::is_management(deployment.id) {
+            true => discover::module(&deployment.replica, conditions.route).await,
+            false => deployment.module(max_age).await,
+        };
+        match module {
             Ok(module) if module.hash == *approved => Ok(module.signed),
             Ok(_) => Err(changed("its code was replaced".to_owned())),
             Err(error) if error.code == Code::InterfaceUnavailable => {
@@ -151,31 +187,7 @@ impl Driver for UpdateDriver {
         recorded: Recorded<Self::Request>,
         progress: &Progress,
     ) -> StepOutcome<Reply> {
-        let (call, (signed, payload)) = recorded.into_request();
-        let replica = &self.binding.deployment.replica;
-        let pending = PendingUpdate {
-            replica,
-            sender: &self.signer,
-            request_id: call.request_id,
-            signed: &signed,
-        };
-        let settling = pending.settle(Some(&call), |activity| progress.report(activity));
-        let Ok(outcome) = timeout(UPDATE_WAIT, settling).await else {
-            return StepOutcome::Unknown(unknown(
-                "Six minutes brought no certified word of the update",
-            ));
-        };
-        if let UpdateOutcome::Refused(refusal) = &outcome {
-            let mut refused = signed.clone();
-            refused.refusal = Some(refusal.clone());
-            progress
-                .identify(hex::encode(call.request_id.as_slice()), json!(refused))
-                .await;
-        }
-        let called = Called::new(&self.binding, self.signer.principal(), &payload);
-        let (settled, evidence) = judge(outcome, called, &signed).await;
-        progress.observed(evidence);
-        settled
+        self.deliver(&recorded.into_request(), progress).await
     }
 
     async fn read(&mut self, _: &Step, reply: Reply) -> Result<Reply> {

@@ -2,29 +2,20 @@
 
 use candid::Principal;
 use chaingate_core::shape::Value;
-use chaingate_core::{Json, JsonObject, file, untrusted};
-use chaingate_guard::{Fact, View};
+use chaingate_core::{Result, file, untrusted};
+use chaingate_guard::{Explorer, Fact, View};
 use chaingate_target::Method;
-use icrc_ledger_types::icrc1::account::Account;
 use sha2::{Digest, Sha256};
 
-use crate::account::Payee;
 use crate::binding::{Binding, Origin};
+use crate::deployment::Deployment;
 use crate::labels::Labels;
-use crate::management;
 
 pub const UNKNOWN: &str = "unknown: the effects of this call cannot be simulated";
 /// Each is compared with every known one.
 const MAX_COMPARED: usize = 50;
 
-/// `arguments` are `values` in canonical form.
-pub fn of_unknown(
-    binding: &Binding,
-    name: &str,
-    method: &Method,
-    (arguments, values): (&JsonObject, &[Value]),
-    labels: &Labels<'_>,
-) -> View {
+pub fn of_unknown(name: &str, method: &Method, values: &[Value], labels: &Labels<'_>) -> View {
     let mut view = View {
         headline: format!("Call {} on {name}", untrusted::literal(&method.name)),
         facts: vec![Fact::new("Pays", UNKNOWN)],
@@ -32,15 +23,9 @@ pub fn of_unknown(
     };
     let mut named = principals(values).take(MAX_COMPARED);
     view.warnings
-        .extend(named.find_map(|it| labels.imitation(&payee(it))));
-    if management::is_management(binding.deployment.id) && method.name == "update_settings" {
-        show_controllers(&mut view, &arguments.clone().into(), labels);
-    }
-    view
-}
+        .extend(named.find_map(|it| labels.imitation(&it.into())));
 
-fn payee(owner: Principal) -> Payee {
-    Account::from(owner).into()
+    view
 }
 
 fn principals(values: &[Value]) -> impl Iterator<Item = Principal> {
@@ -60,40 +45,27 @@ fn principals(values: &[Value]) -> impl Iterator<Item = Principal> {
     })
 }
 
-fn show_controllers(view: &mut View, arguments: &Json, labels: &Labels<'_>) {
-    let principal = |json: &Json| Some(payee(json.as_str()?.parse().ok()?));
-    let Some((canister, listed)) =
-        principal(&arguments["canister_id"]).zip(arguments["settings"]["controllers"].as_array())
-    else {
-        return;
-    };
-    let (own, others): (Vec<_>, Vec<_>) = listed
-        .iter()
-        .filter_map(principal)
-        .partition(|it| it.belongs_to(labels.signer));
-    view.headline = format!("Set the controllers of {}", labels.account(&canister));
-    for other in &others {
-        view.facts.push(Fact::new("To", labels.account(other)));
-        view.warnings.extend(
-            labels
-                .warnings(other)
-                .filter(|it| !view.warnings.contains(it))
-                .collect::<Vec<_>>(),
-        );
-    }
-    if !others.is_empty() {
-        let right = "full control of it, and of all that it holds";
-        view.facts.push(Fact::new("Grants", right));
-    }
-    view.warnings.extend(
-        own.is_empty()
-            .then(|| "You would no longer control this canister.".to_owned()),
+/// Adds where it would run and who would sign.
+pub async fn place(view: &mut View, canister: &Deployment, signer: Principal) -> Result<()> {
+    let (_, network) = canister.replica.identity().await?;
+    view.facts
+        .extend([Fact::new("Network", network), Fact::new("Signer", signer)]);
+    let page = format!(
+        "https://dashboard.internetcomputer.org/canister/{}",
+        canister.id
     );
+    view.explorer = canister
+        .replica
+        .known_identity()
+        .is_some_and(|it| it.is_mainnet)
+        .then_some(Explorer::Page(page));
+    Ok(())
 }
 
 pub fn evidence(binding: &Binding, bytes: &[u8], module_hash: Option<&[u8]>) -> Vec<Fact> {
     let interface = match binding.source_of_interface() {
         Origin::File(path) => format!("the file {}", untrusted::literal(&file::shown(path))),
+        Origin::Standard => "built in".to_owned(),
         _ => "the canister's certified metadata".to_owned(),
     };
     let mut evidence = vec![

@@ -15,12 +15,12 @@ use std::time::Duration;
 use async_trait::async_trait;
 use chaingate_core::shape::ShapeId;
 use chaingate_core::{Code, Error, Json, JsonObject, Reply, Result, Trust};
-use chaingate_guard::{CallId, Guard, Proposal, Row};
+use chaingate_guard::{CallId, Fact, Guard, Proposal, Row};
 
 pub use filter::{MethodFilter, matches};
 pub use finding::{Finding, Level};
 pub use holding::{Holding, StandingAllowance};
-pub use method::{Effect, Method, within_call_limit};
+pub use method::{Effect, Method, Parameter, within_call_limit};
 pub use unit::{AMOUNT_HELP, KnownUnit, ambiguity};
 
 /// How long an interface is used before it is confirmed again.
@@ -75,6 +75,17 @@ pub enum Prepared {
     Planned(Box<Proposal>),
     /// There is nothing to send.
     Answered(Reply),
+    /// It is done by a batch.
+    Calls(Calls),
+}
+
+/// The batch that a job comes to.
+pub struct Calls {
+    pub job: CallId,
+    pub calls: Vec<BatchCall>,
+    /// These take the place of the batch's own.
+    pub headline: String,
+    pub facts: Vec<Fact>,
 }
 
 impl From<Proposal> for Prepared {
@@ -113,6 +124,11 @@ pub trait Backend: Send + Sync {
 
     /// The target with this id, listed or not.
     fn find(&self, id: &str) -> Option<Arc<dyn Target>>;
+
+    /// Tools for its chain's common jobs, each named after its method alone. `find` knows it by its name.
+    fn jobs(&self) -> Option<Arc<dyn Target>> {
+        None
+    }
 
     /// A target that `find` does not know, and that can only be read.
     fn find_to_read(&self, _id: &str) -> Option<Result<Arc<dyn Target>>> {
@@ -180,6 +196,11 @@ pub trait Target: Send + Sync {
     /// For `chaingate doctor`. `None` for a target with no code.
     async fn diagnose_pin(&self) -> Option<(Level, String)> {
         None
+    }
+
+    /// Ends when a write of ours has replaced its code.
+    async fn upgraded(&self) {
+        std::future::pending::<()>().await;
     }
 
     /// Its interface, confirmed no longer than `max_age` ago.
@@ -282,6 +303,11 @@ pub trait Interface: Send + Sync {
 
     /// Whether a write is a payment, whose tool lists `idempotency_key`.
     fn pays(&self, _: &Method) -> bool {
+        false
+    }
+
+    /// Whether a write does only what the chain shows to be undone, so that its key can be used to finish it.
+    fn resumes(&self, _: &Method) -> bool {
         false
     }
 

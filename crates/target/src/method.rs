@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use chaingate_core::shape::{Params, Shape, ShapeId, Shapes, Value};
+use chaingate_core::shape::{Field, Node, Params, Shape, ShapeId, Shapes, Value};
 use chaingate_core::{Code, Error, Json, JsonObject, Names, Result, untrusted};
 
 /// As much as a canister takes, and far more than nodes accept in a transaction.
@@ -47,7 +47,52 @@ pub struct Method {
     pub names: Names,
 }
 
+/// One argument of a tool that we wrote ourselves.
+pub struct Parameter {
+    pub key: &'static str,
+    pub help: &'static str,
+    pub shape: Shape,
+    pub is_required: bool,
+}
+
 impl Method {
+    /// One that we wrote ourselves. It returns an object.
+    pub fn curated(
+        name: &str,
+        description: &'static str,
+        effect: Effect,
+        parameters: Vec<Parameter>,
+    ) -> Self {
+        let (mut nodes, mut fields, mut keys) =
+            (vec![Node::from(Shape::Object)], Vec::new(), Vec::new());
+        for Parameter {
+            key,
+            help,
+            shape,
+            is_required,
+        } in parameters
+        {
+            nodes.push(shape.into());
+            nodes.extend((!is_required).then_some(Shape::Opt(ShapeId(nodes.len() - 1)).into()));
+            fields.push(Field {
+                help: Some(help),
+                ..Field::new(key, ShapeId(nodes.len() - 1))
+            });
+            keys.push(format!("{key}{}", if is_required { "" } else { "?" }));
+        }
+        Self {
+            name: name.to_owned(),
+            effect,
+            signature: format!("({})", keys.join(", ")),
+            doc: None,
+            note: Some(description),
+            shapes: Arc::new(Shapes::new(nodes)),
+            params: Arc::new(Params::fixed(fields)),
+            returns: ShapeId(0),
+            names: Names::default(),
+        }
+    }
+
     pub fn read_arguments(&self, arguments: &JsonObject) -> Result<Vec<Value>> {
         self.params.read_with(&self.names, &self.shapes, arguments)
     }

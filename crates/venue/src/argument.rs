@@ -7,6 +7,7 @@ use chaingate_core::amount::{Decimal, Unit};
 use chaingate_core::shape::{IntRange, Notation, Shape};
 use chaingate_core::{Code, Error, Json, Result};
 use chaingate_evm::curated::{ADDRESS, word};
+use chaingate_target::Parameter;
 
 /// On each side of the point.
 const MAX_DIGITS: usize = 30;
@@ -66,8 +67,8 @@ impl Kind {
 }
 
 impl Argument {
-    pub fn shape(&self) -> Shape {
-        match self.kind {
+    pub fn parameter(&self) -> Parameter {
+        let shape = match self.kind {
             Kind::Address => Shape::Notated(&ADDRESS),
             Kind::Amount => Shape::Notated(&AMOUNT),
             Kind::Count(_) => Shape::Int(IntRange {
@@ -76,6 +77,12 @@ impl Argument {
             }),
             Kind::Flag => Shape::Bool,
             Kind::Text(_) | Kind::Choice(_) => Shape::Text,
+        };
+        Parameter {
+            key: self.key,
+            help: self.help,
+            shape,
+            is_required: self.is_required,
         }
     }
 

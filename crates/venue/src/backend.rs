@@ -160,7 +160,7 @@ impl<V: Curated> Interface for Toolbox<V> {
         refuse_certified(certified)?;
         match self.run(method, arguments).await? {
             Prepared::Answered(reply) => Ok(reply),
-            Prepared::Planned(_) => Err(Error::internal("a read made a plan")),
+            _ => Err(Error::internal("a read made a plan")),
         }
     }
 

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use chaingate_core::shape::{Field, Node, Params, Shape, ShapeId, Shapes};
-use chaingate_core::{Error, Json, JsonObject, Names, Reply, Result};
+use chaingate_core::{Error, Json, JsonObject, Reply, Result};
 use chaingate_target::{Effect, Method, Prepared};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
@@ -101,39 +100,12 @@ impl<V: Send + Sync + 'static> Tool<V> {
         arguments: Vec<Argument>,
         run: impl Fn(Arc<V>, Json) -> BoxFuture<'static, Result<Prepared>> + Send + Sync + 'static,
     ) -> Self {
-        let mut nodes = vec![Node::from(Shape::Object)];
-        let mut push = |shape: Shape| {
-            nodes.push(shape.into());
-            ShapeId(nodes.len() - 1)
-        };
-        let field = |argument: &Argument| {
-            let plain = push(argument.shape());
-            let shape = if argument.is_required {
-                plain
-            } else {
-                push(Shape::Opt(plain))
-            };
-            Field {
-                help: Some(argument.help),
-                ..Field::new(argument.key, shape)
-            }
-        };
-        let params = Arc::new(Params::fixed(arguments.iter().map(field).collect()));
-        let keys: Vec<_> = arguments
-            .iter()
-            .map(|it| format!("{}{}", it.key, if it.is_required { "" } else { "?" }))
-            .collect();
-        let method = Method {
-            name: name.to_owned(),
+        let method = Method::curated(
+            name,
+            description,
             effect,
-            signature: format!("({})", keys.join(", ")),
-            doc: None,
-            note: Some(description),
-            shapes: Arc::new(Shapes::new(nodes)),
-            params,
-            returns: ShapeId(0),
-            names: Names::default(),
-        };
+            arguments.iter().map(Argument::parameter).collect(),
+        );
         Self {
             method,
             is_destructive: false,

@@ -2,6 +2,7 @@
 
 mod gateway;
 mod limits;
+mod sns;
 mod sourcify;
 
 use std::path::{Path, PathBuf};
@@ -23,7 +24,7 @@ const SIGNATURE_CHARS: usize = 90;
     after_help = "Examples:\n  chaingate add icp --identity key.pem\n  chaingate add usdc=0x833589fCD6eDb6E08f4c7C32D4f71b54bdA02913 --chain base"
 )]
 pub struct Args {
-    /// A known name, a canister's id, NAME=ID, or NAME=ADDRESS for a contract. With no --abi, Sourcify is asked for one
+    /// A known name, a canister's id, NAME=ID (an SNS's root adds its DAO), or NAME=ADDRESS for a contract. With no --abi, Sourcify is asked for one
     #[arg(value_name = "TARGET")]
     targets: Vec<String>,
     /// Writes no limits for a token. Without this, it gets some of about 100 dollars a call
@@ -84,7 +85,14 @@ async fn add(
             contract.abi = Some(relative);
         }
     }
-    let draft = addition.draft(chain_id).map_err(Failure::failed)?;
+    let mut draft = addition.draft(chain_id).map_err(Failure::failed)?;
+    let unadded = |failure: Failure| failure.noting("Nothing was added.");
+    if output::waiting("Reading the interface", sns::expand(addition, &draft))
+        .await
+        .map_err(unadded)?
+    {
+        draft = addition.draft(chain_id).map_err(Failure::failed)?;
+    }
     let checked = async {
         check(addition, &draft).await?;
         match sets_limits {
@@ -92,9 +100,7 @@ async fn add(
             false => Ok(Vec::new()),
         }
     };
-    let said = checked
-        .await
-        .map_err(|failure| failure.noting("Nothing was added."))?;
+    let said = checked.await.map_err(unadded)?;
     draft.commit().map(|()| said).map_err(Failure::failed)
 }
 

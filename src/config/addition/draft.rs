@@ -85,6 +85,11 @@ impl Addition<'_> {
                 put(&table, "id", Some(canister.id.to_text().into()))?;
                 put(&table, "did", canister.did.as_ref().map(Value::from))?;
             }
+            put(
+                &["canisters", &canister.name],
+                "token",
+                text(canister.token.as_deref()),
+            )?;
         }
 
         let Some((chain, id)) = self.chain.as_ref().zip(chain_id) else {

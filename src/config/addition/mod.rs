@@ -54,6 +54,8 @@ struct NewCanister {
     name: String,
     id: Principal,
     did: Option<String>,
+    /// The name of the ledger that binds it.
+    token: Option<String>,
     is_listed: bool,
 }
 
@@ -197,6 +199,7 @@ impl Options {
             name,
             id,
             did,
+            token: None,
         })
     }
 
@@ -242,6 +245,37 @@ impl Addition<'_> {
     pub fn names(&self) -> Vec<String> {
         let (canisters, contracts) = (self.canister_names(), self.contract_names());
         [self.of_project.clone(), canisters, contracts].concat()
+    }
+
+    /// Adds the governance, the ledger and any index of the SNS whose root is named `root`.
+    pub fn add_sns(
+        &mut self,
+        root: &str,
+        [governance, ledger]: [Principal; 2],
+        index: Option<Principal>,
+    ) -> Result<()> {
+        let (_, file) = self.options.file_to_change()?;
+        let mut add = |part, id, token| {
+            let in_file = file.ic.canisters.iter().find(|it| it.0.id == id);
+            let name = in_file.map_or(format!("{root}_{part}"), |it| it.0.name.clone());
+            if self.canisters.iter().all(|it| it.id != id) {
+                let new = self
+                    .options
+                    .new_canister(&format!("{name}={id}"), 0, false, &file)?;
+                self.canisters.push(new);
+            }
+            let added = self
+                .canisters
+                .iter_mut()
+                .find(|it| it.id == id)
+                .context("a canister was lost")?;
+            added.token = token;
+            anyhow::Ok(added.name.clone())
+        };
+        let ledger = add("ledger", ledger, None)?;
+        add("governance", governance, Some(ledger))?;
+        index.map(|id| add("index", id, None)).transpose()?;
+        check_names(self.names().iter().map(String::as_str))
     }
 
     /// The group and the name of each entry that the file did not have.

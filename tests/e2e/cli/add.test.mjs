@@ -5,12 +5,16 @@ import { existsSync, lstatSync, readFileSync, renameSync, statSync, symlinkSync 
 import { join } from "node:path";
 import { describe, test } from "node:test";
 
+import { IDL } from "@icp-sdk/core/candid";
+import { Principal } from "@icp-sdk/core/principal";
+
 import { openHome } from "../support/add.mjs";
 import { assertError, sharedReplica } from "../support/gate.mjs";
 import { newKey } from "../support/keys.mjs";
 import { startPlay } from "../support/play.mjs";
 import { LAYOUTS, MAINNET_KEY, greeter, openProject, writeUnder } from "../support/project.mjs";
 import { HANG_UP, startProxy } from "../support/proxy.mjs";
+import { deployGovernance } from "../support/sns.mjs";
 import { stub, text } from "../support/stub.mjs";
 import { assertSucceeded } from "../support/wallet.mjs";
 
@@ -224,3 +228,36 @@ for (const tool of Object.keys(LAYOUTS)) {
     assert.equal(await read(home, "backend_greet", project.folder), "third");
   });
 }
+
+/** DFINITY's own where CHAINGATE_SNS_MODULES has root.wasm.gz, and otherwise a stub with the same answer. */
+function deployRoot(ids) {
+  const [some, Id, Ids] = [(id) => [Principal.from(id)], IDL.Opt(IDL.Principal), IDL.Vec(IDL.Principal)];
+  const encode = (suffix, types, values) => {
+    const each = (value) => Object.fromEntries(Object.entries(ids).map(([part, id]) => [part + suffix, value(id)]));
+    return IDL.encode([IDL.Record({ ...each(() => Id), ...types })], [{ ...each(some), ...values }]);
+  };
+  const modules = process.env.CHAINGATE_SNS_MODULES;
+  if (modules) {
+    const arg = encode("_canister_id", { dapp_canister_ids: Ids, archive_canister_ids: Ids, testflight: IDL.Bool }, { dapp_canister_ids: [], archive_canister_ids: [], testflight: false });
+    return play.manager.deploy(readFileSync(join(modules, "root.wasm.gz")), { arg });
+  }
+  const candid = `service : { list_sns_canisters : (record {}) -> (record { ${Object.keys(ids).map((part) => `${part} : opt principal;`).join(" ")} }) query }`;
+  return play.manager.deploy(stub({ candid, queries: { list_sns_canisters: encode("") } }));
+}
+
+test("an SNS's root brings its governance, its ledger and its index, and sets `token`", async (t) => {
+  const [key, ledger] = [newKey(t), play.ledger.id];
+  const governance = await deployGovernance(play, key.principal, ledger);
+  const root = await deployRoot({ governance, ledger, index: play.ids.probe, swap: governance });
+  const home = await openHome(t);
+  assert.match(await home.add(`dao=${root}`, "--identity", key.path, ...network()), /dao_ledger: limited to/);
+  assert.match(home.text(), new RegExp(`\\[canisters.dao_governance]\nid = "${governance}"\ntoken = "dao_ledger"\nmodule_hash`));
+  const server = await home.serve(network());
+  assert.deepEqual((await server.result("whoami")).targets.map(({ name }) => name).sort(), ["dao", "dao_governance", "dao_index", "dao_ledger"]);
+  assert.ok((await server.toolNames()).includes("neuron_stake"));
+
+  const named = await openHome(t);
+  await named.add(`coin=${ledger}`, ...network());
+  await named.add(`dao=${root}`, ...network());
+  assert.match(named.text(), /token = "coin"/);
+});

@@ -10,7 +10,7 @@ import { Principal } from "@icp-sdk/core/principal";
 
 import { assertError, assertRefused, openGate, sharedReplica } from "../support/gate.mjs";
 import { ledgerAt, ownPlay, units } from "../support/play.mjs";
-import { management } from "../support/replica.mjs";
+import { fixture, management } from "../support/replica.mjs";
 import { stub, text } from "../support/stub.mjs";
 import { TRANSFER, assertSucceeded, openWallet } from "../support/wallet.mjs";
 
@@ -93,4 +93,30 @@ describe("with no interface published", () => {
     const transfers = [{ from: { owner: OWNER }, to: { owner: gate.key.principal }, token_id: "1" }];
     assertError(await gate.approve("nft_icrc37_transfer_from", { transfers }), "METHOD_ERROR", "yes");
   });
+});
+
+test("approve, deposit and swap on a small exchange is one batch, whose calls may be Candid text", async (t) => {
+  const wallet = await openWallet(t, await ownPlay(t));
+  const manager = management(wallet.play);
+  const [dex, other] = [await manager.deploy(fixture("exchange")), ledgerAt(wallet.play, await manager.deploy(fixture("ledger")))];
+  await other.fund(dex);
+  wallet.configure({}, { canisters: { ledger: { id: wallet.play.ledger.id }, other: { id: other.id }, dex: { id: dex } } });
+  const server = await wallet.serve();
+  const calls = [
+    { target: "ledger", method: "icrc2_approve", args: { spender: "dex", amount: "5.0001 PLAY" } },
+    { target: "dex", method: "deposit", candid: `(record { token = principal "${wallet.play.ledger.id}"; amount = 500_000_000 })` },
+    { target: "dex", method: "swap", args: { sell: "ledger", buy: "other", amount: "500000000", min_out: "990000000" } },
+  ];
+  assertSucceeded(await server.approve("batch", { calls }));
+  assert.deepEqual([await other.balance(wallet.key.principal), server.forms.length], [units("10"), 1]);
+});
+
+test("a tool is found under the name that another server for canisters gives it", async (t) => {
+  const [long, twin] = ["get_the_number_of_transactions_in_a_day", "list_everything_that_there_is_to_list_by_"];
+  const names = ["get", "a.b", long, `${twin}age`, `${twin}size`];
+  const module = stub({ candid: `service : { ${names.map((name) => `"${name}" : () -> (text) query;`).join(" ")} }`, queries: Object.fromEntries(names.map((name) => [name, text(name)])) });
+  const gate = await openGate(t, replica, { canisters: { "my-app": await replica.manager.deploy(module) } });
+  const hashed = (name) => `${`my-app_${name}`.slice(0, 31)}_0badf00d`;
+  assert.deepEqual([await gate.result("my-app_get"), await gate.result(hashed("a_b")), await gate.result(hashed(long))], ["get", "a.b", long]);
+  for (const name of [hashed(twin), hashed("get"), hashed("get_the")]) await assert.rejects(gate.call(name), /There is no tool/);
 });

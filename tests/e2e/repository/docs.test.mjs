@@ -128,7 +128,8 @@ describe("the reference", () => {
     const pattern = (name) => (/^(coin|evm|ledger)_/.test(name) ? "<name>_<method>" : name);
     const paying = await listed("--config", scratchFile(t, "x402.toml", `[x402]\norigins = ["${node}"]\n`));
     const ofLedgers = JSON.parse(await output(t, ["tools", "--json", "--network", "sandbox"])).tools.map(({ name }) => name);
-    assertSame(rows("Tools").flat(), [...names, ...paying, ...ofLedgers].map(pattern));
+    const jobs = captures(read("crates/ic/src/jobs/tools.rs"), /^pub const \w+: &str = "(\w+)"/gm);
+    assertSame(rows("Tools").flat(), [...names, ...paying, ...ofLedgers, ...jobs].map(pattern));
 
     const venues = captures(/--venue <NAME>.*?(?=\n {6}--)/s.exec(await output(t, ["--help"]))[0], /^ +- (\w+):/gm);
     assert.ok(venues.length > 0);

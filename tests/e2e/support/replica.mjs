@@ -87,6 +87,7 @@ const Mode = IDL.Variant({
 const Status = IDL.Record({
   status: IDL.Variant({ running: IDL.Null, stopping: IDL.Null, stopped: IDL.Null }),
   module_hash: IDL.Opt(Blob),
+  cycles: IDL.Nat,
   settings: IDL.Record({ controllers: IDL.Vec(IDL.Principal) }),
 });
 const onCanister = (fields = {}, results = []) =>

@@ -1,10 +1,10 @@
 //! Compiling an interface within limits of size, stack and time. Only a local file may import.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use candid_parser::syntax::{Dec, IDLProg};
+use candid_parser::syntax::{Binding, Dec, FuncType, IDLActorType, IDLProg, IDLType};
 use chaingate_core::file::{self, Fault, FileError};
 use chaingate_core::{Code, Error, Result, untrusted};
 use sha2::{Digest, Sha256};
@@ -35,6 +35,50 @@ pub async fn compile_text(text: String) -> Result<Compiled> {
                            operator can give it with --did.";
             return Err(Error::new(Code::InterfaceUnavailable, message));
         }
+        sources.units.push(Unit {
+            program,
+            serves: true,
+        });
+        sources.compile()
+    })
+    .await
+}
+
+/// A service whose one method takes what a module is installed with. `arguments` is its `candid:args`, which
+/// declares any types of its own and then, from the start of a line, their tuple.
+pub async fn compile_initialiser(service: String, arguments: Option<String>) -> Result<Compiled> {
+    isolated(move |mut sources| {
+        let mut program = sources.parse(&service)?;
+        if let Some(text) = arguments {
+            let (types, tuple) = text.split_at(text.rfind("\n(").unwrap_or(0));
+            let own = sources.parse(&format!("{types}\nservice : {tuple}\n-> {{}}"))?;
+            let name = |it: &Dec| match it {
+                Dec::TypD(binding) => Some(binding.id.clone()),
+                _ => None,
+            };
+            let declared = HashSet::<_>::from_iter(own.decs.iter().map(name));
+            program.decs.retain(|it| !declared.contains(&name(it)));
+            program.decs.extend(own.decs);
+            program.actor = own.actor;
+        }
+        let args = match program.actor.map(|it| it.typ) {
+            Some(IDLType::ClassT(args, _)) => args,
+            _ => Vec::new(),
+        };
+        let typ = IDLType::FuncT(FuncType {
+            modes: Vec::new(),
+            args,
+            rets: Vec::new(),
+        });
+        let method = Binding {
+            id: "upgrade".to_owned(),
+            typ,
+            docs: Vec::new(),
+        };
+        program.actor = Some(IDLActorType {
+            typ: IDLType::ServT(vec![method]),
+            docs: Vec::new(),
+        });
         sources.units.push(Unit {
             program,
             serves: true,

@@ -4,6 +4,7 @@
 //! files make it hang or overflow the stack, and their types are not `Send`. [`lower`] checks the
 //! syntax tree in linear time into [`Types`], from which the codec's types are made for each call.
 
+mod compatible;
 mod compile;
 mod decode;
 mod encode;
@@ -21,6 +22,6 @@ mod types;
 mod unread;
 mod wire_types;
 
-pub use compile::{Compiled, MAX_DID_BYTES, compile_file, compile_text};
+pub use compile::{Compiled, MAX_DID_BYTES, compile_file, compile_initialiser, compile_text};
 pub use service::Service;
 pub use types::Mode;

@@ -7,6 +7,7 @@ use chaingate_core::shape::{Params, ShapeId, Value};
 use chaingate_core::{Error, JsonObject, Names, Result};
 use chaingate_target::{Effect, Method};
 
+use super::compatible::Comparison;
 use super::decode::{Decoded, decode};
 use super::encode::encode;
 use super::lower::{Lowered, LoweredMethod};
@@ -78,6 +79,20 @@ impl Service {
     /// Sorted by name.
     pub fn methods(&self) -> &[Method] {
         &self.methods
+    }
+
+    /// The methods of `old` that its clients could no longer call, or whose answers they would misread.
+    pub fn breaks<'a>(&self, old: &'a Self) -> Vec<&'a str> {
+        let mut comparison = Comparison::new(&old.types, &self.types);
+        let names = old.methods.iter().map(|it| &*it.name);
+        names
+            .filter(|name| {
+                !self
+                    .functions
+                    .get(*name)
+                    .is_some_and(|new| comparison.serves(*new, old.functions[*name]))
+            })
+            .collect()
     }
 
     pub fn mode(&self, method: &Method) -> Result<Mode> {

@@ -1,34 +1,17 @@
 //! The commands of `manage_neuron`, the NNS's and an SNS's alike, and what each does to the neuron's worth.
 
-use std::collections::BTreeSet;
-
 use candid::Principal;
-use chaingate_core::amount::Unit;
 use chaingate_core::time::Timestamp;
 use chaingate_core::{Json, untrusted};
 use icrc_ledger_types::icrc1::account::Account;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use super::neuron::{HOT_KEY_RIGHTS, Permissions, in_years};
 use crate::account::{AccountId, Payee, account};
 
-/// By their numbers, each with whether it lets its holder take the neuron's tokens.
-const PERMISSIONS: [(&str, bool); 11] = [
-    ("nothing", false),
-    ("set its delay", false),
-    ("give anyone any permission", true),
-    ("propose", false),
-    ("vote", false),
-    ("take its stake", true),
-    ("split it", false),
-    ("merge its maturity", false),
-    ("take its maturity", true),
-    ("stake its maturity", false),
-    ("say who votes", false),
-];
 /// The NNS topic whose followees can give a neuron its commands.
 const NEURON_MANAGEMENT: i32 = 1;
-const YEAR_SECONDS: u64 = 31_557_600;
 
 pub enum Act {
     Vote {
@@ -167,11 +150,6 @@ struct E8s {
 }
 
 #[derive(Deserialize)]
-struct Permissions {
-    permissions: Vec<usize>,
-}
-
-#[derive(Deserialize)]
 struct Proposal {
     #[serde(default)]
     title: String,
@@ -298,7 +276,7 @@ fn configure(operation: Operation, now: Timestamp) -> Act {
         )),
         Operation::AddHotKey { new_hot_key } => Act::Permit {
             to: Account::from(new_hot_key).into(),
-            rights: "vote, follow, propose and join the Neurons' Fund".to_owned(),
+            rights: HOT_KEY_RIGHTS.to_owned(),
             takes_tokens: false,
         },
         Operation::JoinCommunityFund(_) => {
@@ -348,31 +326,6 @@ fn destination(given: Option<Destination>) -> Option<Option<Payee>> {
             Some(account(owner, bytes.as_deref()).ok()?.into())
         }
     })
-}
-
-impl Permissions {
-    /// Also whether any lets its holder take tokens, as one that we do not know might.
-    fn in_words(&self) -> (String, bool) {
-        let each = BTreeSet::from_iter(&self.permissions).into_iter();
-        let mut each = Vec::from_iter(each.map(|it| {
-            PERMISSIONS
-                .get(*it)
-                .unwrap_or(&("do something unknown", true))
-        }));
-        each.sort_by_key(|it| !it.1);
-        each.dedup();
-        (
-            Vec::from_iter(each.iter().map(|it| it.0)).join(", "),
-            each.iter().any(|it| it.1),
-        )
-    }
-}
-
-fn in_years(seconds: u64) -> String {
-    let hundredths =
-        (u128::from(seconds) * 100 + u128::from(YEAR_SECONDS / 2)) / u128::from(YEAR_SECONDS);
-    let years = Unit::new("years", 2).format(&hundredths.into());
-    format!("{years} ({} days)", seconds / 86_400)
 }
 
 fn without_nulls(json: &Json) -> Json {

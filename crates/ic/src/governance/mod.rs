@@ -1,36 +1,49 @@
 //! Updates of the NNS's and an SNS's governance: what they do in words, and what they count against its token's limits.
 
+mod asker;
 mod command;
 mod lookup;
+mod neuron;
+mod nns;
+mod reader;
+mod sns;
 mod wording;
 
 use chaingate_core::amount::Unit;
 use chaingate_core::{Code, Error, Json, JsonObject, Result};
 use chaingate_guard::{Spend, View, WrittenLimits};
-use chaingate_target::{Interface, Method};
+use chaingate_target::Method;
 
 use crate::binding::Binding;
 use crate::deployment::Deployment;
 use crate::labels::Labels;
 use crate::ledger::Reader;
+use command::Act;
 use lookup::Lookup;
 use wording::{Cost, Wording};
 
-const MANAGE: &str = "manage_neuron";
+pub use asker::MAX_NEURONS;
+pub use neuron::{Dissolve, Neuron, Owner, Proposal, in_years, stake_subaccount};
+pub use reader::{Governance, MANAGE, MAX_PROPOSALS};
+
 /// Its other updates that move nothing start with one of these.
 const HARMLESS: [&str; 4] = ["get_", "list_", "simulate_", "claim_or_refresh_"];
 /// Governance counts in e8s, whatever its token.
 const DECIMALS: u8 = 8;
+
+pub struct Command {
+    pub spends: Vec<Spend>,
+    pub view: View,
+    pub is_vote: bool,
+}
 
 /// `None` for any other canister, and for an update that is not understood and that no limit binds.
 pub async fn read(
     binding: &Binding,
     method: &Method,
     arguments: &JsonObject,
-) -> Result<Option<(Vec<Spend>, View)>> {
-    let governs = binding
-        .method(MANAGE)
-        .is_some_and(|it| it.params.has(&it.shapes, "command"));
+) -> Result<Option<Command>> {
+    let governs = Governance::of(binding).is_some();
     let (deployment, (signer, listing)) = (&*binding.deployment, binding.writer()?);
     let arguments = &Json::from(arguments.clone());
     let tag = arguments["command"]["tag"].as_str().unwrap_or_default();
@@ -60,6 +73,7 @@ pub async fn read(
         labels: Labels::new(signer.principal(), &deployment.names, &rules),
         unit: unit_of(deployment).await?,
     };
+    let is_vote = matches!(act, Act::Vote { .. });
     let (view, cost) = wording.of(act).await?;
     let spend = match (cost, &deployment.token) {
         (Cost::Nothing, _) => None,
@@ -74,11 +88,15 @@ pub async fn read(
         }
         _ => refuse_if_bound(deployment, &written).await.map(|()| None)?,
     };
-    Ok(Some((Vec::from_iter(spend), view)))
+    Ok(Some(Command {
+        spends: Vec::from_iter(spend),
+        view,
+        is_vote,
+    }))
 }
 
 /// Only its symbol is one node's word.
-async fn unit_of(deployment: &Deployment) -> Result<Unit> {
+pub async fn unit_of(deployment: &Deployment) -> Result<Unit> {
     let Some(token) = &deployment.token else {
         return Ok(Unit::new("tokens", DECIMALS));
     };

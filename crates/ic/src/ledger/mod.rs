@@ -13,6 +13,7 @@ mod payment;
 mod search;
 mod spelling;
 mod traps;
+mod withdrawal;
 mod wording;
 
 use std::sync::{Arc, Mutex};
@@ -23,6 +24,7 @@ use chaingate_core::amount::Unit;
 use chaingate_target::{KnownUnit, Method};
 use num_bigint::BigUint;
 
+use crate::known::CYCLES_LEDGER;
 use crate::replica::Replica;
 use crate::signer::Signer;
 use blocks::Log;
@@ -32,6 +34,7 @@ pub use facts::{Facts, Reader};
 pub use movement::{Movement, Operation};
 pub use payment::{Draft, Payment, duplicate_of, essentials};
 pub use search::Finding;
+pub use withdrawal::Withdrawal;
 
 /// What makes a canister a ledger.
 const MARKS: [&str; 5] = [
@@ -97,6 +100,9 @@ impl Ledger {
         let (unit, log) = (KnownUnit::default(), Log::of(methods));
         for method in methods {
             spelling::teach(method, &unit, replica, has_legacy);
+            if is_withdrawal(id, method) {
+                spelling::teach_withdrawal(method, &unit);
+            }
         }
         Some(Self {
             id,
@@ -109,6 +115,10 @@ impl Ledger {
             learnt: Mutex::default(),
         })
     }
+}
+
+fn is_withdrawal(ledger: Principal, method: &Method) -> bool {
+    ledger == CYCLES_LEDGER && method.name == "withdraw"
 }
 
 pub fn gives_an_amount(method: &Method) -> bool {

@@ -1,7 +1,7 @@
 //! A ledger write made ready for approval: its defaults filled in, its spend, and how it reads.
 
 use candid::Principal;
-use chaingate_core::{Code, Error, Json, JsonObject, Result, amount};
+use chaingate_core::{Code, Error, Json, JsonObject, Result};
 use chaingate_guard::{Limits, Spend, SpendKind};
 use num_bigint::BigUint;
 use serde_json::json;
@@ -19,9 +19,9 @@ pub struct Payment {
     pub bytes: Vec<u8>,
     pub shortfall: Option<String>,
     operation: Operation,
-    pub(super) movement: Movement,
+    pub movement: Movement,
     pub(super) fee: BigUint,
-    pub(super) facts: Facts,
+    pub facts: Facts,
     pub(super) ledger: Principal,
     pub(super) grant: Option<Grant>,
 }
@@ -184,14 +184,6 @@ impl Payment {
 
     pub fn lowers_an_allowance(&self) -> bool {
         self.grant == Some(Grant::Lowers)
-    }
-
-    /// Why a person must look at it, whatever the limits say.
-    pub fn doubt(&self) -> Option<String> {
-        let units = amount::grouped(&self.movement.amount);
-        (!self.facts.is_certified).then(|| {
-            format!("All that is said of this token is one node's word: this is {units} units.")
-        })
     }
 
     pub fn refuse_if_unlimited(&self) -> Result<()> {

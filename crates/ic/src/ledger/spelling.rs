@@ -85,6 +85,14 @@ pub fn teach(method: &mut Method, unit: &KnownUnit, replica: &Arc<Replica>, has_
     }));
 }
 
+pub fn teach_withdrawal(method: &mut Method, unit: &KnownUnit) {
+    method.params = Arc::new(method.params.respelled(&method.shapes, |_, field| {
+        if field.key == "amount" {
+            unit.teach(field, AMOUNT_HELP);
+        }
+    }));
+}
+
 fn e8s(json: &mut Json, unit: &KnownUnit) -> Result<(), Cause> {
     parse_object(json);
     if !json.is_object() {

@@ -1,13 +1,27 @@
 //! A ledger write as a person reads it.
 
+use candid::Principal;
+use chaingate_core::amount::Unit;
 use chaingate_core::time::Timestamp;
 use chaingate_guard::{Fact, Paid, Precision, View};
 use icrc_ledger_types::icrc1::account::Account;
+use num_bigint::BigUint;
 
 use super::movement::Movement;
 use super::payment::{Grant, Payment};
 use crate::account::AccountId;
 use crate::labels::Labels;
+
+/// `amount` includes the fee.
+pub(super) fn paid(ledger: Principal, unit: &Unit, amount: BigUint) -> Paid {
+    Paid {
+        asset: ledger.to_text(),
+        unit: unit.clone(),
+        amount,
+        precision: Precision::Exact,
+        suffix: ", with the fees".to_owned(),
+    }
+}
 
 impl Payment {
     pub fn view(&self, labels: &Labels<'_>) -> View {
@@ -55,13 +69,11 @@ impl Payment {
         View {
             headline: format!("{verb} {shown} + {} fee", unit.number(&self.fee)),
             warnings: self.warnings(labels),
-            paid: vec![Paid {
-                asset: self.ledger.to_text(),
-                unit: unit.clone(),
-                amount: amount * u8::from(self.grant.is_none()) + &self.fee,
-                precision: Precision::Exact,
-                suffix: ", with the fees".to_owned(),
-            }],
+            paid: vec![paid(
+                self.ledger,
+                unit,
+                amount * u8::from(self.grant.is_none()) + &self.fee,
+            )],
             facts,
             ..View::default()
         }

@@ -1,12 +1,24 @@
-//! Routing. The management canister is on no subnet, so its calls go to the canister that they are about.
+//! The management canister. It is on no subnet, so its calls go to the canister that they are about.
+
+mod reads;
+mod wording;
 
 use candid::Principal;
 use chaingate_core::shape::{Shape, Value};
 use chaingate_core::{Code, Error, Result, untrusted};
 use chaingate_target::Method;
 
+use crate::candid::{Compiled, compile_text};
+
+pub use reads::{CanisterId, Running, logs, status};
+pub use wording::reword;
+
 /// The first id of the first subnet, where a local replica creates canisters unless told otherwise.
 const FIRST_CANISTER: Principal = Principal::from_slice(&[0, 0, 0, 0, 0, 0, 0, 0, 1, 1]);
+
+pub async fn interface() -> Result<Compiled> {
+    compile_text(include_str!("management.did").to_owned()).await
+}
 
 pub fn is_management(canister: Principal) -> bool {
     canister == Principal::management_canister()
