@@ -96,8 +96,8 @@ impl Gateway {
             in_time(due, self.plan_batch(job.job, &rows, vec![None; rows.len()])).await?;
         let view = &mut proposal.plan.view;
         view.headline = job.headline;
-        view.facts
-            .retain(|own| job.facts.iter().all(|it| it.label != own.label));
+        view.warnings
+            .retain(|it| job.moot_warning.is_none_or(|moot| !it.ends_with(moot)));
         view.facts.splice(..0, job.facts);
         view.facts.sort_by_key(Fact::rank);
         proposal.key = asked.key;

@@ -116,7 +116,19 @@ impl Ic {
         if is_left {
             return None;
         }
-        let (settled, evidence) = judge(outcome, called, signed).await;
+        let (mut settled, evidence) = judge(outcome, called, signed).await;
+        // The start that follows these in an upgrade was never signed.
+        let while_stopped = [
+            "stop_canister",
+            "take_canister_snapshot",
+            "install_code",
+            "install_chunked_code",
+        ];
+        if management::is_management(canister.principal())
+            && while_stopped.contains(&&*step.payload.method)
+        {
+            settled.note(management::MAY_BE_STOPPED);
+        }
         Some(Recovered {
             settled,
             evidence,

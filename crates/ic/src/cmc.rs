@@ -30,9 +30,13 @@ pub fn account_of(canister: Principal) -> AccountId {
     })
 }
 
+pub fn has_top_up_memo(ledger: &Deployment, payment: &Movement) -> bool {
+    ledger.id == ICP_LEDGER && payment.deposit_memo == Some(TOP_UP_MEMO)
+}
+
 /// The listed canister that a payment on `ledger` buys cycles for.
 pub fn topped_up(ledger: &Deployment, payment: &Movement) -> Option<Principal> {
-    if ledger.id != ICP_LEDGER || payment.deposit_memo != Some(TOP_UP_MEMO) {
+    if !has_top_up_memo(ledger, payment) {
         return None;
     }
     ledger

@@ -10,13 +10,19 @@ use crate::governance::{Governance, Owner, stake_subaccount};
 use crate::labels::Labels;
 use crate::ledger::Payment;
 
+pub const UNCLAIMED: &str = "This is no neuron of yours until it is claimed. Use neuron_stake.";
+
 pub enum Deposit {
     TopUp {
         canister: Principal,
         cycles: String,
     },
-    /// Its memo proves that only the signer can claim it, from the governance that the operator says stakes this token.
-    Stake(Principal),
+    /// Its memo proves that only the signer can claim it, from the canister that the operator says stakes this token.
+    Stake {
+        governance: Principal,
+        is_claimed: bool,
+        is_minter: bool,
+    },
     /// One node says that it is a neuron of the signer's.
     Neuron(Principal),
     /// A governance canister's, and no neuron of the signer's.
@@ -40,7 +46,8 @@ impl Deposit {
         };
         let listed = ledger.peers.iter().find(|it| it.0 == owner);
         // Governance mints its token, so it is found even where it is not listed.
-        if listed.is_none() && payment.facts.minter.is_none_or(|it| it.owner != owner) {
+        let is_minter = payment.facts.minter.is_some_and(|it| it.owner == owner);
+        if listed.is_none() && !is_minter {
             return Ok(None);
         }
         let memo = movement
@@ -54,7 +61,11 @@ impl Deposit {
             .await?
             .map(|holder| match holder {
                 _ if token.is_some_and(|it| it != ledger.id) => Self::Stray,
-                Owner::Signer | Owner::Nobody if is_proved && token.is_some() => Self::Stake(owner),
+                Owner::Signer | Owner::Nobody if is_proved && token.is_some() => Self::Stake {
+                    governance: owner,
+                    is_claimed: holder == Owner::Signer,
+                    is_minter,
+                },
                 Owner::Signer => Self::Neuron(owner),
                 Owner::Nobody | Owner::Another => Self::Stray,
             }))
@@ -88,7 +99,7 @@ impl Deposit {
                 );
                 labels.account(&canister.into())
             }
-            Self::Stake(governance) | Self::Neuron(governance) => {
+            Self::Stake { governance, .. } | Self::Neuron(governance) => {
                 format!("your own neuron in {}", labels.account(&governance.into()))
             }
         };
@@ -100,10 +111,28 @@ impl Deposit {
             .iter_mut()
             .filter(|it| it.label == "To")
             .for_each(|it| it.value.clone_from(&to));
-        // The tokens stay the signer's, so no list binds them, but only a person may lock them up.
+        view.warnings.extend(
+            matches!(
+                self,
+                Self::Stake {
+                    is_claimed: false,
+                    ..
+                }
+            )
+            .then(|| UNCLAIMED.to_owned()),
+        );
+        // With the token's own minter they stay the signer's, so no list binds them. Only a person may lock them up.
         spend
             .recipient
-            .take_if(|_| matches!(self, Self::Stake(_)) && !is_listed)
+            .take_if(|_| {
+                matches!(
+                    self,
+                    Self::Stake {
+                        is_minter: true,
+                        ..
+                    }
+                ) && !is_listed
+            })
             .is_none()
     }
 }

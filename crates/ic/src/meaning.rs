@@ -91,13 +91,19 @@ impl Reading<'_> {
         }))
     }
 
-    pub async fn withdrawal(&self, ledger: &Ledger, token: Token) -> Result<Option<Meaning>> {
+    pub async fn withdrawal(
+        &self,
+        ledger: &Ledger,
+        token: Token,
+        earlier: Option<Earlier>,
+    ) -> Result<Option<Meaning>> {
         let mut arguments = self.canonical.clone();
         // With a time of creation the ledger refuses a copy.
         if let Some(open @ Json::Null) = arguments.get_mut("created_at_time") {
             *open = self.binding.deployment.replica.now().0.to_string().into();
         }
-        let bytes = self.encode(&arguments)?;
+        let (repeats, resent) = earlier.map(|it| (it.id, it.bytes)).unzip();
+        let bytes = resent.map_or_else(|| self.encode(&arguments), Ok)?;
         let Some(withdrawal) = Withdrawal::read(self.labels.signer, &bytes) else {
             return Ok(None);
         };
@@ -106,7 +112,11 @@ impl Reading<'_> {
             bytes,
             view: withdrawal.view(facts, &self.labels),
             kind: Some(Unasked::Payments),
-            shortfall: withdrawal.shortfall(ledger, facts).await,
+            shortfall: withdrawal
+                .shortfall(ledger, facts)
+                .await
+                .filter(|_| repeats.is_none()),
+            repeats,
             spends: vec![withdrawal.spend(token.asset_id, token.limits, facts, &self.labels)],
             ..doubts
         }))

@@ -138,6 +138,8 @@ async fn mint_if_due(ledger: &Deployment, payment: &Movement, reply: &mut Reply)
             Ok(minted) => reply.formatted = Some(cmc::cycles(minted)),
             Err(error) => reply.warnings.push(format!("The ICP is paid. {error}")),
         }
+    } else if cmc::has_top_up_memo(ledger, payment) {
+        reply.warnings.push("This pays for a canister that is not listed, so no cycles were asked for. Give this block to canister_top_up where it is listed, or to the minting canister's notify_top_up.".to_owned());
     }
 }
 
@@ -172,6 +174,12 @@ fn conclude(outcome: UpdateOutcome, called: Option<(&Binding, &Method)>) -> Step
                 }
                 // By the standards, a ledger that answers with an error has moved nothing.
                 Err(error) if payment.is_some() => unless_duplicate(error, StepOutcome::Void),
+                Err(error) if is_unburnt(called, &error) => {
+                    match ledger::duplicate_of(Operation::Transfer, &error) {
+                        Some(block) => StepOutcome::AlreadyDone(already_succeeded(block)),
+                        None => StepOutcome::Void(error),
+                    }
+                }
                 Err(error) => StepOutcome::Failed(error),
             }
         }
@@ -211,6 +219,15 @@ fn conclude(outcome: UpdateOutcome, called: Option<(&Binding, &Method)>) -> Step
             "The network no longer knows what became of the update",
         )),
     }
+}
+
+/// Whether it is a withdrawal of cycles that was refused before anything was taken.
+fn is_unburnt(called: Option<(&Binding, &Method)>, error: &Error) -> bool {
+    called.is_some_and(|(binding, method)| binding.ledger().is_some_and(|it| it.withdraws(method)))
+        && error
+            .detail
+            .as_ref()
+            .is_some_and(|it| it["tag"] != "FailedToWithdraw" && it["tag"] != "GenericError")
 }
 
 fn already_succeeded(block: Json) -> Reply {

@@ -70,7 +70,11 @@ pub async fn plan(
                 )
                 .await?
         }
-        (Some(token), _, Some(ledger)) => reading.withdrawal(ledger, token).await?,
+        (Some(token), _, Some(ledger)) => {
+            reading
+                .withdrawal(ledger, token, guard.earlier_unknown(call).await?)
+                .await?
+        }
         _ => None,
     };
     let is_payment = understood.is_some();

@@ -83,9 +83,11 @@ pub enum Prepared {
 pub struct Calls {
     pub job: CallId,
     pub calls: Vec<BatchCall>,
-    /// These take the place of the batch's own.
+    /// It takes the place of the batch's own.
     pub headline: String,
     pub facts: Vec<Fact>,
+    /// A warning of one call that a later one answers.
+    pub moot_warning: Option<&'static str>,
 }
 
 impl From<Proposal> for Prepared {

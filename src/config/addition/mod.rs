@@ -255,7 +255,7 @@ impl Addition<'_> {
         index: Option<Principal>,
     ) -> Result<()> {
         let (_, file) = self.options.file_to_change()?;
-        let mut add = |part, id, token| {
+        let mut add = |part, id, token: Option<String>| {
             let in_file = file.ic.canisters.iter().find(|it| it.0.id == id);
             let name = in_file.map_or(format!("{root}_{part}"), |it| it.0.name.clone());
             if self.canisters.iter().all(|it| it.id != id) {
@@ -269,7 +269,7 @@ impl Addition<'_> {
                 .iter_mut()
                 .find(|it| it.id == id)
                 .context("a canister was lost")?;
-            added.token = token;
+            added.token = token.filter(|_| in_file.is_none_or(|it| it.0.token.is_none()));
             anyhow::Ok(added.name.clone())
         };
         let ledger = add("ledger", ledger, None)?;

@@ -14,6 +14,7 @@ import { assertError } from "../support/gate.mjs";
 import { ledgerAt } from "../support/play.mjs";
 import { greeter } from "../support/project.mjs";
 import { fixture } from "../support/replica.mjs";
+import { scratchFile } from "../support/scratch.mjs";
 import { assertSucceeded, leftToday } from "../support/wallet.mjs";
 
 const [ICP, CMC, CYCLES] = ["ryjl3-tyaaa-aaaaa-aaaba-cai", "rkp4c-7iaaa-aaaaa-aaaca-cai", "um5iw-rqaaa-aaaaq-qaaba-cai"];
@@ -67,11 +68,23 @@ describe("canister_upgrade", () => {
   test("says which clients would break, and sends nothing if the code is replaced meanwhile", async (t) => {
     const dev = await openDeveloper(t);
     dev.build(greeter("hello"));
-    const { form, answer } = await (await dev.serveWith()).ask("canister_upgrade", UPGRADE);
+    const did = scratchFile(t, "backend.did", "service : { greet : () -> (text) query; reset : () -> () }");
+    const { form, answer } = await (await dev.serveWith({ backend: { id: dev.id, did } })).ask("canister_upgrade", UPGRADE);
     assert.match(form.message, /WARNING: This may break.*\n.*\nInterface: BREAKS the clients of "bump", "read"/);
     await dev.manager.upgrade(dev.id, SECOND);
     assertError(await answer(YES), "CODE_CHANGED");
     assert.deepEqual(methodsSent(dev), []);
+  });
+
+  test("that is cut off by a crash is settled with word that the canister may be stopped", async (t) => {
+    const dev = await openDeveloper(t);
+    const [server, caught] = [await dev.serveWith(), dev.catchUpdate({ delivered: true })];
+    server.approve("canister_upgrade", { ...UPGRADE, arg_hex: "4449444c0000" }).catch(() => {});
+    await caught;
+    await server.kill();
+    const next = await dev.serveWith();
+    const { id } = await eventually("recovery", async () => (await next.result("write_status")).writes.find(({ state }) => state === "failed"));
+    assert.match(JSON.stringify(await next.result("write_status", { id })), /may still be stopped/);
   });
 
   test("renews no pin", async (t) => {
@@ -127,7 +140,8 @@ test("the management canister needs no file, and says what a call would lose", a
   const server = await dev.serveWith({ ic: { id: "aaaaa-aa" } });
   for (const [method, args, words] of [
     ["install_code", { mode: "reinstall", wasm_module: "00", arg: "" }, /Reinstall \S+ \(backend\)\nWARNING: All its data would be lost/],
-    ["uninstall_code", {}, /Uninstall .*\nWARNING: Its code, its snapshots and all its data/],
+    ["install_code", { mode: { tag: "upgrade", value: { wasm_memory_persistence: "replace" } }, wasm_module: "00", arg: "" }, /WARNING: Whatever data is not in its stable memory/],
+    ["uninstall_code", {}, /Uninstall .*\nWARNING: Its code and all its data/],
     ["delete_canister", {}, /Delete .*\nWARNING: Its id, all its data and its 100 TCYCLES would be lost/],
     ["update_settings", { settings: { controllers: [] } }, /WARNING: You would no longer control this canister, its data or its 100 TCYCLES/],
   ]) {

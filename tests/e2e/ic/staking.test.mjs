@@ -1,11 +1,12 @@
 // The neuron tools. CHAINGATE_SNS_GOVERNANCE names DFINITY's module, and adds it to our stand-ins.
 
 import assert from "node:assert/strict";
+import { createHash } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
 
-import { subaccount } from "../support/accounts.mjs";
+import { MINTER, subaccount } from "../support/accounts.mjs";
 import { NO, YES } from "../support/client.mjs";
 import { openDao } from "../support/dao.mjs";
 import { assertError } from "../support/gate.mjs";
@@ -47,7 +48,7 @@ async function stakeEach(dao, server, ...amounts) {
 for (const [name, kind] of Object.entries(KINDS)) {
   describe(`with ${name}`, () => {
     test("10 tokens are staked for a year under one approval, inside the limits, and only once", async (t) => {
-      const dao = await openDao(t, play, kind);
+      const dao = await openDao(t, await ownPlay(t), kind, { id: MINTER });
       await dao.expect("10", YEAR);
       const server = await dao.serveWith({ limits: { per_call: "15", per_day: "30", recipients: [dao.payee] } });
       const [message, answer] = await shown(server, "neuron_stake", STAKE, YES);
@@ -57,7 +58,7 @@ for (const [name, kind] of Object.entries(KINDS)) {
       assert.deepEqual([neuron.delay, neuron.maturity, others, server.forms.length], [LOCKED, "0 PLAY", [], 1]);
       assert.match(neuron.you_may, /take its stake|as its controller/);
 
-      const again = await server.call("neuron_stake", { ...STAKE, delay: "365 days 6 hours", idempotency_key: "invented" });
+      const again = await server.call("neuron_stake", { ...STAKE, delay: "365 days", idempotency_key: "invented" });
       assert.deepEqual([again.result, again.moved], [{ neuron: neuron.id, stake: "10 PLAY", delay: LOCKED }, []]);
       assert.deepEqual([await dao.held(), await leftToday(server)], [units("990") - FEE, "19.9999 PLAY"]);
       await dao.assertRefused(server, "TX_CAP_EXCEEDED", "neuron_stake", { ...STAKE, amount: "15 PLAY" });
@@ -76,7 +77,7 @@ for (const [name, kind] of Object.entries(KINDS)) {
         await dao.crashSending("neuron_stake", args, { delivered: true });
         const server = await dao.serve();
         const [message, answer] = await shown(server, "neuron_stake", args, YES);
-        assert.match(message, /Finish staking 10 PLAY.*\nPays: nothing, since the tokens were paid before/);
+        assert.match(message, /Finish staking 10 PLAY.*\nPays: nothing\nStake: paid before/);
         assertSucceeded(answer);
         assert.deepEqual([(await neuronsOf(server, "10 PLAY"))[0].delay, await dao.held()], [LOCKED, units("990") - FEE]);
       });
@@ -89,13 +90,14 @@ for (const [name, kind] of Object.entries(KINDS)) {
         [{ amount: "0.5 PLAY" }, /needs at least 1 PLAY/],
         [{ amount: "10" }, /with their symbol, as in "10 PLAY"/],
         [{ amount: "10 ICP" }, /PLAY/],
-        [{ delay: "9 years" }, /the longest is 8 years/],
+        [{ delay: "9 years" }, /the longest is [28] years/],
         [{ delay: "365" }, /a span such as/],
         [{ target: "ledger" }, /no governance canister/],
       ]) {
         assert.match((await dao.assertRefused(server, "INVALID_ARGUMENT", "neuron_stake", { ...STAKE, ...change })).message, words);
       }
       await dao.assertRefused(await dao.serveWith({ gov: { methods: ["manage_neuron.RegisterVote"] } }), "TARGET_NOT_LISTED", "neuron_stake", STAKE);
+      await dao.assertRefused(await dao.serveWith({ limits: { recipients: [dao.payee] } }), "RECIPIENT_NOT_ALLOWED", "neuron_stake", STAKE);
       await dao.assertRefused(await dao.serveWith({ gov: { token: undefined } }), "TARGET_NOT_LISTED", "neuron_stake", STAKE);
     });
 
@@ -105,6 +107,9 @@ for (const [name, kind] of Object.entries(KINDS)) {
       const [own] = await stakeEach(dao, server, "10");
       const paying = (subaccount) => shown(server, TRANSFER, { to: { owner: "gov", subaccount }, amount: "1 PLAY" });
       assert.match((await paying(subaccount("7")))[0], /WARNING: This governance account is no neuron of yours/);
+      const memo = createHash("sha256").update(`chaingate stake ${units("11")} 365 0`).digest("hex").slice(0, 16);
+      const [unclaimed] = await shown(server, TRANSFER, { to: { owner: "gov", subaccount: await dao.expect("11", YEAR) }, amount: "1 PLAY", memo });
+      assert.match(unclaimed, /WARNING: This is no neuron of yours until it is claimed/);
       assert.match((await paying(own))[0], /fee\nPays: .*\nTo: your own neuron in/);
     });
   });
@@ -144,6 +149,18 @@ test("a claim that fails is finished under the same key, and the key then replay
   await dao.assertRefused(server, "INVALID_ARGUMENT", "neuron_stake", { ...args, amount: "11 PLAY" });
 });
 
+test("a stake whose transfer is still in flight is not planned again", async (t) => {
+  const dao = await openDao(t, play, "sns");
+  await dao.expect("10", YEAR);
+  await (await dao.serveWith()).kill();
+  const { deliver } = await dao.crashSending("neuron_stake", STAKE, { delivered: false });
+  const server = await dao.serve();
+  await dao.assertRefused(server, "SIGNER_BUSY", "neuron_stake", STAKE);
+  await deliver();
+  assertSucceeded(await server.approve("neuron_stake", { ...STAKE, delay: "12 months" }));
+  assert.equal(await dao.held(), units("990") - FEE);
+});
+
 test("a vote is refused once its deadline has passed", async (t) => {
   const dao = await openDao(t, await ownPlay(t), "sns");
   const server = await dao.serveWith();
@@ -177,6 +194,8 @@ test("a hotkey votes unattended where the operator says so, and does nothing els
   assert.deepEqual([open.proposals.length, open.proposals.at(-1)], [59, { id: "2", title: "Raise the reward", deadline: null, neurons_to_vote: 1 }]);
   assert.ok(JSON.stringify(open.proposals.slice(0, 20)).length < 2_000);
   assertError(await server.call("gov_manage_neuron", configure(ids[0], "IncreaseDissolveDelay", { additional_dissolve_delay_seconds: 1 })), "NOT_APPROVED");
+  await dao.propose("Manage a neuron", 1);
+  assertError(await server.call("neuron_vote", { proposal: "61", vote: "yes" }), "NOT_APPROVED");
   assert.equal(dao.proxy.callsBy(hotkey.principal).length, 3);
 });
 

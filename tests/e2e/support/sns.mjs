@@ -57,9 +57,9 @@ const PROPOSAL = record({ title: [Text, TITLE], url: [Text, ""], summary: [Text,
 const REJECT_COST = some(nat64(units("2")));
 
 /** Resolves to its id. The neuron has a stake of 1,000 tokens and a maturity of 500, and proposal 1 is open. */
-export function deployGovernance(replica, owner, ledger, path = process.env.CHAINGATE_SNS_GOVERNANCE) {
+export function deployGovernance(replica, owner, ledger, path = process.env.CHAINGATE_SNS_GOVERNANCE, options = {}) {
   const manager = management(unverified(replica));
-  if (path) return manager.deploy(readFileSync(path), { arg: encode(genesis(owner, ledger)) });
+  if (path) return manager.deploy(readFileSync(path), { arg: encode(genesis(owner, ledger)), ...options });
   const queries = {
     get_neuron: encode(record({ result: some(tagged("Neuron", record(WORTH))) })),
     get_proposal: encode(record({ result: some(tagged("Proposal", record({ proposal: some(PROPOSAL) }))) })),

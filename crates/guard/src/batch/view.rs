@@ -40,7 +40,19 @@ pub fn of(rows: &Rows<'_>, count: usize) -> View {
             .iter()
             .map(|it| Fact::new("Pays", format!("{} {scope}{}", shown(it), it.suffix))),
     );
-    facts.extend((payments == 0).then(|| Fact::new("Pays", "only the fees, for now")));
+    let is_free = views()
+        .flat_map(|it| &it.1.facts)
+        .all(|it| it.label != "Fee" && (it.label != "Pays" || it.value == "nothing"));
+    facts.extend((payments == 0).then(|| {
+        Fact::new(
+            "Pays",
+            if is_free {
+                "nothing"
+            } else {
+                "only the fees, for now"
+            },
+        )
+    }));
     facts.sort_by_key(Fact::rank);
     facts.extend(costs(rows));
     facts.extend((rows.len() < count).then(|| {

@@ -11,7 +11,7 @@ use super::neuron::{HOT_KEY_RIGHTS, Permissions, in_years};
 use crate::account::{AccountId, Payee, account};
 
 /// The NNS topic whose followees can give a neuron its commands.
-const NEURON_MANAGEMENT: i32 = 1;
+pub const NEURON_MANAGEMENT: i32 = 1;
 
 pub enum Act {
     Vote {

@@ -4,6 +4,7 @@ use chaingate_core::{Json, Result, untrusted};
 use chaingate_target::{Effect, Interface};
 use serde_json::json;
 
+use super::command::NEURON_MANAGEMENT;
 use crate::binding::Binding;
 
 /// Of an SNS's neuron, which has 64 digits.
@@ -59,8 +60,8 @@ impl Lookup<'_> {
         Ok(worth())
     }
 
-    /// Quoted.
-    pub async fn title(&self, proposal: u64) -> Result<Option<String>> {
+    /// Its title, quoted, and whether it would give a neuron a command.
+    pub async fn proposal(&self, proposal: u64) -> Result<(Option<String>, bool)> {
         let id = proposal.to_string();
         let found = match self.is_sns() {
             true => self
@@ -69,7 +70,10 @@ impl Lookup<'_> {
                 .take(),
             false => self.ask("get_proposal_info", json!({"arg0": id})).await?,
         };
-        Ok(found["proposal"]["title"].as_str().map(untrusted::sentence))
+        Ok((
+            found["proposal"]["title"].as_str().map(untrusted::sentence),
+            found["topic"] == NEURON_MANAGEMENT,
+        ))
     }
 
     /// What a proposal that is rejected takes from its neuron.

@@ -18,7 +18,6 @@ use crate::binding::Binding;
 use crate::deployment::Deployment;
 use crate::labels::Labels;
 use crate::ledger::Reader;
-use command::Act;
 use lookup::Lookup;
 use wording::{Cost, Wording};
 
@@ -73,10 +72,10 @@ pub async fn read(
         labels: Labels::new(signer.principal(), &deployment.names, &rules),
         unit: unit_of(deployment).await?,
     };
-    let is_vote = matches!(act, Act::Vote { .. });
     let (view, cost) = wording.of(act).await?;
+    let is_vote = matches!(cost, Cost::Vote);
     let spend = match (cost, &deployment.token) {
-        (Cost::Nothing, _) => None,
+        (Cost::Nothing | Cost::Vote, _) => None,
         (Cost::Known(kind, amount, recipient), Some(token)) => {
             let limits = WrittenLimits::strictest(&written, &wording.unit)?;
             let spend = Spend::new(token.asset_id().await?, wording.unit, amount, limits);

@@ -10,9 +10,11 @@ use super::neuron::{Ballot, Dissolve, HOT_KEY_RIGHTS, Id, Neuron, Owner, Proposa
 
 const NOT_AUTHORIZED: i32 = 3;
 const DISSOLVING: i32 = 2;
+const DISSOLVED: i32 = 3;
+const PAGE: u64 = 50;
 const FIRST_DELAY: u64 = 7 * 86_400;
 /// It says nothing of this, and cuts a longer one down to its own.
-const LONGEST_DELAY: u64 = 8 * 31_557_600;
+const LONGEST_DELAY: u64 = 2 * 31_557_600;
 
 #[derive(CandidType, Deserialize)]
 struct FullNeuron {
@@ -61,16 +63,19 @@ pub async fn neurons(nns: Asker<'_>) -> Result<Vec<Neuron>> {
         include_neurons_readable_by_caller: bool,
         include_empty_neurons_readable_by_caller: Option<bool>,
         page_size: Option<u64>,
+        page_number: Option<u64>,
     }
     #[derive(CandidType, Deserialize)]
     struct Response {
         full_neurons: Vec<FullNeuron>,
+        total_pages_available: Option<u64>,
     }
-    let request = Request {
+    let request = |page| Request {
         neuron_ids: Vec::new(),
         include_neurons_readable_by_caller: true,
         include_empty_neurons_readable_by_caller: Some(false),
-        page_size: Some(MAX_NEURONS.into()),
+        page_size: Some(PAGE),
+        page_number: Some(page),
     };
     let read = |it: FullNeuron| {
         let is_own = it.controller == Some(nns.signer());
@@ -98,8 +103,18 @@ pub async fn neurons(nns: Asker<'_>) -> Result<Vec<Neuron>> {
                 .collect(),
         })
     };
-    let response: Response = nns.query("list_neurons", (request,)).await?;
-    Ok(response.full_neurons.into_iter().filter_map(read).collect())
+    let mut all = Vec::new();
+    for page in 0..u64::from(MAX_NEURONS) / PAGE {
+        let response: Response = nns.query("list_neurons", (request(page),)).await?;
+        all.extend(response.full_neurons.into_iter().filter_map(read));
+        if response
+            .total_pages_available
+            .is_none_or(|pages| page + 1 >= pages)
+        {
+            break;
+        }
+    }
+    Ok(all)
 }
 
 pub async fn owner(nns: Asker<'_>, subaccount: &Subaccount) -> Result<Owner> {
@@ -141,6 +156,7 @@ pub async fn staked(
                 it.retrieved_at_timestamp_seconds
                     .saturating_add(it.dissolve_delay_seconds),
             ),
+            DISSOLVED => Dissolve::EndsAt(0),
             _ => Dissolve::Locked(it.dissolve_delay_seconds),
         };
         (

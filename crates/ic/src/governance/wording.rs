@@ -16,6 +16,8 @@ const MAX_MODULATION: u8 = 105;
 
 pub enum Cost {
     Nothing,
+    /// Nothing, for a vote on a proposal that was read.
+    Vote,
     Known(SpendKind, BigUint, Option<Recipient>),
     Unknown,
 }
@@ -31,7 +33,15 @@ impl Wording<'_> {
         let (neuron, nothing) = (self.lookup.neuron_name(), Fact::new("Pays", "nothing"));
         let (headline, facts, cost) = match act {
             Act::Vote { is_yes, proposal } => {
-                let title = self.lookup.title(proposal).await?;
+                let (title, manages) = self.lookup.proposal(proposal).await?;
+                let (pays, cost) = match title {
+                    _ if manages && is_yes => (
+                        Fact::new("Pays", "unknown: it gives a neuron a command"),
+                        Cost::Unknown,
+                    ),
+                    Some(_) => (nothing, Cost::Vote),
+                    None => (nothing, Cost::Nothing),
+                };
                 let title = Fact::new(
                     "Proposal",
                     title.as_deref().unwrap_or("its title could not be read"),
@@ -39,8 +49,8 @@ impl Wording<'_> {
                 let vote = if is_yes { "Yes" } else { "No" };
                 (
                     format!("Vote {vote} on proposal {proposal} with {neuron}"),
-                    vec![nothing, title],
-                    Cost::Nothing,
+                    vec![pays, title],
+                    cost,
                 )
             }
             Act::Keep(words, fact) => {

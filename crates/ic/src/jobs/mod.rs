@@ -149,7 +149,7 @@ impl Interface for Jobs {
             STAKE => {
                 self.read_stake(given(tool, arguments)?)
                     .await?
-                    .prepare()
+                    .prepare(guard)
                     .await
             }
             UPGRADE => Box::pin(self.upgrade(given(tool, arguments)?))

@@ -213,12 +213,10 @@ impl Vote {
             1 => "1 neuron".to_owned(),
             count => format!("{count} neurons"),
         };
-        let facts = [
-            Fact::new("Pays", "nothing"),
-            Fact::new("Proposal", untrusted::sentence(&proposal.title)),
-        ];
+        let facts = [Fact::new("Proposal", untrusted::sentence(&proposal.title))];
         Ok(Prepared::Calls(Calls {
             job: self.job,
+            moot_warning: None,
             headline: format!("Vote {word} on proposal {id} with {voters}"),
             facts: facts
                 .into_iter()

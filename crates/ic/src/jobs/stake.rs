@@ -6,8 +6,8 @@ use std::time::Duration;
 use chaingate_core::amount::Unit;
 use chaingate_core::time::read_duration;
 use chaingate_core::{Code, Error, Json, Reply, Result, Trust};
-use chaingate_guard::{CallId, Fact};
-use chaingate_target::{BatchCall, Calls, Prepared};
+use chaingate_guard::{CallId, Fact, Guard, RepeatOf, State};
+use chaingate_target::{BatchCall, Calls, Interface, Prepared};
 use icrc_ledger_types::icrc1::account::Account;
 use num_bigint::BigUint;
 use serde::Deserialize;
@@ -19,8 +19,11 @@ use super::neurons::governance;
 use super::tools::STAKE;
 use crate::binding::Binding;
 use crate::canister::Canister;
+use crate::deposit::UNCLAIMED;
 use crate::governance::{Dissolve, MANAGE, Owner, in_years, stake_subaccount};
 use crate::ledger::{Ledger, Reader};
+
+const DAY_SECONDS: u64 = 86_400;
 
 #[derive(Deserialize)]
 pub struct StakeArgs {
@@ -91,8 +94,11 @@ impl Jobs {
         let e8s = u64::try_from(whole_tokens(&given.amount, &unit)?)
             .map_err(|_| invalid("amount", "no neuron can hold so much."))?;
         let (delay, nonce) = (delay.as_secs(), given.nonce.unwrap_or(0));
-        // A stake that stopped is found by this, so how it is made may never change.
-        let digest = Sha256::digest(format!("chaingate stake {e8s} {delay} {nonce}"));
+        // A stake that stopped is found by this, so how it is made may never change. In days, "1 year" is "12 months".
+        let digest = Sha256::digest(format!(
+            "chaingate stake {e8s} {} {nonce}",
+            delay / DAY_SECONDS
+        ));
         let memo = digest[..8]
             .iter()
             .fold(0, |memo, byte| memo << 8 | u64::from(*byte));
@@ -109,7 +115,49 @@ impl Jobs {
 }
 
 impl Stake {
-    pub async fn prepare(self) -> Result<Prepared> {
+    /// An earlier call may have been in flight while the chain was read.
+    pub async fn prepare(self, guard: &Guard) -> Result<Prepared> {
+        let (left, mut has_past) = (self.what_is_left().await?, false);
+        let Prepared::Calls(Calls { calls, .. }) = &left else {
+            return Ok(left);
+        };
+        for call in calls {
+            let canister = if call.method == MANAGE {
+                &self.dao
+            } else {
+                &self.ledger
+            };
+            let Some(method) = canister.method(&call.method) else {
+                continue;
+            };
+            match guard
+                .repeat_of(canister.identify(method, &call.arguments).await?)
+                .await
+            {
+                Some(RepeatOf {
+                    id,
+                    state: State::Sending | State::Unknown,
+                    ..
+                }) => {
+                    let cause =
+                        format!("Write {id} is a part of this same stake, and may yet run.");
+                    return Err(Error::unsent(
+                        Code::SignerBusy,
+                        cause,
+                        "Call again once write_status has settled it, or a person has with `chaingate resolve`.",
+                    ));
+                }
+                earlier => has_past |= earlier.is_some(),
+            }
+        }
+        if has_past {
+            self.what_is_left().await
+        } else {
+            Ok(left)
+        }
+    }
+
+    async fn what_is_left(&self) -> Result<Prepared> {
         let (governance, dao) = (governance(&self.dao)?, &self.dao.deployment);
         let signer = self.dao.writer()?.0.principal();
         let subaccount = stake_subaccount(signer, self.memo);
@@ -158,7 +206,11 @@ impl Stake {
         let is_paid = is_claimed || balance >= self.e8s.into();
         let more = match neuron {
             None => self.delay.saturating_sub(rules.first_delay),
-            Some((.., Dissolve::Locked(delay))) => self.delay.saturating_sub(delay),
+            Some((.., Dissolve::Locked(delay)))
+                if is_claimed || delay <= self.delay.max(rules.first_delay) =>
+            {
+                self.delay.saturating_sub(delay)
+            }
             Some((.., Dissolve::EndsAt(end)))
                 if !is_claimed && end <= dao.replica.now().seconds() =>
             {
@@ -169,7 +221,7 @@ impl Stake {
             Some(_) => {
                 return Err(invalid(
                     "nonce",
-                    "these arguments name an empty neuron that is dissolving. Give another nonce.",
+                    "these arguments name an empty neuron that has another delay. Give another nonce.",
                 ));
             }
         };
@@ -219,7 +271,7 @@ impl Stake {
         let verb = if is_paid { "Finish staking" } else { "Stake" };
         let delay = in_years(self.delay.max(rules.first_delay));
         let facts = [
-            is_paid.then(|| Fact::new("Pays", "nothing, since the tokens were paid before")),
+            is_paid.then(|| Fact::new("Stake", "paid before, and not again")),
             Some(Fact::new(
                 "Delay",
                 format!("{delay}, which cannot be undone"),
@@ -227,6 +279,7 @@ impl Stake {
         ];
         Ok(Prepared::Calls(Calls {
             job: self.job,
+            moot_warning: Some(UNCLAIMED),
             calls: (1..)
                 .zip(steps.into_iter().filter(|it| it.0))
                 .map(call)

@@ -84,6 +84,11 @@ pub static TOOLS: LazyLock<[Method; 8]> = LazyLock::new(|| {
                     "The upgrade's arguments, as in (opt record { a = 5 })",
                 ),
                 optional(
+                    "arg_hex",
+                    Shape::Bytes(BytesForm::default()),
+                    "In place of candid, where the module does not declare their types",
+                ),
+                optional(
                     "replace_snapshot",
                     Shape::Bytes(BytesForm::default()),
                     "An earlier snapshot to give up for the new one",

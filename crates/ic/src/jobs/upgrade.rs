@@ -16,11 +16,10 @@ use super::tools::UPGRADE;
 use super::upgrade_driver::{Steps, UpgradeDriver};
 use crate::binding::{Binding, Origin};
 use crate::candid::{compile_initialiser, compile_text};
-use crate::canister::Canister;
 use crate::deployment::Deployment;
 use crate::management::{self, Running};
 use crate::update::UpdateDriver;
-use crate::view;
+use crate::{discover, view};
 
 const MAX_NAMED_METHODS: usize = 5;
 
@@ -29,13 +28,19 @@ pub struct UpgradeArgs {
     target: String,
     wasm: String,
     candid: Option<String>,
+    arg_hex: Option<String>,
     replace_snapshot: Option<String>,
 }
 
 impl Jobs {
     /// Whatever the file now holds, so that a key goes on naming its first upgrade.
     pub(super) async fn upgrade_id(&self, given: &UpgradeArgs) -> Result<CallId> {
-        let what = json!([given.wasm, given.candid, given.replace_snapshot]);
+        let what = json!([
+            given.wasm,
+            given.candid,
+            given.arg_hex,
+            given.replace_snapshot
+        ]);
         self.call_id(UPGRADE, self.canister(&given.target)?, what)
             .await
     }
@@ -67,7 +72,14 @@ impl Jobs {
             ModuleFile::read(project, given.wasm),
             management::status(&deployment, deployment.id)
         )?;
-        let (arg, shown_arg) = arguments(&module, given.candid.as_deref()).await?;
+        let (arg, shown_arg) = match (given.candid, given.arg_hex) {
+            (text, None) => arguments(&module, text.as_deref()).await?,
+            (None, Some(digits)) => (
+                hex::decode(&digits).map_err(Error::internal)?,
+                format!("not decoded: 0x{digits}"),
+            ),
+            _ => return Err(invalid("arg_hex", "give either this or `candid`.")),
+        };
 
         let was_running = status.status == Running::Yes;
         let replaced = given
@@ -83,7 +95,7 @@ impl Jobs {
         }
         .of_upgrade(&module, arg.clone(), replaced)?;
         let (old, new) = (hex::encode(&old_hash), hex::encode(module.hash));
-        let (interface, is_safe) = compatibility(canister, &module).await?;
+        let (interface, is_safe) = compatibility(&deployment, &module).await?;
         let warnings = [
             (!is_safe).then(|| "This may break the canister's present clients.".to_owned()),
             is_pinned.then(|| {
@@ -226,31 +238,24 @@ async fn arguments(module: &ModuleFile, given: Option<&str>) -> Result<(Vec<u8>,
 }
 
 /// In words, and whether the old interface's clients are sure to go on working.
-async fn compatibility(canister: &Canister, module: &ModuleFile) -> Result<(String, bool)> {
-    let old = match canister.binding(Duration::ZERO).await {
-        Err(error) if error.is_silence() => return Err(error),
-        old => old.ok().filter(|it| {
-            matches!(
-                it.source_of_interface(),
-                Origin::Metadata(_) | Origin::File(_)
-            )
-        }),
-    };
-    let new = compile_text(
-        module
-            .metadata
-            .get("candid:service")
-            .cloned()
-            .unwrap_or_default(),
-    )
-    .await;
-    let (Some(old), Ok(new)) = (old, new) else {
+async fn compatibility(canister: &Deployment, module: &ModuleFile) -> Result<(String, bool)> {
+    // Never the operator's file, which describes the new build by now.
+    let old =
+        match discover::interface(&canister.replica, canister.id, canister.signer.as_ref()).await {
+            Err(error) if error.is_silence() => return Err(error),
+            old => old.ok().filter(|it| it.certified).map(|it| it.text),
+        };
+    let new = module.metadata.get("candid:service").cloned();
+    let (Ok(old), Ok(new)) = tokio::join!(
+        compile_text(old.unwrap_or_default()),
+        compile_text(new.unwrap_or_default())
+    ) else {
         return Ok((
             "not compared, since one of the two modules shows none".to_owned(),
             false,
         ));
     };
-    let broken = new.service.breaks(old.service());
+    let broken = new.service.breaks(&old.service);
     let named = Vec::from_iter(
         broken
             .iter()

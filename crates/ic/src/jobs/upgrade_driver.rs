@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use candid::{CandidType, Deserialize, Principal};
-use chaingate_core::{Error, Json, Reply, Result, lock};
+use chaingate_core::{Code, Error, Json, Reply, Result, lock};
 use chaingate_guard::{
     Authorized, Driver, EarlierSteps, Payload, Progress, Recorded, Role, Signed, Step, StepOutcome,
     Template,
@@ -16,7 +16,7 @@ use sha2::{Digest, Sha256};
 
 use super::module_file::ModuleFile;
 use crate::canister::Canister;
-use crate::management::CanisterId;
+use crate::management::{CanisterId, MAY_BE_STOPPED};
 use crate::update::{Conditions, UpdateDriver};
 
 const CHUNK_BYTES: usize = 1 << 20;
@@ -266,7 +266,7 @@ impl Driver for UpgradeDriver {
 
     async fn conclude(&mut self, outcome: Result<Reply>, _: Option<Error>) -> Result<Reply> {
         let is_left_stopped = self.must_start(outcome.is_err()) && !self.is_started;
-        let stopped = is_left_stopped.then(|| "The canister may still be stopped: see canister_status. A controller can start it with icp or dfx.".to_owned());
+        let stopped = is_left_stopped.then(|| MAY_BE_STOPPED.to_owned());
         match outcome {
             Ok(reply) => {
                 self.canister.note_upgrade().await;
@@ -275,7 +275,8 @@ impl Driver for UpgradeDriver {
             }
             Err(mut error) => {
                 match self.snapshot.as_str() {
-                    Some(id) => error.note(format!("The snapshot {id} was taken, which a retry can give as replace_snapshot.")),
+                    Some(id) if [Code::OutcomeUnknown, Code::InterfaceUnavailable].contains(&error.code) => error.note(format!("Keep the snapshot {id}, and see the module's hash in canister_status.")),
+                    Some(id) => error.note(format!("The snapshot {id} was taken, which a retry can give as replace_snapshot if canister_status shows the old hash.")),
                     None if self.has_signed(SNAPSHOT) => error.note("Nothing was installed. A canister keeps ten snapshots: past that, give replace_snapshot."),
                     None => {}
                 }

@@ -13,6 +13,8 @@ use crate::candid::{Compiled, compile_text};
 pub use reads::{CanisterId, Running, logs, status};
 pub use wording::reword;
 
+pub const MAY_BE_STOPPED: &str = "The canister may still be stopped: see canister_status. A controller can start it with icp or dfx.";
+
 /// The first id of the first subnet, where a local replica creates canisters unless told otherwise.
 const FIRST_CANISTER: Principal = Principal::from_slice(&[0, 0, 0, 0, 0, 0, 0, 0, 1, 1]);
 

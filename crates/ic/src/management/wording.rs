@@ -22,6 +22,7 @@ pub async fn reword(
         Ok(status) => format!("its {}", cycles(status.cycles)),
         Err(_) => "its cycles".to_owned(),
     };
+    let options = &arguments["mode"]["value"];
     let (verb, loss) = match (method, arguments["settings"]["controllers"].as_array()) {
         ("install_code" | "install_chunked_code", _) if arguments["mode"]["tag"] == "reinstall" => {
             (
@@ -29,9 +30,18 @@ pub async fn reword(
                 Some("All its data would be lost, stable memory too.".to_owned()),
             )
         }
+        ("install_code" | "install_chunked_code", _)
+            if options["skip_pre_upgrade"] == true
+                || options["wasm_memory_persistence"]["tag"] == "replace" =>
+        {
+            (
+                "Upgrade",
+                Some("Whatever data is not in its stable memory would be lost.".to_owned()),
+            )
+        }
         ("uninstall_code", _) => (
             "Uninstall",
-            Some("Its code, its snapshots and all its data would be lost.".to_owned()),
+            Some("Its code and all its data would be lost.".to_owned()),
         ),
         ("load_canister_snapshot", _) => (
             "Restore a snapshot of",

@@ -178,7 +178,7 @@ impl Authorized {
             Action::DeleteSnapshot(args) => canister.snapshots.delete(&args.snapshot_id)?,
             Action::UninstallCode => {
                 canister.reset(None);
-                (canister.chunks, canister.snapshots) = Default::default();
+                canister.chunks = Chunks::default();
             }
             Action::Start => canister.is_running = true,
             Action::Stop => canister.is_running = false,
