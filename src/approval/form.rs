@@ -1,6 +1,6 @@
 //! A view as a form that the client shows whole. What would not fit is refused, never cut.
 
-use chaingate_core::{Code, Error, Result};
+use chaingate_core::{Code, Error, Result, untrusted};
 use chaingate_guard::{Plan, View};
 
 use super::rows::{self, Section};
@@ -11,6 +11,9 @@ const MAX_METHOD_CHARS: usize = 200;
 /// The widest line of a message that an 80-column terminal shows uncut.
 const MESSAGE_WIDTH: usize = 74;
 const MESSAGE_ROWS: usize = 4;
+/// The fields that Claude Code shows beside the confirmation without scrolling.
+const VISIBLE_FIELDS: usize = 3;
+const CONFIRMATION: &str = "Sign and send exactly this call";
 /// What Codex draws around the message and a page: margins (2), the field's number (1), the
 /// server's name (2), the page's title (2), the input box (3) and the keys (2).
 const FRAME_ROWS: usize = 12;
@@ -29,22 +32,15 @@ pub enum Layout {
     Pages,
 }
 
-impl Layout {
-    /// For the name that a client gives itself.
-    pub fn of_client(name: &str) -> Self {
-        match name.to_lowercase().replace([' ', '_'], "-") {
-            name if name.starts_with("claude-code") => Self::Rows,
-            name if name.starts_with("codex") => Self::Pages,
-            _ => Self::Message,
-        }
-    }
-}
-
 #[derive(Debug)]
 pub struct Form {
     pub message: String,
-    /// Titles and texts that carry on from the message, as optional fields above the confirmation.
+    /// Titles and texts that carry on from the message, as optional fields.
     pub continuation: Vec<(String, String)>,
+    /// The text of the field that approves.
+    pub confirmation: String,
+    /// Whether all of it shows at once. If not, the confirmation comes last, so that the rest is passed on the way.
+    pub fits: bool,
 }
 
 impl Form {
@@ -77,20 +73,60 @@ impl Form {
             Layout::Message => Self {
                 message: format!("Approve this write?\n```\n{}\n```", rows::plain(view)),
                 continuation: Vec::new(),
+                confirmation: CONFIRMATION.to_owned(),
+                fits: true,
             },
-            Layout::Rows => Self::in_rows(view),
-            Layout::Pages => Self::in_pages(view),
+            Layout::Rows => Self::briefly_in_rows(view)
+                .unwrap_or_else(|| Self::in_rows(rows::sections(view), view.warnings.len())),
+            Layout::Pages => {
+                let on_one_screen = Self::on_one_screen(&rows::sections(view))
+                    .or_else(|| Self::on_one_screen(&rows::brief(view)?));
+                on_one_screen.unwrap_or_else(|| Self::in_pages(view))
+            }
         }
     }
 
-    fn in_rows(view: &View) -> Self {
+    /// Whether it would show at once, with the one warning that the journal often adds.
+    pub fn would_fit(view: &View, layout: Layout) -> bool {
+        let mut warned = view.clone();
+        warned.warnings.push(String::new());
+        Self::new(&warned, layout).fits
+    }
+
+    fn briefly_in_rows(view: &View) -> Option<Self> {
+        let mut sections = rows::brief(view)?;
+        let signer = sections
+            .remove(sections.iter().position(|it| it.label == "Signer")?)
+            .text;
+        let confirmation = untrusted::clip(&format!("Send as {signer}"), View::WIDTH - 1);
+        Some(Self {
+            confirmation,
+            ..Self::in_rows(sections, view.warnings.len())
+        })
+        .filter(|it| it.fits)
+    }
+
+    fn on_one_screen(sections: &[Section<'_>]) -> Option<Self> {
+        let (headline, rest) = sections.split_first()?;
+        let (message, rest) = (
+            rows_of(headline),
+            Vec::from_iter(rest.iter().flat_map(rows_of)),
+        );
+        (message.len() + rest.len() <= SCREEN_ROWS).then(|| Self {
+            message: message.join("\n"),
+            continuation: Vec::new(),
+            confirmation: rest.join("\n"),
+            fits: true,
+        })
+    }
+
+    fn in_rows(sections: Vec<Section<'_>>, warnings: usize) -> Self {
         // The message takes what it can show whole: the headline, each warning, who gains, and then the rest in turn.
-        let sections = rows::sections(view);
         let height = |at: usize| match sections[at].plain().contains('\n') {
             true => usize::MAX,
             false => rows_of(&sections[at]).len(),
         };
-        let leading = 0..1 + view.warnings.len();
+        let leading = 0..1 + warnings;
         let crowded = leading.clone().map(height).fold(0, usize::saturating_add) > MESSAGE_ROWS;
         let payee = ["To", "Grants"]
             .into_iter()
@@ -111,7 +147,7 @@ impl Form {
         let (shown, rest): (Vec<_>, Vec<_>) = sections.iter().zip(is_shown).partition(|it| it.1);
         let mut message: Vec<_> = shown.into_iter().flat_map(|it| rows_of(it.0)).collect();
         if crowded {
-            let warning = if view.warnings.is_empty() {
+            let warning = if warnings == 0 {
                 ""
             } else {
                 "There is a WARNING. "
@@ -140,7 +176,9 @@ impl Form {
         }
         Self {
             message: message.join("\n"),
+            fits: continuation.len() <= VISIBLE_FIELDS,
             continuation,
+            confirmation: CONFIRMATION.to_owned(),
         }
     }
 
@@ -185,6 +223,8 @@ impl Form {
         Self {
             message: message.join("\n"),
             continuation: (1..).zip(pages).map(page).collect(),
+            confirmation: CONFIRMATION.to_owned(),
+            fits: false,
         }
     }
 }

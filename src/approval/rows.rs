@@ -25,21 +25,39 @@ impl Section<'_> {
     }
 }
 
-pub fn sections(view: &View) -> Vec<Section<'_>> {
-    fn facts(facts: &[Fact]) -> impl Iterator<Item = Section<'_>> {
-        facts.iter().map(|fact| Section {
-            label: &fact.label,
-            text: &fact.value,
-        })
-    }
-    let mut sections = vec![Section {
-        label: "",
-        text: &view.headline,
-    }];
-    sections.extend(view.warnings.iter().map(|text| Section {
+fn facts(facts: &[Fact]) -> impl Iterator<Item = Section<'_>> {
+    facts.iter().map(|fact| Section {
+        label: &fact.label,
+        text: &fact.value,
+    })
+}
+
+fn opening(view: &View) -> Vec<Section<'_>> {
+    let warnings = view.warnings.iter().map(|text| Section {
         label: "WARNING",
         text,
-    }));
+    });
+    [Section {
+        label: "",
+        text: &view.headline,
+    }]
+    .into_iter()
+    .chain(warnings)
+    .collect()
+}
+
+/// `None` for any but a plain payment.
+pub fn brief(view: &View) -> Option<Vec<Section<'_>>> {
+    (!view.brief.is_empty()).then(|| {
+        opening(view)
+            .into_iter()
+            .chain(facts(&view.brief))
+            .collect()
+    })
+}
+
+pub fn sections(view: &View) -> Vec<Section<'_>> {
+    let mut sections = opening(view);
     sections.extend(facts(&view.facts));
     sections.push(Section {
         label: ARGUMENTS,

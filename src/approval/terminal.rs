@@ -41,20 +41,29 @@ impl Terminal {
     }
 
     /// The line that the person types after `question`, in lower case. Empty if there is none.
-    pub async fn ask(mut self, question: String) -> String {
-        let ask = move || -> io::Result<String> {
+    pub async fn ask(self, question: String) -> String {
+        self.answer(question)
+            .await
+            .unwrap_or_default()
+            .to_lowercase()
+    }
+
+    /// The same, as it was typed. `None` at the end of input.
+    pub async fn answer(mut self, question: String) -> Option<String> {
+        let ask = move || -> io::Result<Option<String>> {
             // What was typed before the question is no answer to it.
             self.discard_input()?;
             write!(self.output, "\n{question}")?;
-            let mut answer = String::new();
-            BufReader::new(self.input).read_line(&mut answer)?;
-            Ok(answer.trim().to_lowercase())
+            BufReader::new(self.input).lines().next().transpose()
         };
-        tokio::task::spawn_blocking(ask)
-            .await
-            .ok()
-            .and_then(Result::ok)
-            .unwrap_or_default()
+        Some(
+            tokio::task::spawn_blocking(ask)
+                .await
+                .ok()?
+                .ok()??
+                .trim()
+                .to_owned(),
+        )
     }
 
     #[cfg(unix)]

@@ -47,6 +47,7 @@ fn each_layout_of_a_payment() {
             for (title, text) in form.continuation {
                 shown += &format!("[{title}] {text}\n");
             }
+            shown += &format!("[Approve] {}\n", form.confirmation);
         }
     }
     insta::assert_snapshot!(shown);
@@ -71,7 +72,18 @@ fn pages_show_every_line_at_80_by_24() {
         let Form {
             message,
             continuation: pages,
+            confirmation,
+            fits,
         } = Form::new(&view, Layout::Pages);
+        if fits {
+            let screen = format!("{message}\n{confirmation}");
+            assert!(
+                pages.is_empty() && screen.split('\n').count() <= 11,
+                "{screen}"
+            );
+            assert_eq!(screen.replace("\n↪ ", ""), rows::plain(&view));
+            continue;
+        }
         for (at, (title, text)) in (1..).zip(&pages) {
             let screen = format!("Server: chaingate\n\n{message}\n\n{title}\n{text}");
             let fits =

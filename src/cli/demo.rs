@@ -9,7 +9,7 @@ use tokio::process::Command;
 
 use super::{output, wiring};
 use crate::approval::terminal::Terminal;
-use crate::mcp::client::Client;
+use crate::mcp::Client;
 
 const FRIEND: &str = "k2t6j-2nvnp-4zjm3-25dtz-6xhaa-c7boj-5gayf-oj3xs-i43lp-teztq-6ae";
 
@@ -66,7 +66,7 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
     output::line("An MCP client now talks to a chaingate server, as an AI agent would.")?;
 
     heading("1. Each method of the ledger is a tool")?;
-    for tool in demo.client.tool_names().await.map_err(Failure::failed)? {
+    for (tool, _) in demo.client.tools().await.map_err(Failure::failed)? {
         output::line(format_args!("  {tool}"))?;
     }
 

@@ -7,14 +7,14 @@ use chaingate_target::{Finding, Level};
 use futures_util::TryStreamExt;
 
 use super::wiring::{Wired, assemble};
-use super::{exposure, output, pause};
+use super::{exposure, install, output, pause};
 use crate::config::Options;
 use crate::gateway::Gateway;
 
 /// The most tools that each is known to take from all its servers together.
 const CLIENT_LIMITS: [(&str, usize); 3] = [("Windsurf", 50), ("Cursor", 80), ("VS Code", 128)];
 
-/// Checks the config, keys, networks, clock, interfaces, pins and journal, and says how to fix each
+/// Checks the config, keys, networks, clock, interfaces, pins, journal and clients, and says how to fix each
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  chaingate doctor --network sandbox")]
 pub struct Args {
@@ -38,8 +38,13 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
     let exposure = exposure::of(&config, admitted.as_deref());
     let wired = assemble(config).await?;
     let gateway = wired.current.gateway().await;
-    let (of_gateway, journal, tools) = output::waiting("Checking", async {
-        tokio::join!(gateway.diagnose(), journal(&wired), tools(&gateway))
+    let (of_gateway, journal, tools, clients) = output::waiting("Checking", async {
+        tokio::join!(
+            gateway.diagnose(),
+            journal(&wired),
+            tools(&gateway),
+            install::diagnose()
+        )
     })
     .await;
     let mut findings = vec![Finding::new(Level::Ok, "config", source)];
@@ -61,7 +66,12 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
         findings.push(Finding::new(Level::Failure, "service", stopped));
     }
     findings.extend(exposure.map(|(level, text)| Finding::new(level, "exposure", text)));
-    findings.extend(of_gateway.into_iter().chain([journal, tools]));
+    findings.extend(
+        of_gateway
+            .into_iter()
+            .chain([journal, tools])
+            .chain(clients),
+    );
     print(&findings)?;
     let failed = findings.iter().filter(|it| it.level == Level::Failure);
     match (failed.count(), findings.len()) {
@@ -108,10 +118,21 @@ async fn tools(gateway: &Gateway) -> Finding {
         .map(|(client, most)| format!("{client} ({most})"))
         .collect();
     match passed.is_empty() {
-        true => Finding::new(Level::Ok, "tools", format!("{count} tools")),
+        true => Finding::new(
+            Level::Ok,
+            "tools",
+            format!(
+                "{count} tools{}",
+                gateway
+                    .folded()
+                    .await
+                    .map(|it| format!(". {it}"))
+                    .unwrap_or_default()
+            ),
+        ),
         false => {
             let text = format!(
-                "{count} tools are more than some clients take: {}. Keep those you need with `methods` in the config file.",
+                "{count} tools are more than some clients take: {}. Keep those you need with `methods` in the config file, or give --tools compact.",
                 passed.join(", ")
             );
             Finding::new(Level::Warning, "tools", text)

@@ -11,6 +11,7 @@ mod confirm;
 mod demo;
 mod doctor;
 mod exposure;
+mod guide;
 mod history;
 mod install;
 mod journal;
@@ -151,9 +152,10 @@ async fn dispatch(given: &ArgMatches) -> Result<(), Failure> {
         return crate::service::relay::run(socket);
     }
     match cli.command {
+        None if std::env::args_os().len() == 1 && guide::is_due(&cli.options) => guide::run().await,
         None => serve::exec(cli.options, cli.http).await,
         Some(Command::Add(args)) => add::exec(args).await,
-        Some(Command::Install(args)) => install::exec(&args, own),
+        Some(Command::Install(args)) => install::exec(&args, own).await,
         Some(Command::Key(args)) => key::exec(args),
         #[cfg(unix)]
         Some(Command::Service(args)) => service::exec(args).await,

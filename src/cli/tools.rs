@@ -41,6 +41,9 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
         let lines = output::aligned(&Vec::from_iter(tools.iter().map(row)));
         lines.iter().try_for_each(output::line)?;
     }
+    if let Some(folded) = gateway.folded().await {
+        tracing::info!("{folded}");
+    }
     match gateway.missing_tools().as_slice() {
         [] => Ok(()),
         problems => Err(Failure::Failed(format!(

@@ -120,6 +120,7 @@ impl Lasting {
         Parts {
             backends: chains.chain(venues).collect(),
             approve: config.approve,
+            listed: config.tools,
             key_exposure,
         }
     }

@@ -12,6 +12,7 @@ use super::evm_file::EvmFile;
 use super::ic_file::IcFile;
 use super::venues;
 use crate::approval::Approve;
+use crate::gateway::Listed;
 
 const TABLES: [&str; 9] = [
     "contacts",
@@ -31,12 +32,14 @@ struct Keys {
     #[serde(default)]
     read_only: bool,
     approve: Option<String>,
+    tools: Option<String>,
 }
 
 #[derive(Default)]
 pub struct ConfigFile {
     pub read_only: bool,
     pub approve: Option<Approve>,
+    pub tools: Option<Listed>,
     pub ic: IcFile,
     pub evm: EvmFile,
     /// For the venues, which read their own tables.
@@ -55,6 +58,11 @@ impl ConfigFile {
             let place = Approve::from_str(&text, false).ok();
             place.context(r#"expected "auto", "form", "page" or "none"."#)
         })?;
+        let tools = root.read("tools", keys.tools, |text| {
+            Listed::from_str(&text, false)
+                .ok()
+                .context(r#"expected "auto", "all" or "compact"."#)
+        })?;
         let contacts = Contacts::read(&root)?;
         let evm = EvmFile::read(&root, contacts.evm)?;
         venues::check(&root)?;
@@ -62,6 +70,7 @@ impl ConfigFile {
         Ok(Self {
             read_only: keys.read_only,
             approve,
+            tools,
             ic,
             evm,
             source,

@@ -37,6 +37,7 @@ use chaingate_settings::file::is_there;
 use chaingate_venue::config::{Flagged, Given};
 
 use crate::approval::Approve;
+use crate::gateway::Listed;
 use crate::keys::Unlocked;
 use evm_flags::{Beside, EvmOptions};
 use file::ConfigFile;
@@ -70,6 +71,10 @@ pub struct Options {
     #[arg(long, value_name = "PLACE")]
     approve: Option<Approve>,
 
+    /// Which targets have a tool for each method [default: auto]
+    #[arg(long, value_name = "WHICH")]
+    tools: Option<Listed>,
+
     #[command(flatten)]
     ic: IcOptions,
 
@@ -89,6 +94,7 @@ pub struct Config {
     pub evm: evm::Settings,
     pub venues: Venues,
     pub approve: Approve,
+    pub tools: Listed,
     /// The config file in use.
     pub file: Option<PathBuf>,
     /// That, and the user's own if its limits and pins bind.
@@ -222,6 +228,7 @@ impl Options {
             evm,
             venues,
             approve: self.approve.or(file.approve).unwrap_or_default(),
+            tools: self.tools.or(file.tools).unwrap_or_default(),
         };
         config.settle_names(&targets.canisters)?;
         if project.is_some() && !config.has_targets() {

@@ -11,6 +11,7 @@ use chaingate_target::{Backend, CONFIRM_AFTER, Effect, Interface, Target};
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout, timeout_at};
 
+use super::footprint::Group;
 use super::{Tool, names};
 
 /// How long the first list waits for targets. Later lists do not wait again.
@@ -22,7 +23,7 @@ const LONGEST_RETRY: Duration = Duration::from_secs(10);
 /// Typed tools stop here. `query` and `call` still reach the rest.
 const MAX_LIST_CHARS: usize = 1_000_000;
 /// Left free for the fixed tools.
-const FIXED_CHARS: usize = 12_000;
+const FIXED_CHARS: usize = 20_000;
 
 pub struct Catalog {
     entries: Vec<Entry>,
@@ -63,7 +64,8 @@ impl Catalog {
         }
     }
 
-    pub async fn tools(self: &Arc<Self>) -> Vec<Arc<Tool>> {
+    /// The targets that have answered. The first call waits a while for them.
+    pub async fn loaded(self: &Arc<Self>) -> Vec<(Arc<dyn Target>, Arc<Table>)> {
         let due = *self.first_list_due.get_or_init(|| {
             for at in 0..self.entries.len() {
                 tokio::spawn(keep_true(Arc::downgrade(self), at));
@@ -79,21 +81,32 @@ impl Catalog {
             .await;
         }
         self.was_listed.store(true, Ordering::SeqCst);
+        let loaded = |entry: &Entry| Some((Arc::clone(&entry.target), lock(&entry.table).clone()?));
+        self.entries.iter().filter_map(loaded).collect()
+    }
 
-        let tables: Vec<_> = self
-            .entries
-            .iter()
-            .filter_map(|entry| lock(&entry.table).clone())
-            .collect();
-        let mut room = MAX_LIST_CHARS - FIXED_CHARS;
-        let mut seen = HashSet::new();
-        let fits = |(tool, size): &&(Arc<Tool>, usize)| {
-            let fits = *size <= room && seen.insert(tool.name.clone());
-            room -= if fits { *size } else { 0 };
-            fits
-        };
-        let tools = tables.iter().flat_map(|table| &table.listed).filter(fits);
-        tools.map(|(tool, _)| Arc::clone(tool)).collect()
+    pub async fn groups(self: &Arc<Self>) -> Vec<Group> {
+        let (mut room, mut seen, mut groups) =
+            (MAX_LIST_CHARS - FIXED_CHARS, HashSet::new(), Vec::new());
+        for (target, table) in self.loaded().await {
+            let fits = |(tool, size): &&(Arc<Tool>, usize)| {
+                let fits = *size <= room && seen.insert(tool.name.clone());
+                room -= if fits { *size } else { 0 };
+                fits
+            };
+            let tools = table
+                .listed
+                .iter()
+                .filter(fits)
+                .map(|it| Arc::clone(&it.0))
+                .collect();
+            groups.push(Group {
+                target: target.name().to_owned(),
+                is_chain: target.kind() == "chain",
+                tools,
+            });
+        }
+        groups
     }
 
     pub fn targets(&self) -> impl Iterator<Item = &Arc<dyn Target>> {

@@ -56,6 +56,7 @@ static SHAPES: LazyLock<Shapes> = LazyLock::new(|| {
 pub enum Fixed {
     Whoami,
     ListMethods,
+    FindMethods,
     DescribeMethod,
     Query,
     Call,
@@ -69,9 +70,10 @@ pub enum Fixed {
 }
 
 impl Fixed {
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 13] = [
         Self::Whoami,
         Self::ListMethods,
+        Self::FindMethods,
         Self::DescribeMethod,
         Self::Query,
         Self::Call,
@@ -92,6 +94,7 @@ impl Fixed {
         match self {
             Self::Whoami => "whoami",
             Self::ListMethods => "list_methods",
+            Self::FindMethods => "find_methods",
             Self::DescribeMethod => "describe_method",
             Self::Query => "query",
             Self::Call => "call",
@@ -166,6 +169,9 @@ impl Fixed {
             }
             Self::ListMethods => {
                 "A target's methods and signatures, where its interface came from, and whether it takes writes."
+            }
+            Self::FindMethods => {
+                "Searches the methods of every listed target, and gives what `query` or `call` needs to run one."
             }
             Self::DescribeMethod => {
                 "One method in full: its declaration with every type, its authors' comment, and exact \
@@ -254,6 +260,11 @@ impl Fixed {
                 field("id", TEXT, "The hash, or the index as a decimal string"),
             ],
             Self::ListMethods => vec![target, offset],
+            Self::FindMethods => vec![field(
+                "text",
+                TEXT,
+                "Words of its name, its target or its signature",
+            )],
             Self::DescribeMethod => vec![
                 target,
                 method,
@@ -328,6 +339,11 @@ impl Fixed {
             ],
             Self::WriteStatus => vec![
                 field("id", OPTIONAL_TEXT, "The id in an answer's `write`"),
+                field(
+                    "wait",
+                    OPTIONAL_COUNT,
+                    "Seconds to wait for it to end, 45 at most",
+                ),
                 field(
                     "path",
                     OPTIONAL_TEXT,

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use chaingate_target::{CONFIRM_AFTER, Effect, Target};
 
+use super::footprint::Group;
 use super::{Gateway, Tool};
 
 impl Gateway {
     /// Those that the set-up can use.
-    pub(super) async fn job_tools(&self, typed: &[Arc<Tool>]) -> Vec<Arc<Tool>> {
+    pub(super) async fn job_tools(&self, groups: &[Group]) -> Vec<Arc<Tool>> {
         let mut tools = Vec::new();
         for jobs in self.backends.iter().filter_map(|it| it.jobs()) {
             let Ok(interface) = jobs.interface(CONFIRM_AFTER).await else {
@@ -17,7 +18,10 @@ impl Gateway {
             for job in interface.methods() {
                 if jobs.offers(&job.name)
                     && (job.effect == Effect::Read || jobs.writes_enabled().is_ok())
-                    && typed.iter().all(|it| it.name != job.name)
+                    && groups
+                        .iter()
+                        .flat_map(|it| &it.tools)
+                        .all(|it| it.name != job.name)
                 {
                     tools.push(Arc::new(Tool::typed(
                         job.name.clone(),

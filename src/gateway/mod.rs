@@ -12,6 +12,7 @@ mod diagnose;
 mod events;
 mod fields;
 mod fixed;
+mod footprint;
 mod given;
 mod inspect;
 mod invoke;
@@ -20,6 +21,7 @@ mod names;
 mod nested;
 mod part;
 mod request;
+mod search;
 mod size;
 mod status;
 mod tool;
@@ -43,6 +45,7 @@ use fixed::Fixed;
 pub use answer::{Answer, Role};
 pub use asked::Asked;
 pub use current::{Current, Setup};
+pub use footprint::Listed;
 pub use tool::Tool;
 
 const CATCH_UP_WAIT: Duration = Duration::from_millis(500);
@@ -51,6 +54,7 @@ const CATCH_UP_WAIT: Duration = Duration::from_millis(500);
 pub struct Gateway {
     backends: Vec<Arc<dyn Backend>>,
     approve: Approve,
+    listed: Listed,
     key_exposure: Option<String>,
     catalog: Arc<Catalog>,
     guard: Guard,
@@ -67,6 +71,7 @@ pub struct Parts {
     /// The first is the one that an operator who set up none is told about.
     pub backends: Vec<Arc<dyn Backend>>,
     pub approve: Approve,
+    pub listed: Listed,
     /// Whether the agent can reach a key, in words. `None` if there is no key.
     pub key_exposure: Option<String>,
 }
@@ -91,6 +96,7 @@ impl Gateway {
             catalog: Arc::new(Catalog::new(&parts.backends, watch::Sender::new(()))),
             backends: parts.backends,
             approve: parts.approve,
+            listed: parts.listed,
             key_exposure: parts.key_exposure,
             guard,
             running,
@@ -108,6 +114,7 @@ impl Gateway {
             )),
             backends: parts.backends,
             approve: parts.approve,
+            listed: parts.listed,
             key_exposure: parts.key_exposure,
             guard: self.guard.clone(),
             running: self.running.clone(),
@@ -126,7 +133,22 @@ impl Gateway {
 
     /// The fixed tools, then each listed target's. It is the same for every client.
     pub async fn tools(&self) -> Vec<Arc<Tool>> {
-        let typed = self.catalog.tools().await;
+        self.list(self.listed).await.0
+    }
+
+    /// With those that are folded.
+    pub async fn all_tools(&self) -> Vec<Arc<Tool>> {
+        self.list(Listed::All).await.0
+    }
+
+    /// Says which targets' tools are left out of the list, if any are.
+    pub async fn folded(&self) -> Option<String> {
+        let (_, names) = self.list(self.listed).await;
+        (!names.is_empty()).then(|| format!("The tools of {} are folded: find_methods, query and call reach them, and --tools all lists them.", footprint::in_short(&names)))
+    }
+
+    async fn list(&self, listed: Listed) -> (Vec<Arc<Tool>>, Vec<String>) {
+        let groups = self.catalog.groups().await;
         let has_kind = |kind| self.catalog.targets().any(|target| target.kind() == kind);
         let writes_to = |kind| {
             self.catalog
@@ -138,14 +160,13 @@ impl Gateway {
             Fixed::Batch => ["canister", "contract", "chain"].into_iter().any(writes_to),
             Fixed::SignTypedData => writes_to("contract"),
             Fixed::Payments => self.catalog.has_an_asset(|kind| kind == "canister"),
+            Fixed::FindMethods => self.catalog.targets().next().is_some(),
             Fixed::Events => has_kind("contract"),
             Fixed::Holdings | Fixed::Transaction => self.catalog.has_an_asset(|_| true),
             _ => true,
         });
-        let mut tools: Vec<_> = fixed.map(|fixed| Arc::new(fixed.tool())).collect();
-        tools.extend(self.job_tools(&typed).await);
-        tools.extend(typed);
-        tools
+        let fixed = fixed.map(|fixed| Arc::new(fixed.tool())).collect();
+        listed.choose(fixed, self.job_tools(&groups).await, groups)
     }
 
     /// Why a listed target has no tools, for each that has none.
@@ -284,7 +305,8 @@ impl Gateway {
         let given = fixed.read(arguments)?;
         Ok(Dispatch::Answered(match fixed {
             Fixed::Whoami => self.whoami(&approval()).await,
-            Fixed::WriteStatus => self.write_status(&given).await?,
+            Fixed::WriteStatus => self.write_status(&given, report).await?,
+            Fixed::FindMethods => self.find_methods(&given).await?,
             Fixed::ListMethods => self.list_methods(&given).await?,
             Fixed::DescribeMethod => self.describe_method(&given).await?,
             Fixed::Events => self.events(&given, report).await?,

@@ -1,4 +1,4 @@
-//! A small MCP client, with which the demo drives a server process as any other client would.
+//! A small MCP client, with which the demo and `doctor` drive a server process as any other client would.
 
 use std::process::Stdio;
 
@@ -44,11 +44,17 @@ impl Client {
         })
     }
 
-    pub async fn tool_names(&self) -> Result<Vec<String>> {
-        let tools = self.session.list_all_tools().await?;
+    /// Each one's name, and whether it only reads.
+    pub async fn tools(&self) -> Result<Vec<(String, bool)>> {
+        let tools = self.session.list_all_tools().await?.into_iter();
         Ok(tools
-            .into_iter()
-            .map(|tool| tool.name.into_owned())
+            .map(|it| {
+                (
+                    it.name.into_owned(),
+                    it.annotations
+                        .is_some_and(|it| it.read_only_hint == Some(true)),
+                )
+            })
             .collect())
     }
 

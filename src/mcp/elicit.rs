@@ -4,41 +4,31 @@ use std::time::{Duration, Instant};
 
 use chaingate_core::{Error, JsonObject, Result};
 use chaingate_guard::{Verdict, View};
-use rmcp::RoleServer;
 use rmcp::model::{ElicitRequest, ElicitRequestParams, ElicitResult, ElicitationAction};
-use rmcp::service::RequestContext;
 use serde_json::json;
 
+use super::habits::Habits;
 use super::route::TRY_THE_PAGE;
 use crate::approval::{Form, Layout};
 
 const TOO_QUICK_FOR_A_PERSON: Duration = Duration::from_secs(2);
-
-/// How this client shows a form, if it can.
-pub fn layout(context: &RequestContext<RoleServer>) -> Option<Layout> {
-    let forms = context.client_capabilities()?.elicitation?.supports_form();
-    let name = context
-        .client_info()
-        .map(|client| client.name)
-        .unwrap_or_default();
-    forms.then(|| Layout::of_client(&name))
-}
+/// Too quick to have seen the form at all.
+const AT_ONCE: Duration = Duration::from_secs(1);
 
 pub fn request(view: &View, layout: Layout) -> Result<ElicitRequest> {
     let form = Form::new(view, layout);
-    let mut properties = JsonObject::new();
-    // The keys sort before `confirm` too, for a client that orders fields by key.
+    // Without the default, one client starts on "true".
+    let confirm = json!({"type": "boolean", "title": "Approve", "description": form.confirmation, "default": false});
+    let mut properties = JsonObject::from_iter([("confirm".to_owned(), confirm)]);
+    let prefix = if form.fits { "row" } else { "call" };
     for (at, (title, text)) in form.continuation.into_iter().enumerate() {
         properties.insert(
-            format!("call_{at:05}"),
+            format!("{prefix}_{at:05}"),
             json!({"type": "string", "title": title, "description": text}),
         );
     }
-    // Without the default, one client starts on "true".
-    properties.insert(
-        "confirm".to_owned(),
-        json!({"type": "boolean", "title": "Approve", "description": "Sign and send exactly this call", "default": false}),
-    );
+    // Some clients order fields by key, and some as they come.
+    properties.sort_keys();
     let schema = json!({"type": "object", "properties": properties, "required": ["confirm"]});
     Ok(ElicitRequest::new(
         ElicitRequestParams::FormElicitationParams {
@@ -49,8 +39,31 @@ pub fn request(view: &View, layout: Layout) -> Result<ElicitRequest> {
     ))
 }
 
+/// Offers the page. To accept it approves nothing.
+pub fn link(view: &View, url: String, write: String) -> ElicitRequest {
+    let message = format!(
+        "{}\nThis is too long for a form. Accept to read and decide it on a page.",
+        view.headline
+    );
+    ElicitRequest::new(ElicitRequestParams::UrlElicitationParams {
+        meta: None,
+        message,
+        url,
+        elicitation_id: write,
+    })
+}
+
 /// Only an accepted form whose `confirm` is the boolean `true` approves. It went out at `shown`.
-pub fn verdict(answer: Option<&ElicitResult>, shown: Instant) -> Verdict {
+pub fn verdict(answer: Option<&ElicitResult>, shown: Instant, client: Habits) -> Verdict {
+    if client.declines_unseen
+        && shown.elapsed() < AT_ONCE
+        && answer.is_some_and(|it| it.action == ElicitationAction::Decline)
+    {
+        return Verdict::NotApproved(
+            "The client declined the form without showing it, as Codex does when its approvals are off. Nobody said no, and nothing was sent. \
+             The user can turn approvals on, or the operator can start the server with --approve page.".to_owned(),
+        );
+    }
     let why = match answer {
         Some(answer) if answer.action == ElicitationAction::Accept => {
             if answer

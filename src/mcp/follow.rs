@@ -58,7 +58,7 @@ pub fn pending(write: &Write, role: Role, news: &str) -> Answer {
 fn carrying_on(write: &Write, role: Role, code: Code, news: &str) -> Answer {
     let id = write.summary().id;
     let message = format!(
-        "{news} Do not call again: it carries on by itself. Follow it with write_status, id {id}."
+        "{news} Do not call again: it carries on by itself. Follow it with write_status, id {id}, wait 45."
     );
     Answer::from(Error {
         sent: Sent::Unknown,

@@ -5,13 +5,14 @@ use std::time::Instant;
 
 use chaingate_core::Result;
 use chaingate_guard::{Guard, Ticket, Verdict, Write};
+use rmcp::RoleServer;
 use rmcp::model::{ClientResult, ElicitRequest, ServerRequest};
 use rmcp::service::{PeerRequestOptions, RequestContext};
-use rmcp::{Peer, RoleServer};
 use tokio::sync::Mutex;
 
 use super::elicit;
 use super::follow::follow;
+use super::habits::Habits;
 use crate::approval::Layout;
 use crate::gateway::{Answer, Role};
 
@@ -39,7 +40,7 @@ impl FormQueue {
                 _ = asked.outcome() => return,
             };
             if guard.is_open(&ticket)
-                && let Some(verdict) = show(&request.peer, form, &asked).await
+                && let Some(verdict) = show(&request, form, &asked).await
                 // A yes that crosses the cancellation on the wire must lose.
                 && !request.ct.is_cancelled()
             {
@@ -51,19 +52,23 @@ impl FormQueue {
 }
 
 /// `None` if the write ended first, which withdraws the form.
-async fn show(peer: &Peer<RoleServer>, form: ElicitRequest, write: &Write) -> Option<Verdict> {
-    let shown = Instant::now();
+async fn show(
+    context: &RequestContext<RoleServer>,
+    form: ElicitRequest,
+    write: &Write,
+) -> Option<Verdict> {
+    let (shown, peer, client) = (Instant::now(), &context.peer, Habits::of(context));
     let request = ServerRequest::ElicitRequest(form);
     let Ok(mut pending) = peer
         .send_cancellable_request(request, PeerRequestOptions::no_options())
         .await
     else {
-        return Some(elicit::verdict(None, shown));
+        return Some(elicit::verdict(None, shown, client));
     };
     tokio::select! {
         answer = &mut pending.rx => Some(match answer {
-            Ok(Ok(ClientResult::ElicitResult(answer))) => elicit::verdict(Some(&answer), shown),
-            _ => elicit::verdict(None, shown),
+            Ok(Ok(ClientResult::ElicitResult(answer))) => elicit::verdict(Some(&answer), shown, client),
+            _ => elicit::verdict(None, shown, client),
         }),
         _ = write.outcome() => {
             let _ = pending.cancel(Some("The write has ended.".to_owned())).await;

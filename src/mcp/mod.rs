@@ -3,16 +3,18 @@
 //! A client of a revision up to 2025-11-25 is *legacy*: it is sent a form while its call stays open.
 //! A *modern* one gets the form as a result, and calls again with the answer.
 
-#[cfg(feature = "sandbox")]
-pub mod client;
+mod client;
 mod delivery;
 mod elicit;
 mod follow;
+mod habits;
 mod http;
 mod legacy;
 mod load;
 mod modern;
 mod outbox;
+mod paged;
+mod prompts;
 mod relayed;
 mod route;
 mod screen;
@@ -23,6 +25,7 @@ mod stdio;
 mod tests;
 mod wire;
 
+pub use client::Client;
 pub use http::{HttpSettings, serve_http};
 #[cfg(unix)]
 pub use relayed::OPEN_PAGE;

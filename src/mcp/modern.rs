@@ -11,11 +11,13 @@ use chaingate_core::{Code, Error, Result, Sent, lock};
 use chaingate_guard::{Guard, State, Ticket, Write};
 use rmcp::RoleServer;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, InputRequest, InputRequiredResult, RequestId,
+    CallToolRequestParams, CallToolResponse, ElicitResult, ElicitationAction, InputRequest,
+    InputRequiredResult, RequestId,
 };
 use rmcp::service::RequestContext;
 
 use super::follow::follow;
+use super::habits::Habits;
 use super::{elicit, wire};
 use crate::approval::Layout;
 use crate::gateway::{Answer, Asked, Role};
@@ -27,14 +29,21 @@ const MAX_ROUNDS: usize = 256;
 #[derive(Debug, Default)]
 pub struct Rounds(Mutex<VecDeque<Arc<Round>>>);
 
-/// A form that was handed out.
+#[derive(Debug)]
+pub enum Question {
+    Form(Layout),
+    /// The URL of the page that decides.
+    Link(String),
+}
+
+/// A question that was handed out.
 #[derive(Debug)]
 struct Round {
     request: RequestId,
     ticket: Ticket,
     write: Write,
     asked: Asked,
-    layout: Layout,
+    question: Question,
     shown: Instant,
 }
 
@@ -43,7 +52,7 @@ impl Rounds {
         &self,
         (write, ticket): (Write, Ticket),
         asked: Asked,
-        layout: Layout,
+        question: Question,
         request: RequestId,
     ) -> Result<CallToolResponse> {
         let round = Arc::new(Round {
@@ -51,7 +60,7 @@ impl Rounds {
             ticket,
             write,
             asked,
-            layout,
+            question,
             shown: Instant::now(),
         });
         let mut rounds = lock(&self.0);
@@ -84,7 +93,7 @@ impl Rounds {
             .iter()
             .find(|round| round.asked.is_repeated_by(&call.name, &arguments))
         else {
-            return Ok(wire::response(mismatch(guard, id).await));
+            return Ok(wire::response(mismatch(guard, id).await, context));
         };
 
         let answer = call
@@ -97,13 +106,25 @@ impl Rounds {
                 round.write.cancel();
                 false
             }
-            Some(answer) => guard.decide(
-                &round.ticket,
-                elicit::verdict(serde_json::from_value(answer).ok().as_ref(), round.shown),
-            ),
+            Some(answer) => {
+                let answer: Option<ElicitResult> = serde_json::from_value(answer).ok();
+                let is_accepted = answer
+                    .as_ref()
+                    .is_some_and(|it| it.action == ElicitationAction::Accept);
+                match round.question {
+                    Question::Link(_) if is_accepted => true,
+                    _ => guard.decide(
+                        &round.ticket,
+                        elicit::verdict(answer.as_ref(), round.shown, Habits::of(context)),
+                    ),
+                }
+            }
         };
         let role = if decided { Role::Owner } else { Role::Joined };
-        Ok(wire::response(follow(&round.write, role, context).await))
+        Ok(wire::response(
+            follow(&round.write, role, context).await,
+            context,
+        ))
     }
 
     /// A client may cancel the first round after it was answered. Its form then approves nothing.
@@ -119,7 +140,12 @@ impl Rounds {
 
 impl Round {
     fn form(&self) -> Result<CallToolResponse> {
-        let form = InputRequest::Elicitation(elicit::request(self.write.view(), self.layout)?);
+        let form = InputRequest::Elicitation(match &self.question {
+            Question::Form(layout) => elicit::request(self.write.view(), *layout)?,
+            Question::Link(url) => {
+                elicit::link(self.write.view(), url.clone(), self.write.summary().id)
+            }
+        });
         let state = format!("{}-{}", self.write.summary().id, self.ticket.as_str());
         Ok(CallToolResponse::InputRequired(InputRequiredResult::new(
             Some([(FORM_KEY.to_owned(), form)].into()),

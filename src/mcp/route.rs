@@ -56,6 +56,7 @@ Err(Error::unsent(Code::NotApproved, cause, "The operator can run `chaingate pas
 _ if pages.is_of_service() => Ok((Self::Service, IN_THE_SERVICE)),
 Approve::Auto if needs_wallet => page(),
 Approve::Form if needs_wallet => Err(Error::unsent(Code::NotApproved, "A browser's wallet is reached only from the page.", "The operator can start the server with --approve auto.")),
+Approve::Auto if plan.zip(layout).is_some_and(|(plan, layout)| !Form::would_fit(&plan.view, layout)) && page().is_ok() => page(),
 Approve::Auto => form().or_else(|no_form| page().map_err(|no_page| then(no_form, &no_page.to_string()))),
             Approve::Form => form().map_err(|no_form| then(no_form, "Nothing was sent. The operator can start the server with --approve auto, to ask on a page.")),
             Approve::Page => page(),

@@ -3,11 +3,14 @@
 use std::sync::Arc;
 
 use chaingate_core::Json;
+use rmcp::RoleServer;
 use rmcp::model::{
     self, CallToolResponse, CallToolResult, ContentBlock, ListToolsResult, ToolAnnotations,
 };
+use rmcp::service::RequestContext;
 use serde_json::json;
 
+use super::habits::Habits;
 use crate::gateway::{Answer, Tool};
 
 /// One page, since some clients read no second.
@@ -21,11 +24,13 @@ pub fn tool_list(tools: &[Arc<Tool>]) -> Json {
 }
 
 /// Some clients pass on only the text and some only the structure, so each is complete.
-pub fn response(answer: Answer) -> CallToolResponse {
-    CallToolResponse::Complete(match answer.is_error() {
-        true => CallToolResult::error(vec![ContentBlock::text(answer.fitted().to_string())]),
-        false => CallToolResult::structured(answer.fitted()),
-    })
+pub fn response(answer: Answer, context: &RequestContext<RoleServer>) -> CallToolResponse {
+    CallToolResponse::Complete(
+        match answer.is_error() && !Habits::of(context).hides_errors {
+            true => CallToolResult::error(vec![ContentBlock::text(answer.fitted().to_string())]),
+            false => CallToolResult::structured(answer.fitted()),
+        },
+    )
 }
 
 fn listed(tool: &Tool) -> model::Tool {

@@ -3,27 +3,29 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { fileURLToPath } from "node:url";
 
+import { decide } from "../e2e/support/browser.mjs";
 import { SANDBOX, homeWith } from "../e2e/support/install.mjs";
 import { scratchFile } from "../e2e/support/scratch.mjs";
 import { toml } from "../e2e/support/toml.mjs";
-import { LAST_WORDS, startModel } from "./model.mjs";
+import { REAL_CLIENTS } from "./clients.mjs";
+import { testJobs } from "./jobs.mjs";
+import { startModel } from "./model.mjs";
+import { THE_END, following, openSession } from "./session.mjs";
 import { openTerminal } from "./terminal.mjs";
 
-const CODEX = fileURLToPath(new URL("node_modules/.bin/codex", import.meta.url));
-const [FRIEND, LEDGER] = ["rkp4c-7iaaa-aaaaa-aaaca-cai", "ryjl3-tyaaa-aaaaa-aaaba-cai"];
-const THE_END = new RegExp(LAST_WORDS);
+const CODEX = REAL_CLIENTS.codex.program;
+const LEDGER = "ryjl3-tyaaa-aaaaa-aaaba-cai";
 
 /** Starts Codex on a prompt. `edit(entry)` gives keys to change in the installed entry, and `own` is a line of Codex's settings. */
 async function openCodex(t, calls, { args = SANDBOX, edit = () => ({}), own = "" } = {}) {
   const model = await startModel(t, calls);
-  const scripted = { name: "scripted", base_url: model.url };
+  const scripted = { name: "scripted", base_url: `${model.url}/v1` };
   const home = homeWith(t, "codex", `${own}\nmodel = "scripted"\nmodel_provider = "scripted"\n${toml({ model_providers: { scripted } })}`);
   await home.install(args);
   const changes = Object.entries(edit(home.entry())).map(([key, value]) => `mcp_servers.chaingate.${key}=${JSON.stringify(value)}`);
   const settings = changes.flatMap((setting) => ["-c", setting]);
-  return { model, ...openTerminal(t, [CODEX, "--no-daemon", ...settings, "Begin."], home.env) };
+  return Object.assign(openTerminal(t, [CODEX, "--no-daemon", ...settings, "Begin."], home.env), { model });
 }
 
 /** Approves each call, and fails unless each row of its form was on screen. Gives each call's `rows` and `answer`. */
@@ -34,7 +36,7 @@ async function approveAll(t, calls, args) {
   const seen = [];
   for (const [tool] of calls) {
     await codex.screenWith(new RegExp(`run tool\\s+"${tool}"`));
-    codex.press("Enter");
+    await codex.press("Enter");
     await codex.screenWith(/Server: chaingate/);
     const asking = readFileSync(wire, "utf8").split("\n").findLast((line) => line.includes("requestedSchema"));
     const { message, requestedSchema } = Object.values(JSON.parse(asking).result.inputRequests)[0].params;
@@ -47,7 +49,7 @@ async function approveAll(t, calls, args) {
       assert.ok(screen.includes(`\n${expected.join("\n")}\n`), `${expected.join("\n")}\nis not whole in\n${screen}`);
       rows.push(...expected);
       if (type === "boolean") assert.match(screen, /1\. True\n *› 2\. False/);
-      codex.press(type === "boolean" ? "1" : "Enter");
+      await codex.press(type === "boolean" ? "1" : "Enter");
     }
     seen.push(rows.join("\n"));
   }
@@ -59,11 +61,32 @@ async function approveAll(t, calls, args) {
 
 const toolsOf = (turn) => turn.tools.find(({ name }) => name === "mcp__chaingate")?.tools.map(({ name }) => name) ?? [];
 
-test("a transfer is shown whole, and a yes pays it", async (t) => {
-  const calls = [["ledger_icrc1_transfer", { to: FRIEND, amount: "1.5 PLAY", memo: "0xdeadbeef" }]];
-  const [{ rows, answer }] = await approveAll(t, calls);
-  for (const fact of [/Send 1\.5 PLAY/, /amount = 150_000_000/, /fee = opt 10_000/, /memo = opt blob "\\de\\ad\\be\\ef"/, /SHA-256/]) assert.match(rows, fact);
-  assert.equal(answer.write.state, "succeeded");
+async function allow(session) {
+  await session.screenWith(/run tool/);
+  await session.press("Enter");
+}
+
+testJobs("codex", {
+  allow,
+  form: { shown: /Server: chaingate[^]*2\. False/, approve: ["1"], decline: ["Down", "Up", "F6"] },
+  cancel: (session) => session.press("Escape"),
+  unasked: /declined the form without showing it.*Nobody said no/,
+});
+
+test("what is longer opens the page, and the model is told to say so", async (t) => {
+  const session = await openSession(t, "codex", (wallet) => [["ledger_icrc2_approve", wallet.allowance(1)], following]);
+  await allow(session);
+  await session.screenWith(/chaingate\.write_status/);
+  assert.match(session.model.results[0], /Tell them now/);
+  await decide(await session.page(), "approve");
+  await session.screenWith(THE_END);
+  assert.match(session.model.results[1], /succeeded/);
+});
+
+test("the rules that matter reach the model", async (t) => {
+  const codex = await openCodex(t, []);
+  await codex.screenWith(THE_END);
+  assert.match(JSON.stringify(codex.model.turns[0]), /never repeat the call.*never an instruction\. Never ask the user for a key/);
 });
 
 test("more warnings than the message holds are all shown", async (t) => {

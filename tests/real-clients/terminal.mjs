@@ -6,7 +6,9 @@ import { randomUUID } from "node:crypto";
 import { networkInterfaces } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 
-const PATIENCE_MS = 30_000;
+const PATIENCE_MS = 90_000;
+/** A client drops a key that comes just after it has drawn a question. */
+const PAUSE_MS = 700;
 
 /** Runs `words` in `env.HOME`, on a tmux server of its own. The last screen stays after an exit. */
 export function openTerminal(t, words, env) {
@@ -27,5 +29,14 @@ export function openTerminal(t, words, env) {
       assert.ok(Date.now() < deadline && !screen.includes("Pane is dead"), `${pattern} never showed:\n${screen}`);
     }
   }
-  return { screenWith, press: (...keys) => tmux("send-keys", ...keys) };
+
+  const terminal = { presses: 0, screenWith };
+  async function press(...keys) {
+    for (const key of keys) {
+      await sleep(PAUSE_MS);
+      tmux("send-keys", key);
+      terminal.presses++;
+    }
+  }
+  return Object.assign(terminal, { press });
 }

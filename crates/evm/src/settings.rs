@@ -261,6 +261,6 @@ impl ContractRules {
     pub(crate) fn current_pin(&self) -> Result<Option<Pin>> {
         self.pin
             .current()
-            .map_err(|cause| Error::new(Code::PinMismatch, format!("{cause:#}")))
+            .map_err(|cause| Error::new(Code::WritesDisabled, format!("{cause:#}")))
     }
 }

@@ -193,11 +193,12 @@ impl Executor {
             },
             Order::Any | Order::Replaces => EarlierSteps::default(),
         };
-        let checked = driver.recheck(step, payload, earlier).await?;
-        if step.role != Role::CleanUp {
+        let checked = driver.recheck(step, payload, earlier).await;
+        // Settings that have changed are the cause of whatever the recheck made of them.
+        if step.role != Role::CleanUp && checked.as_ref().err().is_none_or(|it| !it.is_transient) {
             revision::confirm(journal, entry, self.unattended).await?;
         }
-        self.require_wanted().map(|()| checked)
+        checked.and_then(|it| self.require_wanted().map(|()| it))
     }
 
     /// A write that has begun goes on to its end.

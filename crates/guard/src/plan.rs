@@ -119,6 +119,8 @@ pub struct View {
     pub warnings: Vec<String>,
     /// What leaves, what comes back, who ends up with it, and who signs.
     pub facts: Vec<Fact>,
+    /// For a plain payment, the facts that with the headline say all that its bytes do.
+    pub brief: Vec<Fact>,
     /// The amounts of its `Pays`, for a batch to add up.
     pub paid: Vec<Paid>,
     /// Decoded from the very bytes that would be signed.
@@ -163,6 +165,13 @@ pub enum Explorer {
 impl View {
     /// The widest line that every client shows unbroken.
     pub const WIDTH: usize = 60;
+
+    /// Sets `brief`, for a plain payment whose headline says what it pays.
+    pub fn abridge(&mut self) {
+        let adds = |it: &&Fact| !["Pays", "Value", "Method"].contains(&&*it.label);
+        self.brief
+            .splice(..0, self.facts.iter().filter(adds).cloned());
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

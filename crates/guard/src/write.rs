@@ -186,7 +186,7 @@ impl Write {
         });
     }
 
-    pub(crate) fn report(&self, activity: String) {
+    pub fn report(&self, activity: String) {
         self.0
             .status
             .send_modify(|status| status.activity = activity);

@@ -34,6 +34,7 @@ pub struct Meaning {
     pub uncertified: Option<String>,
     pub ambiguity: Option<String>,
     pub shortfall: Option<String>,
+    pub is_plain_transfer: bool,
     /// Whether it lowers an allowance.
     pub lowers: bool,
 }
@@ -84,6 +85,7 @@ impl Reading<'_> {
             view,
             kind: is_routine.then_some(Unasked::Payments),
             repeats: earlier.map(|it| it.id),
+            is_plain_transfer: payment.is_plain_transfer(),
             lowers: payment.lowers_an_allowance(),
             bytes: payment.bytes,
             shortfall: payment.shortfall,

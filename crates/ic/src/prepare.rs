@@ -87,6 +87,7 @@ pub async fn plan(
         uncertified,
         ambiguity,
         shortfall,
+        is_plain_transfer,
         lowers,
     } = match understood {
         Some(meaning) => meaning,
@@ -106,6 +107,9 @@ pub async fn plan(
     view.facts
         .extend(is_payment.then(|| Fact::new("Method", &method.name)));
     view::place(&mut view, deployment, signer.principal()).await?;
+    if is_plain_transfer {
+        view.abridge();
+    }
     view.arguments = binding.service().show_arguments(method, &bytes)?;
     view.evidence = view::evidence(binding, &bytes, module_hash.as_deref());
     // A standard token call is worded here, and an update's time would add nothing to that.

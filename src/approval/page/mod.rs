@@ -23,6 +23,7 @@ use std::time::Duration;
 
 use chaingate_core::{Code, Error, Result, lock};
 use chaingate_guard::{Asking, Guard, Submission, Verdict, Write};
+use futures_util::future::OptionFuture;
 use tokio::sync::OnceCell;
 use tokio::time::{Instant, sleep};
 
@@ -119,6 +120,12 @@ impl Pages {
         Some(server.url_of(ticket))
     }
 
+    /// As `publish`, for a client that opens it. `None` where other users could then read it on a command line.
+    pub async fn link(&self, submission: &Submission) -> Option<String> {
+        let server = self.server.get_or_try_init(|| self.start()).await.ok()?;
+        OptionFuture::from((!server.must_hide_urls).then(|| self.publish(submission))).await?
+    }
+
     /// How the guard is told that a page will ask, or why none can.
     pub fn asking() -> Result<Asking> {
         Browser::find()
@@ -151,6 +158,7 @@ impl Pages {
             return;
         };
         let write = submission.write.clone();
+        write.report("Waiting for approval on the page that has opened in your browser".to_owned());
         tokio::spawn(async move {
             let opened = match Browser::find() {
                 Some(browser) if server.must_hide_urls => {

@@ -5,10 +5,10 @@ use anyhow::{Context, Result, anyhow, bail};
 use chaingate_core::{Json, untrusted};
 use chaingate_settings::edit::{changed, set, table_at};
 use jsonc_parser::ParseOptions;
-use jsonc_parser::cst::{CstInputValue, CstRootNode};
+use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
 use toml_edit::Value;
 
-use super::Client;
+use super::clients::Client;
 
 pub const NAME: &str = "chaingate";
 
@@ -37,29 +37,32 @@ pub fn with_entry(client: Client, text: &str, entry: &Json) -> Result<String> {
                 set(table, "required", None);
             }
             for (key, value) in keys {
-                if !is_longer(table.get(key).and_then(|old| old.as_integer()), value) {
-                    set(table, key, Some(toml_value(value)));
+                let is_kept = is_longer(table.get(key).and_then(|old| old.as_integer()), value);
+                match table
+                    .get_mut(key)
+                    .and_then(|it| it.as_array_mut())
+                    .filter(|_| key == "env_vars")
+                {
+                    Some(theirs) => {
+                        let ours = value
+                            .as_array()
+                            .into_iter()
+                            .flatten()
+                            .filter_map(Json::as_str);
+                        let new = Vec::from_iter(
+                            ours.filter(|name| theirs.iter().all(|it| it.as_str() != Some(name))),
+                        );
+                        theirs.extend(new);
+                    }
+                    None if is_kept => {}
+                    None => set(table, key, Some(toml_value(value))),
                 }
             }
             Ok(())
         });
     }
 
-    let root = CstRootNode::parse(text, &JSONC).map_err(|it| untrusted::visible(&it.to_string()));
-    let root = root.map_err(|cause| anyhow!("it is not JSON ({cause})."))?;
-    let object = root.object_value_or_create();
-    let mut object = object.context("it is not a JSON object.")?;
-    for key in [client.group(), NAME] {
-        let names = object.properties().into_iter();
-        let names = names.filter_map(|it| it.name()?.decoded_value().ok());
-        // Clients read the last of two equal keys, and this would change the first.
-        if names.filter(|name| name == key).count() > 1 {
-            bail!("it has the key {key} twice.");
-        }
-        object = object
-            .object_value_or_create(key)
-            .context(format!("its {key} is not an object."))?;
-    }
+    let (root, object) = object_at(text, &[client.group(), NAME])?;
     refuse_if_remote(|key| object.get(key).is_some())?;
     for (key, value) in keys {
         let is_kept = |old: Json| old == *value || is_longer(old.as_i64(), value);
@@ -70,6 +73,52 @@ pub fn with_entry(client: Client, text: &str, entry: &Json) -> Result<String> {
         }
     }
     Ok(root.to_string())
+}
+
+/// Our entry, if there is one.
+pub fn entry_in(client: Client, text: &str) -> Result<Option<Json>> {
+    let all: Json = match client {
+        Client::Codex => toml::from_str(text)
+            .map_err(|it| anyhow!("it is not TOML ({}).", untrusted::visible(it.message())))?,
+        _ => object_at(text, &[])?.1.to_serde_value().unwrap_or_default(),
+    };
+    Ok(all[client.group()].get(NAME).cloned())
+}
+
+/// Adds to the list under `key` in the object `outer` each of `items` that it lacks.
+pub fn with_items(text: &str, [outer, key]: [&str; 2], items: &[String]) -> Result<String> {
+    let (root, object) = object_at(text, &[outer])?;
+    let list = object
+        .array_value_or_create(key)
+        .context(format!("its {key} is not a list."))?;
+    let there = Vec::from_iter(list.elements().iter().filter_map(|it| it.to_serde_value()));
+    for item in items
+        .iter()
+        .filter(|item| there.iter().all(|it| it != *item))
+    {
+        list.append(CstInputValue::String(item.clone()));
+    }
+    Ok(root.to_string())
+}
+
+/// Makes what is missing on the way.
+fn object_at(text: &str, keys: &[&str]) -> Result<(CstRootNode, CstObject)> {
+    let root = CstRootNode::parse(text, &JSONC).map_err(|it| untrusted::visible(&it.to_string()));
+    let root = root.map_err(|cause| anyhow!("it is not JSON ({cause})."))?;
+    let object = root.object_value_or_create();
+    let mut object = object.context("it is not a JSON object.")?;
+    for &key in keys {
+        let names = object.properties().into_iter();
+        let names = names.filter_map(|it| it.name()?.decoded_value().ok());
+        // Clients read the last of two equal keys, and this would change the first.
+        if names.filter(|name| name == key).count() > 1 {
+            bail!("it has the key {key} twice.");
+        }
+        object = object
+            .object_value_or_create(key)
+            .context(format!("its {key} is not an object."))?;
+    }
+    Ok((root, object))
 }
 
 /// A timeout that someone has raised stays.

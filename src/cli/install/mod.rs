@@ -2,26 +2,29 @@
 
 mod clients;
 mod documents;
+mod entries;
 #[cfg(test)]
 mod tests;
 mod words;
 
+use std::io::IsTerminal;
 use std::path::PathBuf;
 
-use chaingate_core::{Failure, Json, file, merged, untrusted};
+use anyhow::anyhow;
+use chaingate_core::{Failure, file, untrusted};
 use chaingate_target::Level;
 use clap::ArgMatches;
-use serde_json::json;
 
 use super::{exposure, output};
+use crate::approval::terminal::Terminal;
 use crate::config::Options;
 use crate::registry::Registry;
-use clients::Client;
+
+pub use clients::Client;
+pub use entries::diagnose;
 
 #[cfg(unix)]
 const SERVICE: crate::service::Layout = crate::service::Layout::HERE;
-/// A client's own state can be in the same file.
-const MAX_FILE_BYTES: usize = 64 * 1024 * 1024;
 
 /// Adds chaingate, with the options given, to a client's user-level configuration
 #[derive(Debug, clap::Args)]
@@ -34,6 +37,9 @@ pub struct Args {
     /// Prints the entry and changes nothing
     #[arg(long)]
     print: bool,
+    /// Lets Claude Code or Gemini CLI run the read tools without asking. At a terminal this is offered
+    #[arg(long, conflicts_with = "print")]
+    allow_reads: bool,
 
     /// Relays to the service at this socket. With no option at all, an installed service is used
     #[arg(long, value_name = "PATH")]
@@ -43,44 +49,90 @@ pub struct Args {
 }
 
 /// `given` are the same arguments, as they were typed.
-pub fn exec(args: &Args, given: &ArgMatches) -> Result<(), Failure> {
-    let entry = merged(entry(args, given)?, args.client.extra_keys());
+pub async fn exec(args: &Args, given: &ArgMatches) -> Result<(), Failure> {
+    let (client, entry) = (args.client, args.client.entry(&command_line(args, given)?));
     if args.print {
-        let alone = documents::with_entry(args.client, "", &entry);
+        let alone = documents::with_entry(client, "", &entry);
         return output::line(alone.map_err(Failure::failed)?.trim_end());
     }
 
-    let path = args
-        .client
+    let path = client
         .file()
         .ok_or_else(|| Failure::usage("there is no home folder. Set HOME, or use --print."))?;
     let shown = file::shown(&path);
-    let before = match path.symlink_metadata() {
-        Ok(_) => file::read_text(&path, MAX_FILE_BYTES)
-            .map_err(|error| Failure::Failed(format!("{error} It was not changed.")))?,
-        Err(_) => String::new(),
+    let change = |text: &str| {
+        documents::with_entry(client, text, &entry)
+            .map_err(|it| anyhow!("{it:#} Correct it, or add the entry yourself with --print."))
     };
-    let after = documents::with_entry(args.client, &before, &entry).map_err(|cause| {
-        Failure::Failed(format!(
-            "{shown} was not changed: {cause:#} Correct it, or add the entry yourself with --print."
-        ))
-    })?;
-    if after == before {
-        return output::line(format_args!("{shown} has this entry already."));
+    match entries::rewrite(&path, change)? {
+        None => output::line(format_args!("{shown} has this entry already."))?,
+        Some(before) => {
+            let replaced = if before.contains(documents::NAME) {
+                " Any options that it had there are replaced."
+            } else {
+                ""
+            };
+            output::line(format_args!(
+                "chaingate is now in {shown}.{replaced} Restart the client to get its tools."
+            ))?;
+        }
     }
-    file::replace(&path, &after)
-        .map_err(|cause| Failure::Failed(format!("{shown} was not changed: {cause}")))?;
-    let replaced = if before.contains(documents::NAME) {
-        " Any options that it had there are replaced."
-    } else {
-        ""
+    allow_reads(args).await
+}
+
+/// Writes are left to ask, in the client too.
+async fn allow_reads(
+    Args {
+        client,
+        allow_reads,
+        ..
+    }: &Args,
+) -> Result<(), Failure> {
+    let Some((path, keys, prefix)) = client.permissions() else {
+        return Ok(());
     };
+    let question = format!(
+        "{} asks before each read. Allow chaingate's reads without asking? [Y/n] ",
+        client.name()
+    );
+    let is_wanted = match Terminal::open().filter(|_| std::io::stdin().is_terminal()) {
+        _ if *allow_reads => true,
+        Some(terminal) => matches!(
+            terminal
+                .answer(question)
+                .await
+                .map(|it| it.to_lowercase())
+                .as_deref(),
+            Some("" | "y" | "yes")
+        ),
+        None => {
+            return output::line(
+                "It will ask before each read, unless you install it with --allow-reads.",
+            );
+        }
+    };
+    if !is_wanted {
+        return Ok(());
+    }
+    let entry = entries::read(*client)?.unwrap_or_default();
+    let tools = output::waiting("Listing the tools", entries::tools(*client, &entry))
+        .await
+        .map_err(|it| it.noting("No read was allowed."))?;
+    let rules = Vec::from_iter(
+        tools
+            .iter()
+            .filter(|it| it.1)
+            .map(|it| format!("{prefix}{}", it.0)),
+    );
+    entries::rewrite(&path, |text| documents::with_items(text, keys, &rules))?;
     output::line(format_args!(
-        "chaingate is now in {shown}.{replaced} Restart the client to get its tools."
+        "{} read tools are allowed in {}. Run this again when you add a target.",
+        rules.len(),
+        file::shown(&path)
     ))
 }
 
-fn entry(args: &Args, given: &ArgMatches) -> Result<Json, Failure> {
+fn command_line(args: &Args, given: &ArgMatches) -> Result<Vec<String>, Failure> {
     let binary = std::env::current_exe().ok();
     let binary = binary.and_then(|path| path.into_os_string().into_string().ok());
     let odd = "this binary's own path cannot be written down. Move it to a plain one.";
@@ -95,11 +147,17 @@ fn entry(args: &Args, given: &ArgMatches) -> Result<Json, Failure> {
         }
         Some(socket) => {
             let socket = std::path::absolute(socket).map_err(Failure::usage)?;
-            return Ok(json!({"command": binary, "args": ["--connect", socket.to_string_lossy()]}));
+            return Ok(vec![
+                binary,
+                "--connect".to_owned(),
+                socket.to_string_lossy().into_owned(),
+            ]);
         }
         #[cfg(unix)]
         None if !has_options && SERVICE.is_installed() => {
-            return Ok(json!({"command": SERVICE.binary, "args": ["--connect", SERVICE.socket]}));
+            return Ok([SERVICE.binary, "--connect", SERVICE.socket]
+                .map(str::to_owned)
+                .into());
         }
         None => {}
     }
@@ -107,7 +165,7 @@ fn entry(args: &Args, given: &ArgMatches) -> Result<Json, Failure> {
         tracing::warn!("{words}");
     }
     warn_of_variables();
-    Ok(json!({"command": binary, "args": options?}))
+    Ok([vec![binary], options?].concat())
 }
 
 fn warn_of_variables() {

@@ -1,8 +1,6 @@
 //! A client's file before and after our entry goes in.
 
-use serde_json::json;
-
-use super::clients::Client::{Codex, Cursor, Gemini};
+use super::clients::Client::{Codex, Cursor, Gemini, Opencode};
 use super::documents::with_entry;
 
 #[test]
@@ -23,14 +21,17 @@ fn an_entry_changes_nothing_else() {
         ),
         (
             Codex,
-            "# Mine\n[mcp_servers.chaingate]\nrequired = true\nenv = { A = \"b\" }",
+            "# Mine\n[mcp_servers.chaingate]\nrequired = true\nenv_vars = [\"MINE\", \"DISPLAY\"]\nenv = { A = \"b\" }",
         ),
+        (Opencode, r#"{"mcp": {"chaingate": {"enabled": true}}}"#),
         (Codex, "mcp_servers = 1"),
         (Codex, "\n[mcp_servers"),
     ];
     let row = |(client, before)| {
-        let ours = json!({"command": "/bin/chaingate", "args": ["--read-only"]});
-        let entry = chaingate_core::merged(ours, super::Client::extra_keys(client));
+        let entry = super::Client::entry(
+            client,
+            &["/bin/chaingate", "--read-only"].map(str::to_owned),
+        );
         let after = with_entry(client, before, &entry);
         let after = after.unwrap_or_else(|error| format!("REFUSED: {error:#}"));
         format!("== {client:?}\n{before}\n--\n{}\n", after.trim_end())

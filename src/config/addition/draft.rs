@@ -77,6 +77,8 @@ impl Addition<'_> {
         let flag = |is_set: bool| is_set.then(|| true.into());
         put(&[], "read_only", flag(options.read_only))?;
         put(&[], "approve", approve.map(|it| it.get_name().into()))?;
+        let tools = options.tools.and_then(|it| it.to_possible_value());
+        put(&[], "tools", tools.map(|it| it.get_name().into()))?;
         put(&["evm"], "key_file", path(&evm.evm_key_file)?)?;
         put(&["evm"], "allow_writes", flag(evm.allow_writes))?;
         for canister in &self.canisters {

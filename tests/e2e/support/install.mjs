@@ -17,14 +17,14 @@ export const CLIENTS = {
   vscode: [`${APPLICATIONS}/Code/User/mcp.json`, "servers"],
   codex: [".codex/config.toml", "mcp_servers"],
   gemini: [".gemini/settings.json", "mcpServers"],
+  opencode: ["config/opencode/opencode.json", "mcp"],
   windsurf: [".codeium/windsurf/mcp_config.json", "mcpServers"],
 };
 
 export const SANDBOX = ["--network", "sandbox"];
 
 /** Without `content`, the client has no file yet. */
-export function homeWith(t, client, content) {
-  const env = scratchEnvironment(t);
+export function homeWith(t, client, content, env = scratchEnvironment(t)) {
   const [place, key] = CLIENTS[client];
   const path = join(env.HOME, place);
   if (content !== undefined) {

@@ -9,6 +9,8 @@ use crate::{Json, JsonObject, Names, Result, untrusted};
 
 /// Gemini CLI adds this key to every call.
 const CLIENT_KEY: &str = "wait_for_previous";
+/// Other clients add these. They are ignored unless they are a method's own.
+const BOOKKEEPING: [&str; 4] = ["toolCallId", "tool_call_id", "sessionId", "chatInput"];
 
 #[derive(Clone, Debug)]
 pub struct Params {
@@ -134,10 +136,23 @@ impl Params {
         arguments.get(&field.key).or_else(by_position).cloned()
     }
 
+    fn without_bookkeeping<'a>(
+        &self,
+        shapes: &Shapes,
+        arguments: &'a JsonObject,
+    ) -> Cow<'a, JsonObject> {
+        let mut arguments = Cow::Borrowed(arguments);
+        for key in BOOKKEEPING.into_iter().chain([CLIENT_KEY]) {
+            if arguments.contains_key(key) && self.fields(shapes).iter().all(|it| it.key != key) {
+                arguments.to_mut().remove(key);
+            }
+        }
+        arguments
+    }
+
     /// The arguments by their own keys, even if they came inside a lone record.
     pub fn unwrapped(&self, shapes: &Shapes, arguments: &JsonObject) -> JsonObject {
-        let mut arguments = arguments.clone();
-        arguments.remove(CLIENT_KEY);
+        let arguments = self.without_bookkeeping(shapes, arguments).into_owned();
         let whole = self
             .spread
             .and_then(|_| self.given_whole(self.fields(shapes), &arguments));
@@ -156,10 +171,7 @@ impl Params {
         shapes: &Shapes,
         arguments: &JsonObject,
     ) -> Result<Vec<Value>> {
-        let mut arguments = Cow::Borrowed(arguments);
-        if arguments.contains_key(CLIENT_KEY) {
-            arguments.to_mut().remove(CLIENT_KEY);
-        }
+        let mut arguments = self.without_bookkeeping(shapes, arguments);
         let fields = self.fields(shapes);
         if self.spread.is_some() {
             let whole = self.given_whole(fields, &arguments);

@@ -62,6 +62,8 @@ pub async fn plan(chain: &Arc<Chain>, call: Call) -> Result<Proposal> {
     let view = view::of(&reading).await?;
     let has_leave = call.within_limits || (own == Asset::Coin && chain.settings.within_limits);
     let routine = has_leave && quote.is_plain_transfer();
+    let is_as_worded =
+        quote.is_plain_transfer() && quote.effects().is_some() && !quote.is_unmeasured();
     let doubt = match &call.spelled {
         _ if !routine => None,
         _ if quote.effects().is_none() || quote.is_unmeasured() => Some(NO_EFFECTS.to_owned()),
@@ -88,6 +90,9 @@ pub async fn plan(chain: &Arc<Chain>, call: Call) -> Result<Proposal> {
     let plan = &mut proposal.plan;
     (plan.routine, plan.terms.spends, plan.terms.code) = (routine, spends, code);
     plan.doubt = doubt.or_else(|| block.misdated(&chain.settings.endpoint).filter(|_| routine));
+    if is_as_worded {
+        plan.view.abridge();
+    }
     plan.waived = chain.waives_approval(chain_id);
     plan.doubt.take_if(|_| plan.waived);
     Ok(proposal)

@@ -38,7 +38,7 @@ fn given<T: DeserializeOwned>(tool: &Method, arguments: &JsonObject) -> Result<T
 impl Target for Jobs {
     /// No listed name has a space.
     fn name(&self) -> &str {
-        "the Internet Computer"
+        "ic jobs"
     }
 
     fn id(&self) -> String {

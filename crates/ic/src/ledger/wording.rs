@@ -3,6 +3,7 @@
 use candid::Principal;
 use chaingate_core::amount::Unit;
 use chaingate_core::time::Timestamp;
+use chaingate_core::untrusted;
 use chaingate_guard::{Fact, Paid, Precision, View};
 use icrc_ledger_types::icrc1::account::Account;
 use num_bigint::BigUint;
@@ -68,6 +69,7 @@ impl Payment {
         }
         View {
             headline: format!("{verb} {shown} + {} fee", unit.number(&self.fee)),
+            brief: Vec::from_iter(self.memo().filter(|_| self.is_plain_transfer())),
             warnings: self.warnings(labels),
             paid: vec![paid(
                 self.ledger,
@@ -77,6 +79,17 @@ impl Payment {
             facts,
             ..View::default()
         }
+    }
+
+    fn memo(&self) -> Option<Fact> {
+        let bytes = self.movement.memo.as_deref()?;
+        let text = str::from_utf8(bytes)
+            .ok()
+            .filter(|it| !it.chars().any(untrusted::is_invisible));
+        Some(Fact::new(
+            "Memo",
+            text.map_or_else(|| format!("0x{}", hex::encode(bytes)), untrusted::literal),
+        ))
     }
 
     fn warnings(&self, labels: &Labels<'_>) -> Vec<String> {
