@@ -57,17 +57,15 @@ export function outage(proxy, matches, answer, ms) {
 }
 
 /** A node that is `behind(request)` blocks short of anvil's head, and answers as geth then does. */
-export function lagging(proxy, anvil, behind) {
-  return proxy.intercept(any, async (forward, request) => {
-    const { method, params } = request;
-    const lag = behind(request);
-    if (lag === 0 || params.length === 0 || method === "eth_sendRawTransaction") return forward();
-    const head = (await anvil.blockNumber()) - BigInt(lag);
-    const isAhead = (number) => /^0x[\da-f]{1,15}$/.test(number) && BigInt(number) > head;
+export const lagging = (proxy, anvil, behind) => proxy.intercept(any, (forward, request) => answerBehind(anvil, behind(request), forward, request));
 
-    if (/ByHash|Receipt/.test(method)) return forward().then((reply) => (isAhead(reply.result?.blockNumber) ? { result: null } : reply));
-    if (method === "eth_getLogs") return forward().then(({ result }) => ({ result: result.filter((log) => !isAhead(log.blockNumber)) }));
-    if (params.some(isAhead)) return method === "eth_getBlockByNumber" ? { result: null } : { error: { code: -32000, message: "header not found" } };
-    return forward({ params: params.map((param) => (["latest", "pending"].includes(param) ? toHex(head) : param)) });
-  });
+export async function answerBehind(anvil, lag, forward, { method, params }) {
+  if (lag === 0 || params.length === 0 || method === "eth_sendRawTransaction") return forward();
+  const head = (await anvil.blockNumber()) - BigInt(lag);
+  const isAhead = (number) => /^0x[\da-f]{1,15}$/.test(number) && BigInt(number) > head;
+
+  if (/ByHash|Receipt/.test(method)) return forward().then((reply) => (isAhead(reply.result?.blockNumber) ? { result: null } : reply));
+  if (method === "eth_getLogs") return forward().then(({ result }) => ({ result: result.filter((log) => !isAhead(log.blockNumber)) }));
+  if (params.some(isAhead)) return method === "eth_getBlockByNumber" ? { result: null } : { error: { code: -32000, message: "header not found" } };
+  return forward({ params: params.map((param) => (["latest", "pending"].includes(param) ? toHex(head) : param)) });
 }
