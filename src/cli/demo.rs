@@ -1,7 +1,5 @@
 //! `chaingate demo`: a real server, a real MCP client and play money.
 
-use std::io::Write;
-
 use chaingate_core::{Failure, Json, file};
 use chaingate_ic as ic;
 use serde_json::json;
@@ -37,9 +35,7 @@ pub async fn exec(args: Args) -> Result<(), Failure> {
     // The server gets a home of its own, so that the user's config and journal play no part.
     let home = tempfile::tempdir().map_err(failed)?;
     let key_file = home.path().join("key.pem");
-    file::open_private(&key_file)
-        .and_then(|mut file| file.write_all(pem.as_bytes()))
-        .map_err(failed)?;
+    file::create_secret(&key_file, pem).map_err(failed)?;
 
     let mut server = Command::new(std::env::current_exe().map_err(failed)?);
     server.args([

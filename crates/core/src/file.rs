@@ -1,6 +1,6 @@
 //! The operator's files, read within bounds in whatever encoding an editor saved them, and our own.
 
-use std::fs::{DirBuilder, File, Metadata, OpenOptions};
+use std::fs::{DirBuilder, File, OpenOptions};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
@@ -29,12 +29,10 @@ pub enum Fault {
         "looks like a key, not the path of one. Put it in a file and name that. It is now in the process list and perhaps a log, so rotate it."
     )]
     SecretAsPath,
-    #[cfg(unix)]
-    #[error("can be read or changed by other users. Run: chmod 600 {0}")]
-    OpenToOthers(String),
-    #[cfg(unix)]
-    #[error("belongs to another user. Run: sudo chown \"$(id -u)\" {0}")]
-    NotOwned(String),
+    #[error("can be read or changed by other users. Run: {cure}")]
+    OpenToOthers { cure: String },
+    #[error("belongs to another user. Run: {cure}")]
+    NotOwned { cure: String },
 }
 
 /// Reads a text file of at most `max_bytes`.
@@ -51,7 +49,7 @@ pub fn read_private(path: &Path, max_bytes: usize) -> Result<Zeroizing<String>, 
             fault: Fault::SecretAsPath,
         });
     }
-    read(path, max_bytes, |metadata| ensure_private(path, metadata))
+    read(path, max_bytes, |file| ensure_private(path, file))
 }
 
 /// Tries the password in a file's `text`. An editor leaves blanks behind, and yet a password may end in one.
@@ -80,6 +78,20 @@ pub fn open_private(path: &Path) -> io::Result<File> {
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     options.write(true).create(true).truncate(false).open(path)
+}
+
+/// Writes a secret, in one step, to a new file that is the user's alone.
+pub fn create_secret(path: &Path, text: &str) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    create_private_folder(folder)?;
+    #[cfg(unix)]
+    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+    #[cfg(windows)]
+    let mut draft = crate::access_list::private_draft(folder)?;
+    writeln!(draft, "{}", text.trim_end())?;
+    draft.as_file().sync_all()?;
+    let kept = draft.persist_noclobber(path);
+    kept.map(drop).map_err(|error| error.error)
 }
 
 /// Writes a file in one step, so that no reader sees half of it. An old one keeps its permissions and
@@ -126,13 +138,17 @@ pub fn shell_word(path: &Path) -> String {
     if path.chars().all(plain) {
         return path;
     }
+    // No Windows path holds a double quote, and cmd.exe knows no other kind.
+    if cfg!(windows) {
+        return format!("\"{path}\"");
+    }
     format!("'{}'", path.replace('\'', r"'\''"))
 }
 
 fn read(
     path: &Path,
     max_bytes: usize,
-    check: impl FnOnce(&Metadata) -> Result<(), Fault>,
+    check: impl FnOnce(&File) -> Result<(), Fault>,
 ) -> Result<Zeroizing<String>, FileError> {
     let attempt = || {
         // Asked before opening, because opening a pipe waits for its writer.
@@ -140,7 +156,7 @@ fn read(
             return Err(Fault::NotAFile);
         }
         let file = File::open(path)?;
-        check(&file.metadata()?)?;
+        check(&file)?;
         // Sized once, so that growing leaves no copy of a secret behind.
         let mut bytes = Zeroizing::new(Vec::with_capacity(max_bytes + 1));
         file.take(max_bytes as u64 + 1).read_to_end(&mut bytes)?;
@@ -170,21 +186,33 @@ fn decode(bytes: &[u8]) -> Option<String> {
 }
 
 #[cfg(unix)]
-fn ensure_private(path: &Path, metadata: &Metadata) -> Result<(), Fault> {
+fn ensure_private(path: &Path, file: &File) -> Result<(), Fault> {
     use std::os::unix::fs::MetadataExt;
 
+    let (metadata, path) = (file.metadata()?, shell_word(path));
     if metadata.uid() != rustix::process::geteuid().as_raw() {
-        return Err(Fault::NotOwned(shell_word(path)));
+        let cure = format!("sudo chown \"$(id -u)\" {path}");
+        return Err(Fault::NotOwned { cure });
     }
     if metadata.mode() & 0o077 != 0 {
-        return Err(Fault::OpenToOthers(shell_word(path)));
+        let cure = format!("chmod 600 {path}");
+        return Err(Fault::OpenToOthers { cure });
     }
     Ok(())
 }
 
-/// Windows has access lists in place of modes, and they are not checked.
-#[cfg(not(unix))]
-fn ensure_private(_: &Path, _: &Metadata) -> Result<(), Fault> {
+#[cfg(windows)]
+fn ensure_private(path: &Path, file: &File) -> Result<(), Fault> {
+    let (access, path) = (crate::access_list::of(file)?, shell_word(path));
+    if !access.is_owned {
+        let cure = format!("takeown /f {path}");
+        return Err(Fault::NotOwned { cure });
+    }
+    if !access.others.is_empty() {
+        let (user, others) = (access.user, access.others.join(" *"));
+        let cure = format!("icacls {path} /inheritance:r /grant:r *{user}:F /remove:g *{others}");
+        return Err(Fault::OpenToOthers { cure });
+    }
     Ok(())
 }
 
@@ -206,6 +234,7 @@ mod tests {
         assert_eq!(decode(b"\xff\xfea"), None);
     }
 
+    #[cfg(unix)]
     #[test]
     fn a_path_is_quoted_only_where_a_shell_needs_it() {
         assert_eq!(shell_word(Path::new("/keys/a.pem")), "/keys/a.pem");

@@ -1,5 +1,7 @@
 //! What every layer shares: errors, replies, amounts, untrusted text, files and shapes. No network.
 
+#[cfg(windows)]
+mod access_list;
 pub mod amount;
 pub mod budget;
 mod error;

@@ -2,8 +2,7 @@
 
 mod secret;
 
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use chaingate_core::{Failure, file};
@@ -133,21 +132,9 @@ fn store(
         "{} is there already, and a key is never replaced. Choose another place.",
         file::shown(&path)
     );
-    create(&path, &secret.text)
+    file::create_secret(&path, &secret.text)
         .with_context(|| format!("{} cannot be written", file::shown(&path)))?;
     Ok(written.to_owned())
-}
-
-fn create(path: &Path, text: &str) -> std::io::Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    file::create_private_folder(folder)?;
-    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    writeln!(draft, "{}", text.trim_end())?;
-    draft.as_file().sync_all()?;
-    draft
-        .persist_noclobber(path)
-        .map(drop)
-        .map_err(|it| it.error)
 }
 
 /// Names the key in the user's config file, unless that has one. Gives what to tell them.
