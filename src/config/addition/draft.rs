@@ -10,7 +10,7 @@ use chaingate_core::file;
 use chaingate_settings::edit::{edit, set, table_at};
 use chaingate_settings::file::{read_text, text_or_empty};
 use clap::ValueEnum;
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempPath};
 use toml_edit::{DocumentMut, Value};
 
 use super::{Addition, absolute};
@@ -19,7 +19,8 @@ use crate::config::chains::Known;
 use crate::config::evm_flags::FLAG_CHAIN;
 
 pub struct Draft {
-    file: NamedTempFile,
+    /// Closed, since each edit replaces it, and Windows replaces no open file.
+    file: TempPath,
     path: PathBuf,
 }
 
@@ -32,11 +33,12 @@ impl Addition<'_> {
             let folder = path.parent().unwrap_or(&path);
             file::create_private_folder(folder)?;
             let mut file = NamedTempFile::new_in(folder)?;
-            file.write_all(before.as_bytes()).map(|()| file)
+            file.write_all(before.as_bytes())
+                .map(|()| file.into_temp_path())
         };
         let shown = file::shown(&self.path);
         let file = copy().context(format!("nothing can be written beside {shown}"))?;
-        edit(file.path(), |document| self.write(document, chain_id))?;
+        edit(&file, |document| self.write(document, chain_id))?;
         Ok(Draft {
             file,
             path: self.path.clone(),
@@ -117,14 +119,14 @@ impl Addition<'_> {
 impl Draft {
     pub fn options(&self) -> Options {
         Options {
-            draft: Some(self.file.path().to_owned()),
+            draft: Some(self.file.to_path_buf()),
             ..Options::of_file(&self.path)
         }
     }
 
     /// For a call, a day and a month.
     pub fn set_limits(&self, [group, name]: [&str; 2], limits: &[Decimal; 3]) -> Result<()> {
-        edit(self.file.path(), |document| {
+        edit(&self.file, |document| {
             let table = table_at(document, &[group, name, "limits"])?;
             for (key, limit) in ["per_call", "per_day", "per_month"].into_iter().zip(limits) {
                 set(table, key, Some(limit.to_string().into()));
@@ -134,7 +136,7 @@ impl Draft {
     }
 
     pub fn commit(&self) -> Result<()> {
-        file::replace(&self.path, &read_text(self.file.path())?)
+        file::replace(&self.path, &read_text(&self.file)?)
             .map_err(|cause| anyhow!("{} was not changed: {cause}", file::shown(&self.path)))
     }
 }
