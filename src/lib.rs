@@ -3,6 +3,11 @@
 //! Reads run at once. A write is sent only after a person approves that exact call. The library
 //! exists for the `chaingate` binary; `docs/architecture.md` maps its modules.
 
+#![cfg_attr(
+    not(unix),
+    expect(dead_code, reason = "some methods are only for the service")
+)]
+
 mod approval;
 mod cli;
 mod config;

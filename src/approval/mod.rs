@@ -13,6 +13,7 @@ use chaingate_core::{Code, Error};
 pub use form::{Form, Layout};
 pub use page::{Browser, EnrolmentPage, Pages};
 pub use passkeys::Passkeys;
+#[cfg(unix)]
 pub use rows::plain;
 
 /// Where the operator wants a person to be asked.
