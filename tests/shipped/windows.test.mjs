@@ -10,9 +10,11 @@ import { createInterface } from "node:readline";
 import { after, before, test } from "node:test";
 
 import { sha256 } from "../../release/project.mjs";
+import { decide, eventually } from "../e2e/support/browser.mjs";
 import { connect } from "../e2e/support/client.mjs";
 import { newKey, principalOf } from "../e2e/support/keys.mjs";
-import { scratchEnvironment, scratchFolder } from "../e2e/support/scratch.mjs";
+import { loopback } from "../e2e/support/sandbox.mjs";
+import { scratchEnvironment, scratchFile, scratchFolder } from "../e2e/support/scratch.mjs";
 import { PAYMENT, SANDBOX, assertPays, exec, output, pack, serveDownloads, tampered } from "./support.mjs";
 
 const EXE = resolve(process.env.CHAINGATE_EXE);
@@ -24,6 +26,12 @@ const env = { PATH, WINEPATH, HOME, WINEPREFIX: join(HOME, "prefix"), WINEDEBUG:
 const onDriveZ = (path) => `Z:${path.replaceAll("/", "\\")}`;
 const chaingate = (...args) => exec("wine", [EXE, ...args], env);
 const succeeds = (...args) => output("wine", [EXE, ...args], env);
+
+async function startSandbox(t, ...options) {
+  const child = spawn("wine", [EXE, "sandbox", "--port", "0", ...options], { env, stdio: ["ignore", "pipe", "ignore"] });
+  t.after(() => child.kill());
+  return JSON.parse((await once(createInterface({ input: child.stdout }), "line"))[0]);
+}
 
 before(() => {
   // As on Windows, a user's profile and temporary files are their own.
@@ -81,9 +89,7 @@ test("a new key gets a list of its own, and can be used", async (t) => {
 
 test("an approved write is journalled, and the next process does not send it again", async (t) => {
   const key = newKey(t);
-  const replica = spawn("wine", [EXE, "sandbox", "--port", "0", "--fund", key.principal], { env, stdio: ["ignore", "pipe", "ignore"] });
-  t.after(() => replica.kill());
-  const { url, canisters } = JSON.parse((await once(createInterface({ input: replica.stdout }), "line"))[0]);
+  const { url, canisters } = await startSandbox(t, "--fund", key.principal);
   const options = ["--network", url, "--canister", `ledger=${canisters.ledger}`, "--identity", onDriveZ(key.path)];
   const start = () => connect(t, [EXE, ...options], { env, command: "wine" });
 
@@ -102,6 +108,26 @@ test("an approved write is journalled, and the next process does not send it aga
   assert.equal(writes.find(({ id }) => id === write.id).state, "succeeded");
   const users = join(env.WINEPREFIX, "drive_c/users");
   assert.ok(readdirSync(users).some((user) => existsSync(join(users, user, "AppData/Local/chaingate/journal.sqlite"))));
+});
+
+test("add lists a ledger in a config file", async (t) => {
+  const { url, canisters } = await startSandbox(t);
+  const folder = scratchFolder(t);
+  const options = ["--network", url, "--config", onDriveZ(join(folder, "config.toml"))];
+  await succeeds("add", `play=${canisters.ledger}`, ...options);
+  assert.deepEqual(readdirSync(folder), ["config.toml"]);
+  assert.match(await succeeds("tools", ...options), /play_icrc1_balance_of/);
+});
+
+test("a write is approved on the page", async (t) => {
+  const log = join(scratchFolder(t), "url");
+  const browser = scratchFile(t, "browser.cmd", `@echo %1 >${onDriveZ(log)}\r\n`);
+  const session = await connect(t, [EXE, ...SANDBOX], { env: { ...env, BROWSER: onDriveZ(browser) }, command: "wine", showsForms: false });
+  const outcome = session.call("ledger_icrc1_transfer", PAYMENT);
+  const [url] = await eventually("the browser", () => existsSync(log) && /http:[^"\s]+/.exec(readFileSync(log, "utf8")));
+  loopback(url);
+  await decide(url, "approve");
+  assert.equal((await outcome).write.state, "succeeded");
 });
 
 test("the PowerShell installer refuses a bad checksum, and installs the binary", async (t) => {
