@@ -37,8 +37,13 @@ pub struct Admitted {
     pub refused: Vec<SignedStep>,
 }
 
-/// `cannot_ask` is why no person can be asked, if so.
-pub fn admit(tx: &JournalTx<'_>, entry: &Entry, cannot_ask: Option<Error>) -> Result<Admission> {
+/// `cannot_ask` is why no person can be asked, if so. `beside` are the ids of its batch's calls.
+pub fn admit(
+    tx: &JournalTx<'_>,
+    entry: &Entry,
+    cannot_ask: Option<Error>,
+    beside: &[&str],
+) -> Result<Admission> {
     if let Some(first) = tx.first_of(entry.key.as_ref(), entry.plan.call)? {
         return Ok(Admission::Replay(first));
     }
@@ -64,7 +69,7 @@ pub fn admit(tx: &JournalTx<'_>, entry: &Entry, cannot_ask: Option<Error>) -> Re
     let unattended = needs_no_yes && entry.plan.view.wallet.is_none();
     // Admitted beside it, this write would only be refused when it came to reserve.
     // Nor may it go ahead of a person who is being asked about this very call, and may say no.
-    if unattended && let Some(id) = tx.admitted_call(entry.plan.call)? {
+    if unattended && let Some(id) = tx.admitted_call(entry.plan.call, beside)? {
         return elsewhere(&id);
     }
     check_limits(tx, entry, entry.spends(unattended))?;

@@ -168,7 +168,7 @@ impl View {
 
     /// Sets `brief`, for a plain payment whose headline says what it pays.
     pub fn abridge(&mut self) {
-        let adds = |it: &&Fact| !["Pays", "Value", "Method"].contains(&&*it.label);
+        let adds = |it: &&Fact| !["Pays", "Value", "Method", "Function"].contains(&&*it.label);
         self.brief
             .splice(..0, self.facts.iter().filter(adds).cloned());
     }

@@ -84,7 +84,7 @@ impl Guard {
         let (checked, cannot_ask) = (Arc::clone(&entry), asking.clone().err());
         let mut admitted = match self
             .journal
-            .change(move |tx| Ok(admission::admit(tx, &checked, cannot_ask)?))
+            .change(move |tx| Ok(admission::admit(tx, &checked, cannot_ask, &[])?))
             .await?
         {
             Admission::Admitted(admitted) => admitted,

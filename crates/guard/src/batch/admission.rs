@@ -32,9 +32,10 @@ impl Checks {
         let batch = &self.batch;
         tx.first_of(batch.key.as_ref(), batch.plan.call)?;
         let claim = tx.open_write(batch, None)?;
+        let ids = Vec::from_iter(self.rows.iter().map(|it| &*it.1.id));
         let mut rows = Vec::new();
         for (number, entry) in &self.rows {
-            let admission = admission::admit(tx, entry, cannot_ask.clone());
+            let admission = admission::admit(tx, entry, cannot_ask.clone(), &ids);
             let mut admitted =
                 match admission.map_err(|it| it.about(format_args!("Call {number}")))? {
                     Admission::Admitted(admitted) => admitted,

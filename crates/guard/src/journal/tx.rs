@@ -57,10 +57,12 @@ impl JournalTx<'_> {
     }
 
     /// A live write of `call` that was admitted and has not yet reserved.
-    pub fn admitted_call(&self, call: CallId) -> Result<Option<String>> {
+    pub fn admitted_call(&self, call: CallId, except: &[&str]) -> Result<Option<String>> {
         let sql = "SELECT id FROM writes WHERE call = ?1 AND state = 'awaiting_approval'";
         let ids: Vec<String> = self.rows(sql, [call.to_string()], |row| Ok(row.get(0)?))?;
-        Ok(ids.into_iter().find(|id| self.is_claimed(id)))
+        Ok(ids
+            .into_iter()
+            .find(|id| !except.contains(&&**id) && self.is_claimed(id)))
     }
 
     pub fn earlier_unknown(&self, call: CallId) -> Result<Option<Earlier>> {

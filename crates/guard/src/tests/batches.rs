@@ -1,25 +1,56 @@
 //! What a batch does between its calls, which takes a clock that a test can move.
 
-use std::time::Duration;
+use super::*;
 
-use chaingate_core::{Code, Sent};
-use tokio::time::sleep;
-
-use super::fake::*;
-use crate::{Call, CallId, CleanUp, Guard, Key, Proposal, Role, Row, State};
-
-fn batch(rows: Vec<Row>) -> Proposal {
+pub fn batch(rows: Vec<Row>) -> Proposal {
     let call = CallId::of_batch(rows.iter().map(|it| it.proposal.plan.call));
     let calls = rows.into_iter().map(|it| Call::Planned(Box::new(it)));
     Proposal::batch(call, calls.collect()).unwrap()
 }
 
-fn in_turn(transfers: &[Transfer]) -> Proposal {
+pub fn in_turn(transfers: &[Transfer]) -> Proposal {
     batch(transfers.iter().map(|it| it.plan().into()).collect())
 }
 
-fn signed(transfers: &[Transfer]) -> Vec<usize> {
+pub fn signed(transfers: &[Transfer]) -> Vec<usize> {
     transfers.iter().map(Transfer::signed).collect()
+}
+
+/// A first call that ends as `grant`, and the clean-up that runs unless the second succeeds.
+pub fn granting(grant: Settle, clean_up: Settle) -> (Row, Transfer) {
+    let mut revocation = Transfer::of(0);
+    (revocation.terms.steps[0].role, revocation.others) =
+        (Role::CleanUp, vec![(Role::CleanUp, clean_up)]);
+    let clean_ups = vec![CleanUp {
+        proposal: revocation.plan(),
+        user: 2,
+    }];
+    (
+        Row {
+            clean_ups,
+            ..Transfer::of(1).ending(grant).plan().into()
+        },
+        revocation,
+    )
+}
+
+/// The rest of a batch whose first call was the write `first`.
+pub fn resumed(first: String, state: State, rest: impl IntoIterator<Item = Row>) -> Proposal {
+    let rest = rest.into_iter().map(|it| Call::Planned(Box::new(it)));
+    let calls = [Call::Sent(first, state)].into_iter().chain(rest).collect();
+    Proposal::batch(CallId::of_batch([].into_iter()), calls).unwrap()
+}
+
+fn overlapping(transfers: &[Transfer]) -> Proposal {
+    batch(
+        transfers
+            .iter()
+            .map(|it| Row {
+                overlaps: true,
+                ..it.plan().into()
+            })
+            .collect(),
+    )
 }
 
 async fn ended(guard: &Guard, batch: Proposal) -> (State, Option<(Code, Sent)>) {
@@ -59,7 +90,7 @@ async fn limits_that_are_spent_while_it_waits_stop_all_of_it() {
     let (guard, all) = (new_guard(), [Transfer::limited(4), Transfer::limited(5)]);
     let (write, ticket) = open(&guard, in_turn(&all)).await;
     run(&guard, Transfer::limited(7).plan()).await;
-    assert!(guard.decide(&ticket, crate::Verdict::Approved));
+    assert!(guard.decide(&ticket, Verdict::Approved));
     assert_eq!(
         ending(&write).await,
         (State::Refused, Some((Code::DailyCapExceeded, Sent::No)))
@@ -101,17 +132,7 @@ async fn a_clean_up_runs_only_after_a_grant_that_was_not_used() {
         (SUCCEEDED, SUCCEEDED, 0),
         (VOID, SUCCEEDED, 0),
     ] {
-        let mut revocation = Transfer::of(0);
-        (revocation.terms.steps[0].role, revocation.others) =
-            (Role::CleanUp, vec![(Role::CleanUp, SUCCEEDED)]);
-        let clean_ups = vec![CleanUp {
-            proposal: revocation.plan(),
-            user: 2,
-        }];
-        let granting = Row {
-            clean_ups,
-            ..Transfer::of(1).ending(grant).plan().into()
-        };
+        let (granting, revocation) = granting(grant, SUCCEEDED);
         ended(
             &new_guard(),
             batch(vec![granting, Transfer::of(2).ending(user).plan().into()]),
@@ -129,21 +150,61 @@ async fn a_key_that_has_paid_is_not_freed_by_a_retry_that_sends_nothing() {
         recheck: Err(fault()),
         ..Transfer::of(2)
     };
-    let calls = vec![
-        Call::Sent(paid, State::Succeeded),
-        Call::Planned(Box::new(refused.plan().into())),
-    ];
-    let retry = Proposal::batch(refused.call_id(), calls)
-        .unwrap()
-        .but(|it| {
-            (it.plan.call, it.key) = (
-                CallId::of_batch([it.plan.call].into_iter()),
-                Some(key.clone()),
-            );
-        });
+    let retry = resumed(paid, State::Succeeded, [refused.plan().into()])
+        .but(|it| it.key = Some(key.clone()));
     assert_eq!(
         ended(&guard, retry).await,
         (State::Failed, Some((Code::Rejected, Sent::Yes)))
     );
     assert!(guard.named_by(&key).await.unwrap().is_some());
+}
+
+#[tokio::test(start_paused = true)]
+async fn sixteen_calls_are_in_flight_each_behind_the_last() {
+    for order in [Order::InTurn, Order::Any] {
+        let slow = |amount| Transfer {
+            sending: PATIENCE,
+            ..Transfer::of(amount).order(order)
+        };
+        let all = Vec::from_iter((1..=17).map(slow));
+        let machine = Machine::new();
+        let write = approve(&machine.guard(), overlapping(&all)).await;
+        sleep(PATIENCE / 2).await;
+
+        assert_eq!(signed(&all), [[1; 16].as_slice(), &[0]].concat());
+        assert_eq!(write.activity(), "Sending call 16 of the batch");
+        let followed = [0, 1].map(|at| {
+            (
+                lock(&all[at].followed).clone(),
+                lock(&all[at].earlier).is_behind,
+            )
+        });
+        let in_turn = order == Order::InTurn;
+        assert_eq!(
+            followed,
+            [(None, false), (in_turn.then(|| json!([1])), in_turn)]
+        );
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn calls_that_may_not_overlap_go_one_at_a_time() {
+    let all = [Transfer::of(1), Transfer::of(2)];
+    approve(&new_guard(), in_turn(&all)).await;
+    sleep(SIGNED).await;
+    assert_eq!(signed(&all), [1, 0]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_unattended_batch_stops_when_its_leave_ends() {
+    let ending_soon = |amount| {
+        Transfer::limited(amount)
+            .at(Timestamp::now() + DAY)
+            .but(|it| it.spend().limits.until = Some(it.time + SECOND))
+    };
+    let all = [ending_soon(1), ending_soon(2)];
+    let rows = || batch(all.iter().map(|it| it.routine().into()).collect());
+    assert_eq!(unasked(&new_guard(), rows()).await.unwrap(), State::Failed);
+    assert_eq!(signed(&all), [1, 0]);
+    assert_eq!(ended(&new_guard(), in_turn(&all)).await.0, State::Succeeded);
 }

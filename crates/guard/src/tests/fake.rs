@@ -64,7 +64,9 @@ pub struct Transfer {
     pub earlier: Arc<Mutex<EarlierSteps>>,
     /// How many of its rechecks meet an outage.
     pub outages: Arc<AtomicUsize>,
-    /// What its last step was told of that.
+    /// The step in flight that it was placed behind.
+    pub followed: Arc<Mutex<Option<Json>>>,
+    /// Whether its last step was told that a person had been asked.
     pub was_asked: Arc<AtomicBool>,
 }
 
@@ -112,6 +114,7 @@ impl Transfer {
             signatures: Arc::default(),
             earlier: Arc::default(),
             outages: Arc::default(),
+            followed: Arc::default(),
             was_asked: Arc::default(),
         }
     }
@@ -275,6 +278,11 @@ impl Driver for Transfer {
         other.map_or(self.recheck.clone().map(|()| self.settle), |it| Ok(it.1))
     }
 
+    fn follow(&self, _: &mut Settle, previous: Json) -> Result<()> {
+        *lock(&self.followed) = Some(previous);
+        Ok(())
+    }
+
     async fn sign(&self, authorized: Authorized, settle: Settle) -> Result<Signed<Settle>> {
         self.signatures.fetch_add(1, Ordering::SeqCst);
         sleep(self.signing).await;
@@ -295,6 +303,7 @@ impl Driver for Transfer {
                 .await;
             progress.report("Waiting for a block".to_owned());
         }
+        progress.accepted(json!(self.payload.bytes));
         sleep(self.sending).await;
         if let Some(time) = self.ran_at {
             progress.ran_at(time);

@@ -203,7 +203,7 @@ async fn nor_is_one_whose_process_died_after_recovery_looked() {
     let entry = Entry::new(transfer.plan().plan, None, None).unwrap();
     let admission = machine
         .journal()
-        .change(move |tx| Ok(admit(tx, &entry, None)?))
+        .change(move |tx| Ok(admit(tx, &entry, None, &[])?))
         .await;
     assert!(matches!(admission, Ok(Admission::Admitted(_))));
 }

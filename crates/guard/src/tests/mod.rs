@@ -5,6 +5,9 @@
 
 mod allowances;
 mod answers;
+mod batch_checks;
+mod batch_results;
+mod batch_views;
 mod batches;
 mod dates;
 mod fake;
@@ -31,7 +34,7 @@ use std::time::Duration;
 
 use chaingate_core::amount::Unit;
 use chaingate_core::time::Timestamp;
-use chaingate_core::{Code, Error, Json, Reply, Result, Sent, lock};
+use chaingate_core::{Code, Error, Json, Reply, Result, Sent, Trust, lock};
 use serde_json::json;
 use tokio::time::{Instant, advance, sleep, timeout};
 

@@ -96,6 +96,53 @@ async fn a_stop_lets_only_the_clean_up_through() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_stop_is_the_cause_of_a_recheck_that_failed_with_it_unless_that_may_pass() {
+    for (is_transient, code) in [(false, Code::WritesDisabled), (true, Code::Rejected)] {
+        let transfer = Transfer {
+            recheck: Err(fault().transient(is_transient)),
+            ..Transfer::limited(1)
+        };
+        let (plan, rules) = ruled(transfer.routine());
+        let write = submit(&new_guard(), plan).await.write;
+        sleep(UNSIGNED).await;
+        *lock(&rules.0) = Some(Err(Error::new(Code::WritesDisabled, "Paused.")));
+        assert_eq!(ending(&write).await.1, Some((code, Sent::No)));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_batch_is_held_to_them_before_any_call_and_behind_another() {
+    let lapsed = |transfer: &Transfer| {
+        Some(Ok(Revision {
+            terms: transfer.terms.clone(),
+            routine: false,
+        }))
+    };
+    for (after, expected) in [(Duration::ZERO, [0, 0]), (SIGNED, [1, 0])] {
+        let all = [
+            Transfer::limited(1).but(|it| it.signing = SECOND),
+            Transfer::limited(2),
+        ]
+        .map(|it| it.order(Order::InTurn));
+        let (second, rules) = ruled(all[1].routine());
+        let rows = [all[0].routine(), second].map(|it| Row {
+            overlaps: true,
+            ..it.into()
+        });
+        let machine = Machine::new();
+        let write = submit(&machine.guard(), super::batches::batch(rows.into()))
+            .await
+            .write;
+        if !after.is_zero() {
+            sleep(after).await;
+        }
+        *lock(&rules.0) = lapsed(&all[1]);
+        write.ended().await;
+        assert_eq!(all.map(|it| it.signed()), expected);
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_doubt_asks_a_person_and_ends_every_answer() {
     let (guard, transfer) = (new_guard(), Transfer::limited(1));
     let doubtful = || {
