@@ -1,4 +1,4 @@
-//! Feeds libFuzzer's input to the parser that `FUZZ_PARSER` names. One binary links sooner than eight.
+//! Feeds libFuzzer's input to the parser that `FUZZ_PARSER` names. One binary links sooner than one for each.
 
 #![cfg_attr(fuzzing, no_main)]
 

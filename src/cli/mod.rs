@@ -13,7 +13,7 @@ mod doctor;
 mod exposure;
 mod guide;
 mod history;
-mod install;
+pub(crate) mod install;
 mod journal;
 mod key;
 mod log;

@@ -3,6 +3,7 @@
 use chaingate_core::fuzz::{assert_printable, file_of};
 
 use super::file::ConfigFile;
+pub use super::project::fuzz as project;
 
 const SEEDS: [&str; 3] = [
     r#"read_only = false

@@ -4,13 +4,16 @@
 //! Each check is beside its parser, in a module named `fuzz`. None of this is a public interface.
 
 mod amounts;
+mod json;
 #[cfg(test)]
 mod tests;
+mod times;
 
 use chaingate_evm as evm;
 use chaingate_ic as ic;
 use chaingate_mineswap as mineswap;
 
+use crate::cli::install;
 use crate::config;
 
 /// One kind of input.
@@ -25,7 +28,7 @@ pub struct Parser {
 }
 
 /// Every parser of ours.
-pub const PARSERS: [Parser; 8] = [
+pub const PARSERS: [Parser; 17] = [
     Parser {
         name: "values",
         check: |input| ic::fuzz::values(input) | evm::fuzz::values(input),
@@ -65,5 +68,50 @@ pub const PARSERS: [Parser; 8] = [
         name: "calldata",
         check: mineswap::fuzz::check,
         seeds: mineswap::fuzz::seeds,
+    },
+    Parser {
+        name: "candid-text",
+        check: ic::fuzz::literal,
+        seeds: ic::fuzz::literal_seeds,
+    },
+    Parser {
+        name: "modules",
+        check: ic::fuzz::module,
+        seeds: ic::fuzz::module_seeds,
+    },
+    Parser {
+        name: "delegations",
+        check: ic::fuzz::delegation,
+        seeds: ic::fuzz::delegation_seeds,
+    },
+    Parser {
+        name: "nested-calls",
+        check: evm::fuzz::nested_call,
+        seeds: evm::fuzz::nested_call_seeds,
+    },
+    Parser {
+        name: "signatures",
+        check: |input| evm::fuzz::typed_data(input) | evm::fuzz::offer(input),
+        seeds: || [evm::fuzz::typed_data_seeds(), evm::fuzz::offer_seeds()].concat(),
+    },
+    Parser {
+        name: "json",
+        check: json::check,
+        seeds: json::seeds,
+    },
+    Parser {
+        name: "times",
+        check: times::check,
+        seeds: times::seeds,
+    },
+    Parser {
+        name: "projects",
+        check: config::fuzz::project::check,
+        seeds: config::fuzz::project::seeds,
+    },
+    Parser {
+        name: "clients",
+        check: install::fuzz::check,
+        seeds: install::fuzz::seeds,
     },
 ];

@@ -3,6 +3,8 @@
 mod clients;
 mod documents;
 mod entries;
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod fuzz;
 #[cfg(test)]
 mod tests;
 mod words;
@@ -80,7 +82,7 @@ pub async fn exec(args: &Args, given: &ArgMatches) -> Result<(), Failure> {
     allow_reads(args).await
 }
 
-/// Writes are left to ask, in the client too.
+/// Writes are left to ask in the client too, and so is `query`, which can carry any text to any canister.
 async fn allow_reads(
     Args {
         client,
@@ -121,12 +123,12 @@ async fn allow_reads(
     let rules = Vec::from_iter(
         tools
             .iter()
-            .filter(|it| it.1)
+            .filter(|it| it.1 && it.0 != "query")
             .map(|it| format!("{prefix}{}", it.0)),
     );
     entries::rewrite(&path, |text| documents::with_items(text, keys, &rules))?;
     output::line(format_args!(
-        "{} read tools are allowed in {}. Run this again when you add a target.",
+        "{} read tools are allowed in {}. `query` still asks, since it reaches any canister. Run this again when you add a target.",
         rules.len(),
         file::shown(&path)
     ))

@@ -8,6 +8,8 @@ mod dfx;
 mod environment;
 mod files;
 mod foundry;
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod fuzz;
 mod hardhat;
 mod icp;
 #[cfg(test)]
@@ -21,7 +23,7 @@ use chaingate_core::{Live, file, untrusted};
 use chaingate_ic::Network;
 
 pub use canisters::{Chosen, Wanted};
-pub use contracts::Contracts;
+use contracts::Contracts;
 use environment::{Environment, LOCAL};
 pub use files::{Files, Watch};
 

@@ -8,5 +8,7 @@ mod safe;
 mod wording;
 
 pub use driver::Delivery;
+#[cfg(any(test, feature = "testing"))]
+pub use meaning::Meaning;
 pub use plan::{TYPED_DATA, call_id, plan, plan_for};
 pub use recovery::{Authorization, SignedMessage};

@@ -5,4 +5,6 @@ mod purchase;
 mod request;
 mod tool;
 
+#[cfg(any(test, feature = "testing"))]
+pub use offer::{Terms, choose};
 pub use tool::{NAME, X402};

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use chaingate_core::fuzz::{DIVIDER, assert_refusal, text_and_bytes};
 use chaingate_core::{JsonObject, Result};
+use chaingate_target::Method;
 use tokio::runtime::{Builder, Runtime};
 
 use crate::candid::{Service, compile_text};
@@ -27,12 +28,16 @@ const ARGUMENTS: [&str; 3] = [
 
 static SERVICE: LazyLock<Service> = LazyLock::new(|| compile(EVERY_KIND).expect("sound Candid"));
 
-fn compile(text: &str) -> Result<Service> {
+pub fn wait_for<T>(work: impl Future<Output = T>) -> T {
     static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
         let runtime = Builder::new_current_thread().enable_time().build();
         runtime.expect("a runtime")
     });
-    Ok(RUNTIME.block_on(compile_text(text.to_owned()))?.service)
+    RUNTIME.block_on(work)
+}
+
+pub fn compile(text: &str) -> Result<Service> {
+    Ok(wait_for(compile_text(text.to_owned()))?.service)
 }
 
 /// Arguments that are accepted are the ones in the bytes that would be shown and signed.
@@ -55,6 +60,39 @@ fn encoded(arguments: &JsonObject) -> Option<Vec<u8>> {
 
 pub fn value_seeds() -> Vec<Vec<u8>> {
     ARGUMENTS.map(Vec::from).into()
+}
+
+/// The same of arguments as Candid text. The first byte chooses the method.
+pub fn literal(input: &[u8]) -> bool {
+    let Some((first, Ok(text))) = input.split_first().map(|it| (*it.0, str::from_utf8(it.1)))
+    else {
+        return false;
+    };
+    let method = &SERVICE.methods()[usize::from(first) % SERVICE.methods().len()];
+    let parsed = wait_for(SERVICE.parse_arguments(method, text));
+    parsed
+        .inspect_err(assert_refusal)
+        .is_ok_and(|it| encoded(&it).is_some())
+}
+
+pub fn literal_seeds() -> Vec<Vec<u8>> {
+    let texts = [
+        ("numbers", "(1_000, 0xff, 7 : nat64, -1, -32768, 0.1, 2e3)"),
+        (
+            "words",
+            r#"("\u{202e}\n", blob "\ff", principal "2vxsx-fae", func "aaaaa-aa".m, true, null)"#,
+        ),
+        (
+            "nests",
+            r#"(record { tree = variant { Node = record { left = variant { "a b" }; right = variant { Leaf = opt "x" } } };
+            maybe = opt opt null; 5 = vec { record { 1; opt opt "x" } } })"#,
+        ),
+    ];
+    let of_method = |(at, method): (u8, &Method)| {
+        let (_, text) = texts.iter().find(|it| it.0 == method.name)?;
+        Some([&[at], text.as_bytes()].concat())
+    };
+    (0..).zip(SERVICE.methods()).filter_map(of_method).collect()
 }
 
 /// An interface's text, then a reply for its methods to read.

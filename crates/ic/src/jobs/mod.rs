@@ -23,6 +23,8 @@ use serde::de::DeserializeOwned;
 
 use crate::governance::Governance;
 use crate::prepare;
+#[cfg(any(test, feature = "testing"))]
+pub use module_file::metadata;
 use tools::{LIST, LOGS, PROPOSALS, STAKE, STATUS, TOOLS, TOP_UP, UPGRADE, VOTE};
 
 pub use context::Jobs;

@@ -88,7 +88,7 @@ fn read_inside(project: &Path, given: &Path) -> Result<(PathBuf, Vec<u8>), Strin
 }
 
 /// `None` if it is no module.
-fn metadata(file: &[u8]) -> Option<HashMap<String, String>> {
+pub fn metadata(file: &[u8]) -> Option<HashMap<String, String>> {
     let mut unzipped = Vec::new();
     let wasm = match file {
         [0x1f, 0x8b, ..] => {
