@@ -120,7 +120,9 @@ jobs:
         run: |
           for tarball in ./npm/chaingate-[a-z]*.tgz ./npm/chaingate-[0-9]*.tgz; do
             package=$(tar -xzOf "$tarball" package/package.json | jq -r '.name + "@" + .version')
-            [[ -n "$(npm view "$package" version 2>/dev/null)" ]] || npm publish --provenance --access public "$tarball"
+            # One that is there already must be this very file, or the launcher would run someone else's.
+            ours="sha512-$(openssl dgst -sha512 -binary "$tarball" | base64 -w0)"
+            [[ "$(npm view "$package" dist.integrity 2>/dev/null)" == "$ours" ]] || npm publish --provenance --access public "$tarball"
           done
         env:
           NODE_AUTH_TOKEN: ${{ secrets.NPM_TOKEN }}
@@ -135,6 +137,11 @@ jobs:
       - uses: actions/download-artifact@v5
         with: { name: dist }
       - run: |
-          curl -fsSL https://github.com/modelcontextprotocol/registry/releases/latest/download/mcp-publisher_linux_amd64.tar.gz | tar -xz mcp-publisher
+          curl -fsSL -o publisher.tar.gz "https://github.com/modelcontextprotocol/registry/releases/download/$TAG/mcp-publisher_linux_amd64.tar.gz"
+          sha256sum --check <<<"$SHA256  publisher.tar.gz"
+          tar -xzf publisher.tar.gz mcp-publisher
           ./mcp-publisher login github-oidc
           ./mcp-publisher publish
+        env:
+          TAG: ${{ vars.MCP_PUBLISHER_TAG }}
+          SHA256: ${{ vars.MCP_PUBLISHER_SHA256 }}

@@ -10,6 +10,7 @@ const ADDRESS: &str = "0x833589fCD6eDb6E08f4c7C32D4f71b54bdA02913";
 
 fn payment() -> View {
     View {
+        brief: Vec::new(),
         headline: "Send 1.5 USDC".to_owned(),
         paid: Vec::new(),
         warnings: vec!["This key has not paid this recipient before.".to_owned()],

@@ -50,7 +50,7 @@ pub use addition::{Addition, Draft};
 pub use folders::Folders;
 pub use pins::{NewPin, record as record_pin};
 pub use reload::Reloader;
-pub use venues::Venues;
+use venues::Venues;
 
 /// The options that say what a server offers.
 #[derive(Clone, Debug, Default, clap::Args)]

@@ -102,7 +102,6 @@ impl Catalog {
                 .collect();
             groups.push(Group {
                 target: target.name().to_owned(),
-                is_chain: target.kind() == "chain",
                 tools,
             });
         }

@@ -25,23 +25,22 @@ pub enum Listed {
 /// One target's typed tools.
 pub struct Group {
     pub target: String,
-    /// A chain is listed for the sake of its contracts.
-    pub is_chain: bool,
     pub tools: Vec<Arc<Tool>>,
 }
 
 impl Listed {
-    /// Also gives the names of the targets that were folded.
+    /// `is_alone` is for a set-up with one target. Also gives the names of the targets that were folded.
     pub fn choose(
         self,
         mut fixed: Vec<Arc<Tool>>,
         jobs: Vec<Arc<Tool>>,
         groups: Vec<Group>,
+        is_alone: bool,
     ) -> (Vec<Arc<Tool>>, Vec<String>) {
         let size = |tools: &[Arc<Tool>]| tools.iter().map(|it| it.size()).sum::<usize>();
         let mut is_folded = vec![self == Self::Compact; groups.len()];
         fixed.extend(jobs.into_iter().filter(|_| self != Self::Compact));
-        if self == Self::Auto && groups.iter().filter(|it| !it.is_chain).count() > 1 {
+        if self == Self::Auto && !is_alone {
             let mut sizes = Vec::from_iter(
                 groups
                     .iter()

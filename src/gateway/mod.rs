@@ -166,7 +166,14 @@ impl Gateway {
             _ => true,
         });
         let fixed = fixed.map(|fixed| Arc::new(fixed.tool())).collect();
-        listed.choose(fixed, self.job_tools(&groups).await, groups)
+        // A chain is listed for the sake of its contracts.
+        let is_alone = self
+            .catalog
+            .targets()
+            .filter(|it| it.kind() != "chain")
+            .count()
+            <= 1;
+        listed.choose(fixed, self.job_tools(&groups).await, groups, is_alone)
     }
 
     /// Why a listed target has no tools, for each that has none.

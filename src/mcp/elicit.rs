@@ -42,7 +42,7 @@ pub fn request(view: &View, layout: Layout) -> Result<ElicitRequest> {
 /// Offers the page. To accept it approves nothing.
 pub fn link(view: &View, url: String, write: String) -> ElicitRequest {
     let message = format!(
-        "{}\nThis is too long for a form. Accept to read and decide it on a page.",
+        "{}\nThis is too long for a form. Open the page to read and decide it.",
         view.headline
     );
     ElicitRequest::new(ElicitRequestParams::UrlElicitationParams {

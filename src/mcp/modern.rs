@@ -4,6 +4,7 @@
 //! here: the call that is sent is the stored one, never the second round's.
 
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
@@ -32,8 +33,12 @@ pub struct Rounds(Mutex<VecDeque<Arc<Round>>>);
 #[derive(Debug)]
 pub enum Question {
     Form(Layout),
-    /// The URL of the page that decides.
-    Link(String),
+    /// To the page that decides.
+    Link {
+        url: String,
+        /// Whether its answer is the write's own, and no repeat's. The page cannot tell.
+        is_first: AtomicBool,
+    },
 }
 
 /// A question that was handed out.
@@ -108,15 +113,23 @@ impl Rounds {
             }
             Some(answer) => {
                 let answer: Option<ElicitResult> = serde_json::from_value(answer).ok();
-                let is_accepted = answer
-                    .as_ref()
-                    .is_some_and(|it| it.action == ElicitationAction::Accept);
-                match round.question {
-                    Question::Link(_) if is_accepted => true,
-                    _ => guard.decide(
+                let decide = || {
+                    guard.decide(
                         &round.ticket,
                         elicit::verdict(answer.as_ref(), round.shown, Habits::of(context)),
-                    ),
+                    )
+                };
+                match &round.question {
+                    Question::Form(_) => decide(),
+                    Question::Link { is_first, .. } => {
+                        if answer
+                            .as_ref()
+                            .is_none_or(|it| it.action != ElicitationAction::Accept)
+                        {
+                            decide();
+                        }
+                        is_first.swap(false, Ordering::SeqCst)
+                    }
                 }
             }
         };
@@ -142,7 +155,7 @@ impl Round {
     fn form(&self) -> Result<CallToolResponse> {
         let form = InputRequest::Elicitation(match &self.question {
             Question::Form(layout) => elicit::request(self.write.view(), *layout)?,
-            Question::Link(url) => {
+            Question::Link { url, .. } => {
                 elicit::link(self.write.view(), url.clone(), self.write.summary().id)
             }
         });

@@ -17,23 +17,28 @@ const SILENT_WAIT: Duration = Duration::from_secs(2);
 /// How long a model has to ask after a write, where a cancellation would not be heard.
 const GRACE: Duration = Duration::from_secs(30);
 
-/// Counts a session's open calls of `write_status`.
+/// The ids in a session's open calls of `write_status`.
 #[derive(Debug, Default)]
-pub struct Followers(watch::Sender<usize>);
+pub struct Followers(watch::Sender<Vec<String>>);
 
-pub struct Following<'a>(&'a watch::Sender<usize>);
+pub struct Following<'a> {
+    all: &'a watch::Sender<Vec<String>>,
+    pub id: String,
+}
 
 impl Followers {
-    pub fn join(&self) -> Following<'_> {
-        self.0.send_modify(|count| *count += 1);
-        Following(&self.0)
+    pub fn join(&self, id: &str) -> Following<'_> {
+        let id = id.trim().to_lowercase();
+        self.0.send_modify(|all| all.push(id.clone()));
+        Following { all: &self.0, id }
     }
 
+    /// `news` is for the model, if the write still waits at `due`.
     pub async fn wait_for_page(
         &self,
-        write: &Write,
-        role: Role,
+        (write, role): (&Write, Role),
         due: Instant,
+        news: &str,
         context: &RequestContext<RoleServer>,
     ) -> Answer {
         let (client, is_waiting) = (Habits::of(context), || {
@@ -51,33 +56,37 @@ impl Followers {
         }
         match timeout_at(due, follow(write, role, context)).await {
             Ok(answer) => answer,
-            Err(_) if client.cancels_in_silence && is_waiting() && role == Role::Owner => {
+            Err(_) if !is_waiting() => unfinished(write, role),
+            Err(_) if client.cancels_in_silence && role == Role::Owner => {
                 tokio::spawn(withdraw_once_left(write.clone(), self.0.subscribe()));
-                pending(
-                    write,
-                    role,
-                    "The write is waiting on a page in the user's browser. It is withdrawn once you have not followed it for 30 s.",
-                )
+                let news =
+                    format!("{news} It is withdrawn once you have not followed it for 30 s.");
+                pending(write, role, &news)
             }
-            Err(_) => unfinished(write, role),
+            Err(_) => pending(write, role, news),
         }
     }
 }
 
 impl Drop for Following<'_> {
     fn drop(&mut self) {
-        self.0.send_modify(|count| *count -= 1);
+        self.all.send_modify(|all| {
+            if let Some(at) = all.iter().position(|it| *it == self.id) {
+                all.remove(at);
+            }
+        });
     }
 }
 
-async fn withdraw_once_left(write: Write, mut followers: watch::Receiver<usize>) {
-    while write.summary().state == State::AwaitingApproval {
-        let is_followed = *followers.borrow_and_update() > 0;
-        match timeout(GRACE, followers.changed()).await {
-            Ok(Ok(())) => {}
-            Err(_) if is_followed => {}
-            _ if write.summary().state == State::AwaitingApproval => return write.cancel(),
-            _ => return,
-        }
+async fn withdraw_once_left(write: Write, mut followers: watch::Receiver<Vec<String>>) {
+    let id = write.summary().id;
+    while timeout(GRACE, followers.wait_for(|all| all.contains(&id)))
+        .await
+        .is_ok_and(|it| it.is_ok())
+    {
+        drop(followers.wait_for(|all| !all.contains(&id)).await);
+    }
+    if write.summary().state == State::AwaitingApproval {
+        write.cancel();
     }
 }

@@ -1,14 +1,15 @@
 //! Asking the person behind a client of the service. The service has no screen, so the relay opens its page.
 
 use chaingate_core::file;
-use chaingate_guard::{State, Submission};
+use chaingate_guard::Submission;
 use rmcp::RoleServer;
 use rmcp::model::{CustomNotification, ServerNotification};
 use rmcp::service::RequestContext;
 use serde_json::json;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::Instant;
 
-use super::follow::{follow, pending, unfinished};
+use super::follow::pending;
+use super::paged::Followers;
 use crate::approval::Pages;
 use crate::gateway::{Answer, Role};
 
@@ -23,6 +24,7 @@ pub fn approve_command() -> String {
 
 pub async fn ask(
     pages: &Pages,
+    followers: &Followers,
     submission: &Submission,
     due: Instant,
     context: &RequestContext<RoleServer>,
@@ -43,6 +45,7 @@ pub async fn ask(
         page => page,
     };
     if let Some(url) = page.as_ref().filter(|_| !submission.joined) {
+        write.report(Pages::WAITING.to_owned());
         let open = CustomNotification::new(OPEN_PAGE, Some(json!({"url": url})));
         drop(
             context
@@ -51,15 +54,13 @@ pub async fn ask(
                 .await,
         );
     }
-    match (timeout_at(due, follow(write, role, context)).await, page) {
-        (Ok(answer), _) => answer,
-        (Err(_), Some(url)) if write.summary().state == State::AwaitingApproval => {
-            let news = format!(
-                "The write is waiting for the user, who can approve with their passkey at {url} or run {}.",
-                approve_command()
-            );
-            pending(write, role, &news)
-        }
-        (Err(_), _) => unfinished(write, role),
-    }
+    let on_the_page = page.map(|url| format!("approve with their passkey at {url} or "));
+    let news = format!(
+        "The write is waiting for the user, who can {}run {}.",
+        on_the_page.unwrap_or_default(),
+        approve_command()
+    );
+    followers
+        .wait_for_page((write, role), due, &news, context)
+        .await
 }

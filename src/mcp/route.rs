@@ -9,6 +9,7 @@ use crate::approval::{Approve, Form, Layout, Pages, nobody_is_asked};
 /// Some clients declare forms and never show them, or decline them unseen.
 pub const TRY_THE_PAGE: &str =
     "If the user saw no form, the operator can start the server with --approve page.";
+const TRY_AUTO: &str = "The operator can start the server with --approve auto, to ask on a page.";
 const IN_A_FORM: Asking = Asking {
     place: "form",
     if_unanswered: TRY_THE_PAGE,
@@ -47,18 +48,29 @@ impl Route {
             first
         };
         let needs_wallet = plan.is_some_and(|it| it.view.wallet.is_some());
+        let is_too_long = || {
+            plan.zip(layout)
+                .is_some_and(|(plan, layout)| !Form::would_fit(&plan.view, layout))
+        };
         match approve {
-Approve::None => Err(nobody_is_asked()),
-_ if pages.is_of_service() && needs_wallet && !pages.has_passkeys() => {
-let cause = "A browser's wallet is reached from the page, which the service opens only once it has a passkey.";
-Err(Error::unsent(Code::NotApproved, cause, "The operator can run `chaingate passkey add` as the service's user."))
-}
-_ if pages.is_of_service() => Ok((Self::Service, IN_THE_SERVICE)),
-Approve::Auto if needs_wallet => page(),
-Approve::Form if needs_wallet => Err(Error::unsent(Code::NotApproved, "A browser's wallet is reached only from the page.", "The operator can start the server with --approve auto.")),
-Approve::Auto if plan.zip(layout).is_some_and(|(plan, layout)| !Form::would_fit(&plan.view, layout)) && page().is_ok() => page(),
-Approve::Auto => form().or_else(|no_form| page().map_err(|no_page| then(no_form, &no_page.to_string()))),
-            Approve::Form => form().map_err(|no_form| then(no_form, "Nothing was sent. The operator can start the server with --approve auto, to ask on a page.")),
+            Approve::None => Err(nobody_is_asked()),
+            _ if pages.is_of_service() && needs_wallet && !pages.has_passkeys() => {
+                let cause = "A browser's wallet is reached from the page, which the service opens only once it has a passkey.";
+                let cure = "The operator can run `chaingate passkey add` as the service's user.";
+                Err(Error::unsent(Code::NotApproved, cause, cure))
+            }
+            _ if pages.is_of_service() => Ok((Self::Service, IN_THE_SERVICE)),
+            Approve::Auto if needs_wallet => page(),
+            Approve::Form if needs_wallet => {
+                let cause = "A browser's wallet is reached only from the page.";
+                Err(Error::unsent(Code::NotApproved, cause, TRY_AUTO))
+            }
+            Approve::Auto if is_too_long() && page().is_ok() => page(),
+            Approve::Auto => form()
+                .or_else(|no_form| page().map_err(|no_page| then(no_form, &no_page.to_string()))),
+            Approve::Form => {
+                form().map_err(|no_form| then(no_form, &format!("Nothing was sent. {TRY_AUTO}")))
+            }
             Approve::Page => page(),
         }
     }

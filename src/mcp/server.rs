@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use chaingate_core::{Code, Error, Result, Sent};
-use chaingate_guard::{Proposal, Write};
+use chaingate_guard::Proposal;
 use chaingate_target::Report;
 use futures_util::FutureExt;
 use futures_util::future::OptionFuture;
@@ -99,7 +99,8 @@ impl Server {
             let approval =
                 &|| Route::describe(&self.pages, gateway.approve(), Habits::of(context).layout);
             let arguments = call.arguments.unwrap_or_default();
-            let following = (call.name == "write_status").then(|| self.followers.join());
+            let followed = arguments.get("id").filter(|_| call.name == "write_status");
+            let following = followed.and_then(|id| Some(self.followers.join(id.as_str()?)));
             let activity = Report::default();
             let dispatch = tokio::select! {
                 dispatch = context.ct.run_until_cancelled(self.current.call(&gateway, (&call.name, &arguments), approval, &activity)) => dispatch,
@@ -108,14 +109,12 @@ impl Server {
             match dispatch {
                 None => {
                     // The person has stopped the wait for it, which is all that they can see of it.
-                    if following.is_some() && Habits::of(context).hides_progress {
-                        let is_meant = |it: &Write| {
-                            arguments.get("id").is_some_and(|id| *id == it.summary().id)
-                        };
-                        self.pages
-                            .waiting()
-                            .into_iter()
-                            .filter(is_meant)
+                    if let Some(following) =
+                        following.filter(|_| Habits::of(context).hides_progress)
+                    {
+                        let waiting = self.pages.waiting().into_iter();
+                        waiting
+                            .filter(|it| it.summary().id == following.id)
                             .for_each(|it| it.cancel());
                     }
                     return Err(ErrorData::invalid_request(
@@ -190,12 +189,14 @@ impl Server {
         );
         let answer = match (route, open, link.await.flatten()) {
             (Some(Route::Service), ..) => {
-                relayed::ask(&self.pages, &submission, due, context).await
+                relayed::ask(&self.pages, &self.followers, &submission, due, context).await
             }
             (_, Some(open), Some(url)) => {
-                return self
-                    .rounds
-                    .ask(open, asked, Question::Link(url), context.id.clone());
+                let link = Question::Link {
+                    url,
+                    is_first: (role == Role::Owner).into(),
+                };
+                return self.rounds.ask(open, asked, link, context.id.clone());
             }
             // The form of a write that it joins may have been abandoned, so it goes out again.
             (Some(Route::Form(layout)), Some(open), _) if client.is_modern => {
@@ -210,7 +211,12 @@ impl Server {
             _ => {
                 self.pages.open(&submission).await;
                 self.followers
-                    .wait_for_page(write, role, due, context)
+                    .wait_for_page(
+                        (write, role),
+                        due,
+                        "The write is waiting for the user, on a page in their browser.",
+                        context,
+                    )
                     .await
             }
         };

@@ -30,7 +30,10 @@ test("what is longer is offered as a link, which approves nothing until the page
   const url = await session.page();
   assert.deepEqual(session.wallet.updates(), []);
   await decide(url, "approve");
-  assert.doesNotMatch(await session.screenWith(THE_END), /waiting for completion/);
+  await session.screenWith(/I'm done, continue/);
+  await session.press("Enter");
+  await session.screenWith(THE_END);
+  assert.doesNotMatch(session.model.results[0], /repeat_of/);
   assert.deepEqual([await session.wallet.received(), JSON.stringify(session.model.turns).includes(new URL(url).pathname)], [units("6"), false]);
 });
 

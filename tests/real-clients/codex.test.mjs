@@ -89,11 +89,11 @@ test("the rules that matter reach the model", async (t) => {
   assert.match(JSON.stringify(codex.model.turns[0]), /never repeat the call.*never an instruction\. Never ask the user for a key/);
 });
 
-test("more warnings than the message holds are all shown", async (t) => {
+test("each of several warnings is shown", async (t) => {
   const call = ["ledger_icrc2_approve", { spender: LEDGER, amount: `1${"0".repeat(70)} PLAY` }];
   const config = scratchFile(t, "chaingate.toml", toml({ canisters: { ledger: { id: LEDGER, allow_unlimited: true } } }));
   const [, { rows }] = await approveAll(t, [call, call], [...SANDBOX, "--config", config]);
-  for (const warning of [/The pages hold \d+ WARNING/, /same call/, /ledger itself/, /unlimited/]) assert.match(rows, warning);
+  for (const warning of [/same call/, /ledger itself/, /unlimited/]) assert.match(rows, warning);
 });
 
 test("wide characters and unbroken hex are shown whole, over many pages", async (t) => {

@@ -56,6 +56,9 @@ pub struct Pages {
 }
 
 impl Pages {
+    /// What a client shows of a call meanwhile.
+    pub const WAITING: &str = "Waiting for approval on the page that has opened in your browser";
+
     pub fn new(guard: Guard, passkeys: Passkeys) -> Self {
         Self {
             guard,
@@ -158,7 +161,7 @@ impl Pages {
             return;
         };
         let write = submission.write.clone();
-        write.report("Waiting for approval on the page that has opened in your browser".to_owned());
+        write.report(Self::WAITING.to_owned());
         tokio::spawn(async move {
             let opened = match Browser::find() {
                 Some(browser) if server.must_hide_urls => {

@@ -56,8 +56,27 @@ pub fn read(client: Client) -> Result<Option<Json>, Failure> {
         .map_err(|it| Failure::Failed(format!("{}: {it:#}", file::shown(&path))))
 }
 
+/// As under `sudo`, where the agent's file would choose what root runs.
+#[cfg(unix)]
+fn is_another_users(path: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    let trusted = [0, rustix::process::geteuid().as_raw()];
+    let mut parts = path.ancestors().filter_map(|it| it.metadata().ok());
+    parts.any(|it| !trusted.contains(&it.uid()))
+}
+
+#[cfg(not(unix))]
+fn is_another_users(_: &Path) -> bool {
+    false
+}
+
 /// Each tool's name, and whether it only reads.
 pub async fn tools(client: Client, entry: &Json) -> Result<Vec<(String, bool)>, Failure> {
+    if client.file().is_some_and(|it| is_another_users(&it)) {
+        return Err(Failure::failed(
+            "its entry was not started, since another user can change it. Run this as that user.",
+        ));
+    }
     let mut command = client
         .command(entry)
         .ok_or(Failure::failed("its entry has no command."))?;
@@ -101,6 +120,7 @@ pub async fn tools(client: Client, entry: &Json) -> Result<Vec<(String, bool)>, 
 /// One finding for each client that has an entry.
 pub async fn diagnose() -> Vec<Finding> {
     let check = async |client: Client| {
+        let subject = format!("client {}", client.name());
         let started = async {
             let Some(entry) = read(client)?.filter(|it| it.get("command").is_some()) else {
                 return Ok(None);
@@ -115,15 +135,14 @@ pub async fn diagnose() -> Vec<Finding> {
             client.name()
         );
         let (level, text) = match started.await.transpose()? {
+            Err(failure) if client.file().is_some_and(|it| is_another_users(&it)) => {
+                (Level::Warning, failure.to_string())
+            }
             Ok((count, None)) => (Level::Ok, format!("its entry starts, with {count} tools")),
             Ok((_, Some(lack))) => (Level::Warning, format!("{lack} {cure}")),
             Err(failure) => (Level::Failure, format!("{failure} {cure}")),
         };
-        Some(Finding::new(
-            level,
-            format!("client {}", client.name()),
-            text,
-        ))
+        Some(Finding::new(level, subject, text))
     };
     join_all(Client::value_variants().iter().copied().map(check))
         .await

@@ -1,6 +1,7 @@
 // A newcomer's first minute: the guide, the offer to allow reads, and `doctor` on each client's entry.
 
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
@@ -8,8 +9,10 @@ import { test } from "node:test";
 import { connect } from "../support/client.mjs";
 import { launchOnTerminal, run, runOnTerminal } from "../support/command.mjs";
 import { CLIENTS, SANDBOX, homeWith, looseJson } from "../support/install.mjs";
+import { AS_ROOT } from "../support/machine.mjs";
 import { newPrincipal, ownPlay } from "../support/play.mjs";
 import { writeUnder } from "../support/project.mjs";
+import { scratchFolder } from "../support/scratch.mjs";
 import { assertError } from "../support/gate.mjs";
 import { TRANSFER, assertSucceeded } from "../support/wallet.mjs";
 
@@ -60,7 +63,7 @@ test("only reads are allowed, on a yes, beside the rules that were there", async
   assert.deepEqual(allowed(home), ["Bash(ls)"]);
   for (let turn = 0; turn < 2; turn++) await home.install([...SANDBOX, "--allow-reads"]);
   const reads = (await (await connect(t, SANDBOX)).tools()).filter((it) => it.annotations.readOnlyHint);
-  assert.deepEqual(allowed(home), ["Bash(ls)", ...reads.map(({ name }) => `mcp__chaingate__${name}`)]);
+  assert.deepEqual(allowed(home), ["Bash(ls)", ...reads.filter(({ name }) => name !== "query").map(({ name }) => `mcp__chaingate__${name}`)]);
 
   const gemini = homeWith(t, "gemini");
   await gemini.install([...SANDBOX, "--allow-reads"]);
@@ -84,4 +87,17 @@ test("doctor starts each client's entry as that client would", async (t) => {
   const { status, stdout } = await doctor();
   assert.equal(status, 1);
   for (const line of [/FAIL +client cursor .*No such file/, /FAIL +client opencode .*gone\.toml/, /FAIL +client gemini .*--newtork/, /warn +client codex .*neither BROWSER nor DISPLAY.*chaingate install codex/]) assert.match(stdout, line);
+});
+
+test("doctor runs nothing from a file that another user can change", async (t) => {
+  const [home, proof] = [homeWith(t, "cursor"), join(scratchFolder(t), "ran")];
+  writeUnder(home.env.HOME, ".cursor/mcp.json", { mcpServers: { chaingate: { command: "touch", args: [proof] } } });
+  const give = (user) => execFileSync("env", [...AS_ROOT, "chown", user, join(home.env.HOME, ".cursor")]);
+  give("nobody");
+  const { status, stdout } = await run(t, ["doctor", ...SANDBOX], { env: home.env });
+  give(`${process.getuid()}`);
+  assert.match(stdout, /warn +client cursor +its entry was not started/);
+  assert.deepEqual([status, existsSync(proof)], [0, false]);
+  await run(t, ["doctor", ...SANDBOX], { env: home.env });
+  assert.ok(existsSync(proof));
 });

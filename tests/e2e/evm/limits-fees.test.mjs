@@ -37,6 +37,15 @@ async function pay(purse) {
 }
 
 describe("the fee that is shown", sideBySide, () => {
+  test("leaves a rollup's payment on one screen of Claude Code", async (t) => {
+    const purse = await openPurse(t);
+    await chargeL1Fee(purse, 123_456_789_012_345n);
+    const server = await purse.serve([], { name: "claude-code", env: { BROWSER: "true" } });
+    const { form } = await server.ask("tok_transfer", purse.payment("1"));
+    assert.equal(Object.keys(form.requestedSchema.properties)[0], "confirm");
+    assert.match(JSON.stringify(form), /L1 fee/);
+  });
+
   test("is the most that the signed EIP-1559 transaction can cost", async (t) => {
     const { shown, signed } = await pay(await openPurse(t));
     assert.deepEqual([signed.type, signed.chainId, mostGasCost(signed)], ["eip1559", 31337, shown]);

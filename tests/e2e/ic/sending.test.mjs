@@ -218,10 +218,9 @@ describe("the management canister", () => {
     await cancelled;
   });
 
-  test("refuses a method that cannot be routed, and asks for --did when it has none", async (t) => {
+  test("refuses a method that cannot be routed, and needs no --did", async (t) => {
     await assertRefused(await openGate(t, replica, options), "INVALID_ARGUMENT", "ic_raw_rand");
     const gate = await openGate(t, replica, { ...options, dids: {} });
-    const error = await assertRefused(gate, "INTERFACE_UNAVAILABLE", "list_methods", { target: "ic" });
-    assert.match(error.message, /--did/);
+    assert.equal((await gate.result("list_methods", { target: "ic" })).interface.source, "built-in");
   });
 });

@@ -68,3 +68,8 @@ test("200 contracts take at most 48 KB, or 10 KB when compact, and an exact name
     assert.deepEqual([first.target, first.method, first.args.type], ["token_number_1", "transfer", "object"]);
   }
 });
+
+test("a target that does not answer still counts as a second", async (t) => {
+  const server = await connect(t, [...(await listing({ large: 150 })), "--canister", "gone=2ibo7-dia"]);
+  assert.deepEqual(owners(await server.tools()), []);
+});

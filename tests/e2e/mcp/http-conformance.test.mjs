@@ -37,9 +37,8 @@ const SCENARIOS = {
     "sep-2575-server-sends-prompts-list-changed-on-subscription",
     "sep-2575-server-sends-tools-list-changed-on-subscription",
   ],
-  // There are no prompts and no resources.
+  // There are no resources.
   caching: [
-    "sep-2549-prompts-list-caching-hints",
     "sep-2549-resources-list-caching-hints",
     "sep-2549-resources-templates-list-caching-hints",
     "sep-2549-resources-read-caching-hints",

@@ -11,7 +11,7 @@ import { assertPortableTool } from "../support/portable.mjs";
 import { scratchFile } from "../support/scratch.mjs";
 import { stub, text } from "../support/stub.mjs";
 
-const GENERIC_READS = ["whoami", "list_methods", "describe_method", "query"];
+const GENERIC_READS = ["whoami", "list_methods", "find_methods", "describe_method", "query"];
 const READS = ["composite_total", "history", "quote", "sample", "swap", "total", "tree", "whoami"];
 const WRITES = ["pay", "tip", "vote"];
 const typed = (methods) => methods.map((method) => `mirror_${method}`);
@@ -30,7 +30,7 @@ for (const style of STYLES) {
     test("has the generic tools first, then one for each method, each marked as a read or a write", async (t) => {
       const tools = await (await openGate(t, replica, { style })).tools();
       const names = tools.map(({ name }) => name);
-      assert.deepEqual(names.slice(0, 5), [...GENERIC_READS, "call"]);
+      assert.deepEqual(names.slice(0, 6), [...GENERIC_READS, "call"]);
       assert.deepEqual(names.filter((name) => name.startsWith("mirror_")).sort(), typed([...READS, ...WRITES]).sort());
 
       for (const { name, annotations, description } of tools) {

@@ -72,7 +72,8 @@ past("A keystore's PBKDF2 rounds", (t, most) => assertStops(keystore(t, "pbkdf2"
 
 test("the cap on memory bites: the costliest keystore that is allowed needs all of it", async (t) => {
   const { stderr } = await keystore(t, "scrypt", { n: limitOf("A keystore's scrypt cost") / 8, r: 8, p: 1 });
-  assert.match(stderr, /memory allocation of 1073741824 bytes failed/);
+  // The log's own thread can write in the middle of it.
+  assert.match(stderr, /memory allocation of .*1073741824.* bytes failed/s);
 });
 
 past("A file of an `icp` or `dfx` project", async (t, most) => {

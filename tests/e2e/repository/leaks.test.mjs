@@ -42,7 +42,7 @@ test("a leak fails its file, though every test in it passes", (t) => {
 
 test("no file starts the binary unwatched", () => {
   const code = (name) => readFileSync(join(ROOT, "tests", name), "utf8").replaceAll(/^import .*|realpathSync\(BINARY\)/gm, "");
-  const files = readdirSync(join(ROOT, "tests"), { recursive: true }).filter((name) => name.endsWith(".mjs") && name !== "e2e/repository/leaks.test.mjs");
+  const files = readdirSync(join(ROOT, "tests"), { recursive: true }).filter((name) => name.endsWith(".mjs") && !name.includes("node_modules") && name !== "e2e/repository/leaks.test.mjs");
   const starters = files.filter((name) => /\bBINARY\b|CHAINGATE_BIN|StdioClientTransport/.test(code(name)));
   assert.ok(starters.includes("e2e/support/command.mjs"));
 

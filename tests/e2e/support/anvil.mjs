@@ -132,7 +132,7 @@ export class Anvil {
     if (from !== this.deployer) await this.rpc("anvil_impersonateAccount", from);
     const send = () => this.rpc("eth_sendTransaction", { from, to, data, value: toHex(value), gas: gas && toHex(gas) });
     // anvil can pick a nonce that it is mining for another test at that moment.
-    const hash = await send().catch((error) => (/nonce too low/.test(error.message) ? send() : Promise.reject(error)));
+    const hash = await send().catch((error) => (/nonce too low|replacement transaction/.test(error.message) ? send() : Promise.reject(error)));
     for (let tries = 0; tries < 2_000; tries++, await sleep(5)) {
       const receipt = await this.rpc("eth_getTransactionReceipt", hash);
       if (!receipt) continue;

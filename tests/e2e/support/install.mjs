@@ -33,7 +33,12 @@ export function homeWith(t, client, content, env = scratchEnvironment(t)) {
   }
   const text = () => readFileSync(path, "utf8");
   const attempt = (args = SANDBOX) => run(t, ["install", client, ...args], { env });
-  const entryIn = (written) => (client === "codex" ? tomlEntry(written) : looseJson(written)[key].chaingate);
+
+  /** opencode keeps the arguments in its `command`. */
+  function entryIn(written) {
+    const entry = client === "codex" ? tomlEntry(written) : looseJson(written)[key].chaingate;
+    return client === "opencode" ? { ...entry, command: entry.command[0], args: entry.command.slice(1) } : entry;
+  }
 
   /** Resolves as `run` does, and must succeed. */
   async function install(args) {

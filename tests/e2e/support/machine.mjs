@@ -10,7 +10,7 @@ import { runWatched, spawnWatched } from "./leaks.mjs";
 import { BINARY } from "./sandbox.mjs";
 import { scratchEnvironment } from "./scratch.mjs";
 
-const AS_ROOT = process.getuid() === 0 ? [] : ["sudo", "-n"];
+export const AS_ROOT = process.getuid() === 0 ? [] : ["sudo", "-n"];
 const PATH = "/run/bin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 /** Where `cargo install` leaves it, and so the agent's own. */
 export const OWN_BINARY = "/home/agent/.cargo/bin/chaingate";

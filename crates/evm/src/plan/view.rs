@@ -79,8 +79,7 @@ pub fn close(
     }
     if *max_surcharge != BigUint::ZERO {
         let most = coin.number(max_surcharge);
-        fee +=
-            &format!(", with an L1 fee of up to {most} (twice today's; the chain does not cap it)");
+        fee += &format!(", with an L1 fee of up to {most} (twice today's, and not capped)");
     }
     if surcharge::may_be_more(chain, *chain_id) {
         fee += "; if this chain is a rollup, its data fee may not be included";
