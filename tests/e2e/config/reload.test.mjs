@@ -96,6 +96,19 @@ for (const [chain, open] of PAYERS) {
         writeFileSync(payer.config, whole);
         assertSucceeded(await server.approve(...payer.pay("1")));
       });
+
+      test(`a file that is ${what} while an approved write is rechecked stops it, and no pin is blamed`, async (t) => {
+        const payer = await open(t);
+        payer.edit(asking);
+        const { answer } = await (await payer.serve()).ask(...payer.pay("1"));
+        const restore = payer.user.proxy.intercept(() => true, (forward) => {
+          restore();
+          damage(payer.config);
+          return forward();
+        });
+        assert.match(assertError(await answer(YES), "WRITES_DISABLED").message, words);
+        await payer.assertPaid("0", 0);
+      });
     }
 
     test("pause stops every server and a waiting write, and resume takes a yes at the terminal", async (t) => {

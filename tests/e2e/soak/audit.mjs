@@ -60,7 +60,7 @@ function* answers(row, payments, { dropped }) {
   }
 }
 
-function* journal(payments, { records, sends, token }) {
+function* journal(payments, { records, sends, token, cancellations }) {
   const writes = records.filter((record) => record.request_id);
   for (const { requestId } of sends.values()) {
     if (!writes.some((record) => record.request_id === requestId)) yield `journal: it lacks ${requestId}, which was signed`;
@@ -72,7 +72,7 @@ function* journal(payments, { records, sends, token }) {
     const counted = spends.filter((spend) => !spend.released && spend.recipient).map(({ amount }) => amount);
     const claimed = [state === "succeeded", counted, moved.map(({ amount, to }) => [amount, to])];
     const hasMoved = payment && payment.row.kind !== "signature";
-    const actual = [Boolean(payment), payment ? [`${payment.amount + token.fee}`] : [], hasMoved ? [[`${payment.amount}`, payment.to]] : []];
+    const actual = [Boolean(payment) || cancellations.includes(requestId), payment ? [`${payment.amount + token.fee}`] : [], hasMoved ? [[`${payment.amount}`, payment.to]] : []];
     if (JSON.stringify(claimed) !== JSON.stringify(actual)) yield `journal: write ${id} (${summary}, ${state}) has ${JSON.stringify(claimed)}, and the chain ${JSON.stringify(actual)}`;
   }
 }

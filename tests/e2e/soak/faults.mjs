@@ -43,7 +43,7 @@ const DURING_A_CALL = [
   ["config edit", 0.02, (lane) => lane.operator.break()],
 ];
 
-/** With no call under way, it is certain which file a write was under, and a dropped nonce leaves no gap. */
+/** With no call under way, it is certain which file a write was under. */
 export const BETWEEN_CALLS = [
   ["chain clock jump", 0.06, jumpChain],
   ["machine clock jump", 0.05, jumpMachine],

@@ -41,7 +41,7 @@ export class Lane {
   async soak(faults) {
     for (let turn = 0; this.faults.total < faults; turn++) {
       const dice = newDice(`${this.#seed}/${turn}`);
-      if (this.#server && this.operator.binding.readOnly && dice.chance(0.5)) await this.#stop();
+      if (this.#server && this.operator.stopsWrites && dice.chance(0.5)) await this.#stop();
       if (dice.chance(0.7)) this.operator.mend();
       if (!this.#server) await this.#start(dice);
       for (const [kind, odds, fault] of BETWEEN_CALLS) if (dice.chance(odds) && (await fault(this, dice))) this.#count(kind);
@@ -80,7 +80,11 @@ export class Lane {
 
   /** What the audit reads. */
   async evidence() {
-    return { ...this.story, token: this.chain.token, orders: this.orders.all, records: await this.chain.user.history(), payments: await this.chain.payments() };
+    const { chain, story } = this;
+    const [records, payments] = [await chain.user.history(), await chain.payments()];
+    const broadcast = [...story.sends.values()].filter(({ id, requestId }) => id === requestId).map(({ id }) => id);
+    const cancellations = (await chain.cancellations?.(broadcast)) ?? [];
+    return { ...story, token: chain.token, orders: this.orders.all, records, payments, cancellations };
   }
 
   async kill() {

@@ -1,9 +1,11 @@
 // The soak's Internet Computer: a user of a ledger that keeps blocks, and pays a copy again if it is sent one.
 
+import { createPrivateKey } from "node:crypto";
 import { join } from "node:path";
 
 import { HttpAgent } from "@icp-sdk/core/agent";
 import { IDL } from "@icp-sdk/core/candid";
+import { Ed25519KeyIdentity } from "@icp-sdk/core/identity";
 import { Principal } from "@icp-sdk/core/principal";
 
 import { loggedPlay } from "../support/ledgers.mjs";
@@ -16,11 +18,13 @@ const Value = IDL.Rec();
 Value.fill(Variant({ Blob: Vec(Nat8), Text, Nat, Int: IDL.Int, Array: Vec(Value), Map: Vec(Tuple(Text, Value)) }));
 const Blocks = Record({ blocks: Vec(Record({ block: Value })) });
 const Transfer = Record({ amount: Nat, created_at_time: Opt(Nat64) });
+const Payment = Record({ to: Record({ owner: IDL.Principal }), amount: Nat });
 
 export async function openLedger(t) {
   const play = await loggedPlay(t);
   const wallet = await openUnattended(t, play);
   const earlier = new Map();
+  const agentOf = (identity) => HttpAgent.createSync({ host: loopback(play.url), rootKey: new Uint8Array(Buffer.from(play.rootKey, "hex")), verifyQuerySignatures: false, identity });
   let ahead = 0;
 
   async function advance(seconds) {
@@ -61,10 +65,16 @@ export async function openLedger(t) {
     /** Time alone settles an update. */
     unstick: () => advance(PAST_EXPIRY),
 
+    /** Pays with the user's key, and without chaingate. The chain's clock must not have jumped. */
+    payDirectly(to, amount) {
+      const secret = Buffer.from(createPrivateKey(wallet.key.pem).export({ format: "jwk" }).d, "base64url");
+      const arg = IDL.encode([Payment], [{ to: { owner: Principal.from(to) }, amount }]);
+      return agentOf(Ed25519KeyIdentity.fromSecretKey(new Uint8Array(secret))).call(play.ledger.id, { methodName: "icrc1_transfer", arg, effectiveCanisterId: play.ledger.id });
+    },
+
     async payments() {
-      const agent = HttpAgent.createSync({ host: loopback(play.url), rootKey: new Uint8Array(Buffer.from(play.rootKey, "hex")), verifyQuerySignatures: false });
       const arg = IDL.encode([Vec(Record({ start: Nat, length: Nat }))], [[{ start: 0n, length: 1_000_000n }]]);
-      const { reply } = await agent.query(play.ledger.id, { methodName: "archived", arg });
+      const { reply } = await agentOf().query(play.ledger.id, { methodName: "archived", arg });
       const fields = (value) => Object.fromEntries(value.Map);
       const owner = (party) => Principal.fromUint8Array(new Uint8Array(party.Array[0].Blob)).toText();
       return IDL.decode([Blocks], reply.arg)[0]

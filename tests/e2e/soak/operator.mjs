@@ -35,6 +35,11 @@ export class Operator {
     return (this.#binding = strictest(this.#binding, this.#saved));
   }
 
+  /** Unlike `binding`, this keeps nothing: a tightening that is undone before any write may never be seen. */
+  get stopsWrites() {
+    return this.#isBroken || this.#binding.readOnly || this.#saved.readOnly;
+  }
+
   /** Each edit gives whether it changed the file. */
   tighten(dice) {
     const { perCall, perDay, recipients } = this.#saved;

@@ -82,6 +82,16 @@ export async function openToken(t) {
       redeemed.set(transactionHash, signature);
     },
 
+    /** Those of `hashes` that are mined, and sent nothing to the user's own account. */
+    async cancellations(hashes) {
+      const sent = await Promise.all(hashes.map((hash) => anvil.rpc("eth_getTransactionByHash", hash)));
+      const isCancellation = (it) => it?.blockNumber && getAddress(it.to) === purse.address && BigInt(it.value) === 0n && it.input === "0x";
+      return sent.filter(isCancellation).map(({ hash }) => hash);
+    },
+
+    /** Pays from the user's account, and without chaingate. */
+    payDirectly: (to, amount) => usdc.write("transfer", [to, amount], { from: purse.address }),
+
     async payments() {
       const logs = await anvil.rpc("eth_getLogs", { address: usdc.address, fromBlock: "0x0", topics: [TRANSFER, pad(purse.address)] });
       const payments = logs.map(({ transactionHash: hash, topics, data }) => ({ id: redeemed.get(hash) ?? hash, to: getAddress(slice(topics[2], 12)), amount: BigInt(data) }));
