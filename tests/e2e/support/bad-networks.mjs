@@ -10,7 +10,7 @@ export const TOO_MANY = { status: 429, body: "Too Many Requests" };
 const any = () => true;
 
 /** Requests that are refused count too, as they do at most gateways. */
-export function rateLimit(proxy, perSecond, refusal = TOO_MANY) {
+function rateLimit(proxy, perSecond, refusal = TOO_MANY) {
   let recent = [];
   return proxy.intercept(any, (forward) => {
     recent = [...recent.filter((time) => performance.now() - time < 1_000), performance.now()];
@@ -28,7 +28,7 @@ export function oneInFlight(proxy, refusal = TOO_MANY) {
 }
 
 /** Every twentieth request is lost, in each way by turns. */
-export function lossy(proxy) {
+function lossy(proxy) {
   const ways = [() => HANG_UP, (forward) => forward().then(stall), stall, (forward) => forward().then(() => HANG_UP)];
   let count = 17;
   return proxy.intercept(any, (forward) => (++count % 20 ? forward() : ways[(count / 20) % ways.length](forward)));

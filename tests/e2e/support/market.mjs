@@ -9,7 +9,7 @@ import { openEvmGate } from "./evm-gate.mjs";
 export const ZERO = `0x${"00".repeat(20)}`;
 export const DEADLINE = 2n ** 40n;
 export const MAX_128 = 2n ** 128n - 1n;
-export const FULL_RANGE = { tickLower: -887_220, tickUpper: 887_220 };
+const FULL_RANGE = { tickLower: -887_220, tickUpper: 887_220 };
 const PERMIT2 = "0x000000000022D473030F116dDEE9F6B43aC78BA3";
 const MULTI_SEND = "0x218543288004CD07832472D464648173c77D7eB7";
 const PLENTY = 2n ** 150n;
