@@ -13,7 +13,7 @@ import { ROOT } from "../e2e/support/sandbox.mjs";
 import { scratchFolder } from "../e2e/support/scratch.mjs";
 
 export const SANDBOX = ["--network", "sandbox"];
-export const PAYMENT = { to: "rkp4c-7iaaa-aaaaa-aaaca-cai", amount: "1.5 PLAY" };
+export const PAYMENT = { to: "k2t6j-2nvnp-4zjm3-25dtz-6xhaa-c7boj-5gayf-oj3xs-i43lp-teztq-6ae", amount: "1.5 PLAY" };
 
 /** Resolves to `{ status, stdout, stderr }`. Not blocking, since the servers are in this process. */
 export function exec(command, args, env, input = "") {

@@ -1,6 +1,7 @@
 // The manual, held against the binary and its source. Nothing here contacts a public network.
 
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { createPrivateKey, randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { existsSync, mkdirSync, readFileSync, readdirSync, realpathSync, writeFileSync } from "node:fs";
@@ -8,15 +9,21 @@ import { createServer } from "node:net";
 import { dirname, join } from "node:path";
 import { describe, test } from "node:test";
 
+import Ajv from "ajv";
+
 import { NO, STYLES, YES, connect } from "../support/client.mjs";
 import { run } from "../support/command.mjs";
+import { commands } from "../support/help.mjs";
 import { newKey, openssl } from "../support/keys.mjs";
 import { LIMIT_ROWS } from "../support/limit-rows.mjs";
 import { SOURCES } from "../support/source.mjs";
 import { BINARY, ROOT } from "../support/sandbox.mjs";
+import { SCHEMA, keysOf } from "../support/schema.mjs";
 import { scratchEnvironment, scratchFile, scratchFolder } from "../support/scratch.mjs";
 
 const ADDRESS = "0x1111111111111111111111111111111111111111";
+
+const RESULTS = "docs/reference/results.md";
 
 const read = (path) => readFileSync(join(ROOT, path), "utf8");
 const captures = (text, pattern) => [...text.matchAll(pattern)].map((match) => match[1]);
@@ -24,7 +31,7 @@ const spans = (text) => captures(text, /`([^`]+)`/g);
 const blocks = (text, language) => captures(text, new RegExp(`^\`\`\`${language}\n(.*?)^\`\`\``, "gms"));
 const prose = (text) => text.replace(/^```.*?^```/gms, "");
 
-const PAGES = ["README.md", ...readdirSync(join(ROOT, "docs")).map((name) => `docs/${name}`)].filter((path) => path.endsWith(".md"));
+const PAGES = ["README.md", ...readdirSync(join(ROOT, "docs"), { recursive: true }).map((name) => `docs/${name}`)].filter((path) => path.endsWith(".md"));
 const SOURCE = SOURCES.map(({ code }) => code).join("\n");
 
 function section(heading, page) {
@@ -34,7 +41,7 @@ function section(heading, page) {
 }
 
 /** The code spans in the first column of each table under a heading, a list for each row. */
-function rows(heading, page = "docs/reference.md") {
+function rows(heading, page) {
   return captures(section(heading, page), /^\| ((?:\\\||[^|])*)\|/gm).map(spans);
 }
 
@@ -64,14 +71,11 @@ async function silentNode(t) {
 /** Loads a config file and the files that it names, and contacts nothing. */
 const load = (t, path, env) => run(t, ["install", "cursor", "--print", "--config", path], { env });
 
-/** Each command that can be run, with the options in its help. Serving is "". */
-async function commands(t, words = []) {
-  const help = await output(t, [...words, "--help"]);
-  const options = captures(help, /^ {2}(?:-\w, | {4})(--[\w-]+)/gm).filter((it) => !["--help", "--version"].includes(it));
-  const listed = /^Commands:\n(.*?)\n\n/ms.exec(help)?.[1] ?? "";
-  const inner = captures(listed, /^ {2}(\S+)/gm).filter((name) => name !== "help");
-  const own = words.length > 0 && inner.length > 0 ? [] : [[words.join(" "), options]];
-  return [...own, ...(await Promise.all(inner.map((name) => commands(t, [...words, name])))).flat()];
+/** Fails with what the schema finds wrong. Python has a reader of TOML. */
+function validate(text) {
+  const json = execFileSync("python3", ["-c", "import json, sys, tomllib; print(json.dumps(tomllib.loads(sys.stdin.read()), default=str))"], { input: text });
+  const ajv = new Ajv();
+  assert.ok(ajv.validate(SCHEMA, JSON.parse(json)), ajv.errorsText());
 }
 
 /** What a table must hold before the tables inside it are read. */
@@ -97,24 +101,16 @@ async function configKeys(t, path = []) {
 }
 
 describe("the reference", () => {
-  test("has every command, and every option of each", async (t) => {
-    const real = new Map(await commands(t));
-    const usages = new Map(rows("Commands").flat().map((usage) => [/^chaingate((?: [a-z]+)*)/.exec(usage)[1].trim(), usage]));
-    assertSame([...usages.keys()], [...real.keys()]);
-
-    const flags = (text) => text.match(/--[\w-]+/g) ?? [];
-    const shared = flags(rows("Options").flat().join(" "));
-    assertSame(shared, real.get(""));
-    for (const [name, options] of real) {
-      const own = (list) => ["chaingate", ...list.filter((it) => !shared.includes(it))].map((it) => `${name} ${it}`);
-      assertSame(own(flags(usages.get(name))), own(options));
-    }
+  test("has every config key in its schema", async (t) => {
+    const paths = keysOf().map(([path]) => path);
+    assertSame(paths.filter((path) => !paths.some((it) => it.startsWith(`${path}.`))), await configKeys(t));
   });
 
-  test("has every config key", async (t) => {
-    // In a row, `.b` after `x.a` stands for `x.b`.
-    const whole = (row) => row.reduce((keys, key) => [...keys, key.startsWith(".") ? keys.at(-1).replace(/\.\w+$/, key) : key], []);
-    assertSame(rows("The config file").flatMap(whole), await configKeys(t));
+  test("has a schema that refuses what the binary does", async (t) => {
+    for (const text of ["readonly = true", 'tools = "few"', "[canisters.icp.limits]\nper_day = 1.5", "[chains.base]\ntolerance_bps = 5001", '[contracts.a]\nchain = "base"']) {
+      assert.throws(() => validate(text), assert.AssertionError, text);
+      assert.equal((await load(t, scratchFile(t, "config.toml", text))).status, 2, text);
+    }
   });
 
   test("has every tool, or its venue's page does", async (t) => {
@@ -125,11 +121,9 @@ describe("the reference", () => {
       return JSON.parse(await output(t, ["tools", "--json", ...all])).tools.map(({ name }) => name);
     };
     const names = await listed("--contract", `coin=${ADDRESS}`, "--abi", "coin=erc20");
-    const pattern = (name) => (/^(coin|evm|ledger)_/.test(name) ? "<name>_<method>" : name);
-    const paying = await listed("--config", scratchFile(t, "x402.toml", `[x402]\norigins = ["${node}"]\n`));
-    const ofLedgers = JSON.parse(await output(t, ["tools", "--json", "--network", "sandbox"])).tools.map(({ name }) => name);
     const jobs = captures(read("crates/ic/src/jobs/tools.rs"), /^pub const \w+: &str = "(\w+)"/gm);
-    assertSame(rows("Tools").flat(), [...names, ...paying, ...ofLedgers, ...jobs].map(pattern));
+    const fixed = captures(/fn name\(.*?\n {4}}/s.exec(read("src/gateway/fixed.rs"))[0], /=> "(\w+)"/g);
+    assertSame(captures(read("docs/reference/tools.md"), /^## (.*)/gm), [...fixed, ...jobs, "x402_fetch"]);
 
     const venues = captures(/--venue <NAME>.*?(?=\n {6}--)/s.exec(await output(t, ["--help"]))[0], /^ +- (\w+):/gm);
     assert.ok(venues.length > 0);
@@ -141,7 +135,7 @@ describe("the reference", () => {
 
   test("has every error code", () => {
     const variants = captures(/pub enum Code \{(.*?)\}/s.exec(read("crates/core/src/error.rs"))[1], /^ +(\w+),$/gm);
-    assertSame(rows("Error codes").flat(), [
+    assertSame(rows("Error codes", RESULTS).flat(), [
       ...variants.map((name) => name.replace(/\B[A-Z]/g, "_$&").toUpperCase()),
       ...captures(SOURCE, /Code::own\(\s*"(\w+)"/g),
       ...captures(SOURCE, /^codes! \{(.*?)\}/gms).flatMap((list) => list.match(/\w+/g)),
@@ -151,11 +145,11 @@ describe("the reference", () => {
   test("has every variable", () => {
     // A name reaches the environment through helpers and constants, so any text shaped like one counts, unless it is
     // known to be something else.
-    const others = [...rows("Error codes").flat(), "SCREAMING_SNAKE_CASE", "SAVE_BUSY", "NO_SESSION_TOKEN", "EXECUTE_SUB_PLAN"];
+    const others = [...rows("Error codes", RESULTS).flat(), "SCREAMING_SNAKE_CASE", "SAVE_BUSY", "NO_SESSION_TOKEN", "EXECUTE_SUB_PLAN", "NO_ACCESS_CONTROL"];
     const text = SOURCE.replace(/(value_name(?: =|:) |env!\()"\w+"/g, "");
     const shaped = captures(text, /"([A-Z]+_[A-Z0-9_]+)"/g).filter((name) => !others.includes(name));
     const oneWord = captures(text, /(?:\bvar|var_os|variable|ours_in|is_set)\(\s*"([A-Z]+)"/g);
-    assertSame(rows("Variables").flat().map((name) => name.replace("<SYMBOL>", "")), [...shaped, ...oneWord]);
+    assertSame(rows("Variables", "docs/reference/environment.md").flat().map((name) => name.replace("<SYMBOL>", "")), [...shaped, ...oneWord, "XAUTHORITY"]);
   });
 });
 
@@ -182,6 +176,7 @@ describe("each config example loads", () => {
         }
         const { status, stderr } = await load(t, scratchFile(t, "config.toml", example), env);
         assert.equal(status, 0, stderr);
+        validate(example);
       });
     });
   }
@@ -194,7 +189,7 @@ describe("each config example loads", () => {
 });
 
 test("each command in an example exists, with its options", async (t) => {
-  const real = await commands(t);
+  const real = (await commands(t)).map(({ name, options }) => [name, options.map(([usage]) => usage.split(" ")[0])]);
   for (const page of PAGES) {
     const lines = blocks(read(page), "(?:sh|console)").flatMap((block) => captures(block, /^(?:\$ )?chaingate ([^#\n]*)/gm));
     for (const line of lines) {
@@ -228,7 +223,7 @@ test("each limit has a figure, and a test that goes past it", () => {
   assert.deepEqual([LIMIT_ROWS.length, LIMIT_ROWS.filter(({ most }) => !most)], [tested.length, []]);
 });
 
-test("each relative link and anchor resolves, and the README lists every page", () => {
+test("each relative link and anchor resolves, and the README or the reference's index lists every page", () => {
   const anchor = (heading) => heading.toLowerCase().replace(/[^\w -]/g, "").replaceAll(" ", "-");
   const links = (page) => captures(prose(read(page)), /\]\(([^)]+)\)/g).filter((link) => !/^https?:/.test(link));
   const resolves = (page, link) => {
@@ -239,7 +234,8 @@ test("each relative link and anchor resolves, and the README lists every page", 
   };
   const broken = [...PAGES, "CHANGELOG.md", "CONTRIBUTING.md"].flatMap((page) => links(page).filter((link) => !resolves(page, link)).map((link) => `${page}: ${link}`));
   assert.deepEqual(broken, []);
-  assertSame(["README.md", ...links("README.md").filter((link) => /^docs\/[\w-]+\.md$/.test(link))], PAGES);
+  const listed = ["README.md", "docs/reference/README.md"].flatMap((page) => links(page).map((link) => join(dirname(page), link)));
+  assertSame(["README.md", ...listed.filter((path) => /^docs\/.*\.md$/.test(path))], PAGES);
 });
 
 for (const style of STYLES) {

@@ -1,4 +1,4 @@
-// Tests that go past a row of docs/limits.md. Import this before the other support, so that the cap on memory applies.
+// Tests that go past a row of docs/reference/size-limits.md. Import this before the other support, so that the cap on memory applies.
 
 import { CAPPED } from "./capped.mjs";
 
@@ -21,7 +21,7 @@ export function past(name, body) {
 
 export function limitOf(name) {
   const { most } = LIMIT_ROWS.find((row) => row.name === name) ?? {};
-  assert.ok(most > 0, `docs/limits.md has no figure for "${name}"`);
+  assert.ok(most > 0, `docs/reference/size-limits.md has no figure for "${name}"`);
   return most;
 }
 
