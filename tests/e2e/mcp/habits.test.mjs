@@ -7,6 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { newAddress } from "../support/anvil.mjs";
 import { browserCommand, decide, eventually } from "../support/browser.mjs";
 import { NO, YES } from "../support/client.mjs";
+import { newClock } from "../support/clock.mjs";
 import { assertError } from "../support/gate.mjs";
 import { startPlay, units } from "../support/play.mjs";
 import { openPurse } from "../support/purse.mjs";
@@ -52,6 +53,37 @@ for (const [name, mostFields] of [["claude-code", 4], ["codex-mcp-client", 1]]) 
     assert.deepEqual([(await outcome).error.sent !== "yes", server.forms, wallet.updates()], [true, [], []]);
   });
 }
+
+test("in Claude Code a link approves nothing, and only its first answer is the write's own", async (t) => {
+  const { wallet, server } = await open(t, "claude-code", { opensUrls: true });
+  const { form, ...round } = await server.round(APPROVE, wallet.allowance(1));
+  const accept = () => server.round(APPROVE, wallet.allowance(1), { ...round, reply: { action: "accept" } });
+  const first = accept();
+  await sleep(300);
+  assert.deepEqual(wallet.updates(), []);
+  await decide(form.url, "approve");
+  const answers = [await first, await accept()];
+  assert.deepEqual([answers.map((it) => [it.write.state, "repeat_of" in it]), wallet.updates().length], [[["succeeded", false], ["succeeded", true]], 1]);
+});
+
+test("in Gemini, which never cancels, a write is withdrawn once it is no longer followed", async (t) => {
+  const [wallet, browser, clock] = [await openWallet(t, play), browserCommand(t), newClock(t)];
+  const server = await wallet.serve([], { name: "gemini-cli-mcp-client", showsForms: false, style: "legacy", env: { BROWSER: browser.command, ...clock.variables } });
+  const call = async (name, args) => (await server.client.callTool({ name, arguments: args })).structuredContent;
+  const pass = (seconds) => sleep(300).then(() => clock.advance(seconds)).then(() => server.tools());
+  const pending = [1, 2].map((tokens) => call(TRANSFER, wallet.payment(tokens)));
+  await eventually("both pages", () => browser.urls()[1]);
+  await pass(45);
+  const [followed, left] = (await Promise.all(pending)).map(({ write }) => write.id);
+  const following = call("write_status", { id: followed, wait: 45 });
+  await pass(31);
+  await settledAs(server, left, "declined");
+  await pass(15);
+  assert.equal((await following).result.state, "awaiting_approval");
+  await pass(31);
+  await settledAs(server, followed, "declined");
+  assert.deepEqual(wallet.updates(), []);
+});
 
 test("Codex's decline is a no only if a person had the time to give it", async (t) => {
   const { wallet, server } = await open(t, "codex-mcp-client");

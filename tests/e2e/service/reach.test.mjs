@@ -9,7 +9,7 @@ import { assertError } from "../support/gate.mjs";
 import { OWN_BINARY } from "../support/machine.mjs";
 import { enrol, pressApprove, withAuthenticator } from "../support/passkey.mjs";
 import { CONFIG, QUESTIONS, SERVICE, answer, newAgent } from "../support/service.mjs";
-import { assertSucceeded, leftToday } from "../support/wallet.mjs";
+import { assertSucceeded, leftToday, settledAs } from "../support/wallet.mjs";
 
 /** Prints the status of each request that the page's own script could make. */
 const POSTS = `
@@ -110,6 +110,14 @@ test("with the service installed", async (t) => {
     machine.must("root", `ls ${SERVICE.home}/.local/share/chaingate/passkeys.json`);
     assert.match(await leftToday(moved, "dev"), /^16 /);
     assert.equal(agent.sent(), earlier);
+  });
+
+  await t.test("a client that shows no progress is told at once that the page waits", async () => {
+    const [[{ tool, payment }], opencode] = [chains, await agent.client({ name: "opencode", showsForms: false, style: "legacy" })];
+    const { error, write } = await opencode.call(tool, payment(4));
+    assert.match(error.message, /Tell them now/);
+    await assert.rejects(opencode.call("write_status", { id: write.id, wait: 45 }, { signal: AbortSignal.timeout(500) }));
+    await settledAs(opencode, write.id, "declined");
   });
 
   for (const chain of chains) {

@@ -19,7 +19,7 @@ const NEGOTIATION = { legacy: undefined, modern: { mode: { pin: "2026-07-28" } }
 
 /** Starts `chaingate ...args`, and stops it when the test ends. */
 export async function connect(t, args, options = {}) {
-  const { style = "modern", name = "e2e", showsForms = true, env = scratchEnvironment(t), command = BINARY } = options;
+  const { style = "modern", name = "e2e", showsForms = true, opensUrls = false, env = scratchEnvironment(t), command = BINARY } = options;
   assert.ok(args.includes("--network") || args.includes("--connect"), "the default network is mainnet, which no test may contact");
 
   const events = new EventEmitter();
@@ -27,7 +27,7 @@ export async function connect(t, args, options = {}) {
   const client = new Client(
     { name, version: "1.0.0" },
     {
-      capabilities: showsForms ? { elicitation: { form: {} } } : {},
+      capabilities: showsForms ? { elicitation: { form: {}, ...(opensUrls && { url: {} }) } } : {},
       versionNegotiation: NEGOTIATION[style],
       listChanged: { tools: { autoRefresh: false, debounceMs: 0, onChanged } },
     },
