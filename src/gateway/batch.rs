@@ -8,6 +8,7 @@ use std::time::Duration;
 use chaingate_core::{Code, Error, Reply, Result};
 use chaingate_guard::{Call, CallId, Fact, Key, Proposal, Record, State};
 use chaingate_target::{Backend, BatchCall, Calls, Effect, not_in_a_batch};
+use futures_util::future::OptionFuture;
 use serde_json::json;
 use tokio::time::Instant;
 
@@ -40,10 +41,19 @@ impl Gateway {
             }
         }
         let due = Instant::now() + PREPARE_WAIT;
-        let requests = in_time(due, self.read_calls(&calls, key.as_ref())).await?;
+        // Looked up first, since a batch that was sent can often not be read or planned again.
+        let first = OptionFuture::from(key.as_ref().map(|it| self.guard.named_by(it)))
+            .await
+            .transpose()?
+            .flatten();
+        let read = self.read_calls(&calls, key.as_ref(), first.is_some());
+        let requests = in_time(due, read)
+            .await
+            .map_err(|it| resumed(it, first.as_ref()))?;
         let call = CallId::of_batch(requests.iter().map(|it| it.1));
+        first.iter().try_for_each(|it| it.require_call(call))?;
 
-        let (first, mut sent) = (self.first_of(key.as_ref(), call).await?, Vec::new());
+        let mut sent = Vec::new();
         for (request, call) in &requests {
             let own = self.first_of(request.key.as_ref(), *call).await?;
             sent.push(
@@ -63,7 +73,7 @@ impl Gateway {
             Ok(proposal) => proposal,
             Err(error) => {
                 return Ok(Dispatch::Answered(
-                    self.refuse(call, resumed(error, first)).await,
+                    self.refuse(call, resumed(error, first.as_ref())).await,
                 ));
             }
         };
@@ -121,13 +131,16 @@ impl Gateway {
         &self,
         calls: &[Given],
         key: Option<&Key>,
+        is_retry: bool,
     ) -> Result<Vec<(Request, CallId)>> {
         self.catch_up().await;
         let (mut tables, mut requests) = (HashMap::new(), Vec::new());
         for (number, call) in (1..).zip(calls) {
             let read = async {
                 let target = self.find(call.text("target"))?;
-                self.takes_writes(Fixed::Batch.name(), &*target)?;
+                if !is_retry {
+                    self.takes_writes(Fixed::Batch.name(), &*target)?;
+                }
                 let table = match tables.entry(target.name().to_owned()) {
                     Entry::Occupied(known) => known.into_mut(),
                     Entry::Vacant(new) => {
@@ -181,6 +194,9 @@ impl Gateway {
         unsent: &[(usize, Request)],
         sent: Vec<Option<(String, State)>>,
     ) -> Result<Proposal> {
+        for (_, request) in unsent {
+            self.takes_writes(&request.tool, &*self.find(&request.target[0])?)?;
+        }
         let calls = Vec::from_iter(unsent.iter().map(|(number, request)| BatchCall {
             number: *number,
             target: request.target[0].clone(),
@@ -231,9 +247,11 @@ fn proposed(batch: Proposal, rows: Vec<(usize, Request)>) -> Dispatch {
 }
 
 /// Or "nothing was sent" could be taken to be about the whole batch.
-fn resumed(mut error: Error, first: Option<Record>) -> Error {
+fn resumed(mut error: Error, first: Option<&Record>) -> Error {
     if let Some(Record { id, .. }) = first {
-        error.note(format!("Its idempotency_key has sent other calls before, which write_status shows as write {id}."));
+        error.note(format!(
+            "Its idempotency_key has sent calls before, which write_status shows as write {id}."
+        ));
     }
     error
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use alloy_primitives::U64;
 use async_trait::async_trait;
 use chaingate_core::{Code, Error, Json, Reply, Result};
-use chaingate_guard::{Guard, Recover, Recovered, Review, Row, SignedStep};
+use chaingate_guard::{Guard, Recover, Recovered, Review, Row, SignedStep, Unmined};
 use chaingate_target::{
     Backend, BatchCall, CONFIRM_AFTER, Finding, Interface, Target, not_in_a_batch,
 };
@@ -236,7 +236,12 @@ impl Recover for Evm {
         {
             return Some(Recovered::still(unmined));
         }
-        let found = stuck.pending().look_up().await.ok()??;
+        let Some(found) = stuck.pending().look_up().await.ok()? else {
+            // Only the signer's other writes can fill a gap, so this one must not hold them up.
+            let is_own = stuck.signed.relay.is_none() && step.block.is_none();
+            return (is_own && stuck.gap().await.ok()?.is_some())
+                .then(|| Recovered::still(Unmined::Refused));
+        };
         let (settled, evidence) =
             outcome::judge(&stuck.chain, stuck.signed.from, &stuck.transaction, found).await;
         let mut reply = None;

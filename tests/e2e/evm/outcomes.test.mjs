@@ -6,6 +6,7 @@ import { describe, test } from "node:test";
 import { pad, parseEther, toHex } from "viem/utils";
 
 import { newAddress } from "../support/anvil.mjs";
+import { eventually } from "../support/browser.mjs";
 import { safe, uniswapPeriphery } from "../support/contracts.mjs";
 import { assertError } from "../support/gate.mjs";
 import { needs, notOn } from "../support/node-programs.mjs";
@@ -214,6 +215,23 @@ describe("a payment that was mined", { ...sideBySide, ...needs("reorganisations,
     assertSucceeded(await server.call("tok_transfer", purse.payment("1")));
     await settledAs(server, id, "never_ran");
     assert.equal(await leftToday(server, "tok"), "19 TOK");
+  });
+
+  test("and is removed leaves a gap, behind which a later one holds up nothing and is not doubled", async (t) => {
+    const { purse, server } = await paid(t);
+    let isSending = false;
+    const restore = purse.proxy.intercept(isBroadcast, () => new Promise(() => (isSending = true)));
+    const lost = assert.rejects(server.call("tok_transfer", purse.payment("2")));
+    await eventually("its broadcast", () => isSending);
+    await Promise.all([server.kill(), lost]);
+    restore();
+    await purse.anvil.rpc("anvil_reorg", 1, []);
+
+    const next = await purse.serve();
+    assertError(await next.approve("tok_transfer", purse.payment("2")), "SIGNER_BUSY");
+    assertSucceeded(await next.call("tok_transfer", purse.payment("1")));
+    assertSucceeded(await next.call("tok_transfer", purse.payment("2")));
+    assert.equal(await purse.received(), parseEther("3"));
   });
 
   test("and is removed is sent again as it was by a retry, and not by a new key", async (t) => {

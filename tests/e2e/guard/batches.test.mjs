@@ -5,6 +5,7 @@ import { describe, test } from "node:test";
 
 import { eventually } from "../support/browser.mjs";
 import { NO, STYLES, YES } from "../support/client.mjs";
+import { run } from "../support/command.mjs";
 import { assertError } from "../support/gate.mjs";
 import { NOBODY_THERE, PAYERS } from "../support/payers.mjs";
 import { readForm } from "../support/tokens.mjs";
@@ -44,6 +45,17 @@ for (const [where, open] of PAYERS) {
       const [head, ...rows] = (await payer.run("history", "--csv")).stdout.trim().split("\n");
       assert.deepEqual([rows.length, head.split(",").at(-3)], [22, "fee"]);
       assert.match(rows[0].split(",").at(-3), /^0\.\d+ (PLAY|ETH)$/);
+    });
+
+    test("that was sent is never called unsent, while writes are paused", async (t) => {
+      const { payer, batch, server } = await start(t, NOBODY_THERE);
+      const call = batch(["1", "2"], { idempotency_key: "march" });
+      assertSucceeded(await server.call(...call));
+      await run(t, ["pause"], { env: payer.user.env });
+      assert.equal((await server.call(...call)).replayed, true);
+      await payer.refused(server, "WRITES_DISABLED", batch(["1", "2"], { idempotency_key: "april" }));
+      call[1].calls[0].method = "gone";
+      assert.match((await server.call(...call)).error.message, /has sent calls before/);
     });
 
     test("is checked whole before anyone is asked, and a dry run leaves no trace", async (t) => {

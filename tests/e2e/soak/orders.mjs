@@ -55,7 +55,7 @@ export function readAnswer({ kind, rows }, { result, error, write, repeat_of: ea
   if (!error) return [{ ...read(write), signature: result.signature }];
   if (error.sent !== "no") return rows.map(() => ({ ...read(write ?? {}), word: error.sent === "yes" ? "failed" : "unknown" }));
   // The refusal is of this call alone, and says that an earlier one did something.
-  const pointsBack = WORDS[earlier?.state] || /idempotency_key sent \d+ of its calls/.test(error.message);
+  const pointsBack = WORDS[earlier?.state] || /idempotency_key (sent \d+ of its|has sent) calls/.test(error.message);
   return rows.map(() => ({ word: pointsBack ? "unknown" : "unpaid", sentNothing: true }));
 }
 

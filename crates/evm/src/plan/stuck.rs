@@ -61,15 +61,20 @@ impl Stuck {
         })
     }
 
+    /// The nonce that the chain expects, if that is before its own, as after a reorganisation.
+    pub(crate) async fn gap(&self) -> Result<Option<u64>> {
+        let next = self.chain.nonce(self.signed.from, "pending").await?;
+        Ok(Some(next).filter(|it| *it < self.signed.nonce))
+    }
+
     async fn refuse_if_behind_a_gap(&self) -> Result<()> {
-        let SignedTx { from, nonce, .. } = self.signed;
-        let next = self.chain.nonce(from, "pending").await?;
-        if next >= nonce {
+        let Some(next) = self.gap().await? else {
             return Ok(());
-        }
+        };
         let message = format!(
-            "it has nonce {nonce}, and the chain expects {next}, so neither it nor a replacement can be mined. Use up the \
-             nonces between with another wallet. If this is a development chain that was reset, run `chaingate journal reset`."
+            "it has nonce {}, and the chain expects {next}, so neither it nor a replacement can be mined yet. Resolve the \
+             earlier writes first, or use up the nonces between with new ones.",
+            self.signed.nonce
         );
         Err(Error::new(Code::SignerBusy, message))
     }

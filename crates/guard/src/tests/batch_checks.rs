@@ -61,7 +61,7 @@ async fn it_goes_unasked_only_if_every_call_could() {
             Some("skip-local-approval"),
         ),
         ([one.plan().but(waive), two.plan()], None),
-        ([one.plan().but(waive), two.routine()], Some("limits")),
+        ([one.routine().but(waive), two.routine()], Some("limits")),
     ];
     for (rows, approver) in cases {
         let guard = new_guard();
