@@ -14,6 +14,8 @@ import { isBroadcast } from "../support/rpc-proxy.mjs";
 import { authorization, domainOf } from "../support/typed-data.mjs";
 
 const TRANSFER = toEventSelector("Transfer(address,address,uint256)");
+/** Blocks after which anvil calls one finalized. */
+const FINAL_AFTER = 65;
 /** In blocks, for lag and for reorganisations. */
 const DEEPEST = 3;
 const PROMPT = /(rebroadcast|cancel|yes)[^\n]*: $/;
@@ -73,7 +75,11 @@ export async function openToken(t) {
     },
 
     /** What the operator is told to do. It fails, and harmlessly, if the write has been settled meanwhile. */
-    unstick: (id, dice) => purse.type(["resolve", id], PROMPT, ...dice.pick([["rebroadcast"], ["cancel", "yes"]])),
+    async unstick(id, dice) {
+      // One whose nonce was taken waits only for that to be final.
+      await anvil.rpc("anvil_mine", FINAL_AFTER, 0);
+      return purse.type(["resolve", id], PROMPT, ...dice.pick([["rebroadcast"], ["cancel", "yes"]]));
+    },
 
     /** The payee cashes a signature, which the token checks. */
     async redeem({ message: { from, to, value, validAfter, validBefore, nonce } }, signature) {
