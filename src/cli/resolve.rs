@@ -22,7 +22,7 @@ pub struct Args {
 }
 
 pub async fn exec(args: Args) -> Result<(), Failure> {
-    let (guard, evm) = journal_guard(&args.options)?;
+    let (guard, evm) = journal_guard(&args.options.check()?)?;
     let record = guard.find(&args.id).await?;
     let Record { id, state, .. } = &record;
     if *state != State::Unknown {

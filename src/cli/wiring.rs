@@ -151,8 +151,8 @@ impl Setup for Files {
 }
 
 /// The guard of the user's journal, whether or not the options enable writes.
-pub fn journal_guard(options: &Options) -> Result<(Guard, Arc<Evm>), Failure> {
-    let (ic, evm) = chains(&options.check()?);
+pub fn journal_guard(config: &Config) -> Result<(Guard, Arc<Evm>), Failure> {
+    let (ic, evm) = chains(config);
     Ok((Guard::new(own_journal()?, recovering(&ic, &evm)), evm))
 }
 

@@ -11,6 +11,7 @@ pub mod file;
 pub mod fuzz;
 pub mod json;
 pub mod kdf;
+mod live;
 mod names;
 mod reply;
 pub mod shape;
@@ -18,10 +19,11 @@ pub mod time;
 pub mod untrusted;
 pub mod worth;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use error::{Code, Error, Result, Sent};
 pub use failure::Failure;
+pub use live::Live;
 pub use names::{NOT_LISTED, Names, resembles};
 pub use reply::{Reply, Trust};
 
@@ -30,31 +32,6 @@ pub type JsonObject = serde_json::Map<String, Json>;
 
 /// Why a value was refused, in the error type of whichever crate read it.
 pub type Cause = Box<dyn std::error::Error + Send + Sync>;
-
-/// A setting that is read again at each use.
-pub struct Live<T, E = anyhow::Error>(Arc<dyn Fn() -> Result<T, E> + Send + Sync>);
-
-impl<T, E> Live<T, E> {
-    pub fn new(read: impl Fn() -> Result<T, E> + Send + Sync + 'static) -> Self {
-        Self(Arc::new(read))
-    }
-
-    pub fn current(&self) -> Result<T, E> {
-        self.0()
-    }
-}
-
-impl<T, E> Clone for Live<T, E> {
-    fn clone(&self) -> Self {
-        Self(Arc::clone(&self.0))
-    }
-}
-
-impl<T, E> std::fmt::Debug for Live<T, E> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("Live")
-    }
-}
 
 /// The keys of the object `first`, then those of `more`.
 pub fn merged(mut first: Json, more: Json) -> Json {

@@ -40,12 +40,13 @@ pub struct Args {
 }
 
 pub async fn exec(args: Args) -> Result<(), Failure> {
+    let config = args.options.check()?;
     let subject = args
         .target
         .as_deref()
-        .map(|name| Subject::named(name, &args.options.check()?))
+        .map(|name| Subject::named(name, &config))
         .transpose()?;
-    let (guard, _) = journal_guard(&args.options)?;
+    let (guard, _) = journal_guard(&config)?;
     let mut pages = pin!(output::waiting("Settling unfinished writes", guard.pages()).await?);
     let (mut table, mut last) = (
         Table::new(["ID", "TIME", "STATE", "APPROVED BY", "WRITE"]),

@@ -67,7 +67,7 @@ impl Shapes {
     }
 
     /// Whether `null` is a value of this shape, so that a field of it may be left out.
-    fn admits_null(&self, id: ShapeId) -> bool {
+    pub fn admits_null(&self, id: ShapeId) -> bool {
         matches!(self[id], Shape::Null | Shape::Ignored | Shape::Opt(_))
     }
 

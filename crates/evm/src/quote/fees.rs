@@ -7,8 +7,9 @@ use num_bigint::BigUint;
 use serde_json::json;
 
 use crate::abi::Abi;
+use crate::rpc::block::Block;
 use crate::rpc::caller::doomed;
-use crate::rpc::chain::{Block, Chain};
+use crate::rpc::chain::Chain;
 use crate::rpc::prelude::TRANSFER_GAS;
 use crate::rpc::refusal::RpcError;
 use crate::settings::MAX_GAS;

@@ -4,6 +4,7 @@
 
 pub mod answer;
 pub mod batch;
+pub mod block;
 pub mod caller;
 pub mod chain;
 pub mod client;

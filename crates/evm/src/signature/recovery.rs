@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::quote::assets::Assets;
-use crate::rpc::chain::{Block, Chain};
+use crate::rpc::block::Block;
+use crate::rpc::chain::Chain;
 use crate::words::number;
 
 /// Blocks this long after an expiry are not taken back to one that could still use it.

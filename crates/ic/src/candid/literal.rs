@@ -149,9 +149,9 @@ fn to_json(
         }
         (Type::Opt(inner), IDLValue::Opt(value)) => {
             let json = to_json(types, shapes, *inner, value, path)?;
-            match types[*inner] {
-                Type::Null | Type::Reserved | Type::Opt(_) => json!({"some": json}),
-                _ => json,
+            match shapes.admits_null(*inner) {
+                true => json!({"some": json}),
+                false => json,
             }
         }
         (Type::Bool, IDLValue::Bool(flag)) => (*flag).into(),
