@@ -118,7 +118,7 @@ async fn a_batch_is_held_to_them_before_any_call_and_behind_another() {
             routine: false,
         }))
     };
-    for (after, expected) in [(Duration::ZERO, [0, 0]), (SIGNED, [1, 0])] {
+    for (after, overlaps, expected) in [(Duration::ZERO, false, [0, 0]), (SIGNED, true, [1, 0])] {
         let all = [
             Transfer::limited(1).but(|it| it.signing = SECOND),
             Transfer::limited(2),
@@ -126,7 +126,7 @@ async fn a_batch_is_held_to_them_before_any_call_and_behind_another() {
         .map(|it| it.order(Order::InTurn));
         let (second, rules) = ruled(all[1].routine());
         let rows = [all[0].routine(), second].map(|it| Row {
-            overlaps: true,
+            overlaps,
             ..it.into()
         });
         let machine = Machine::new();
