@@ -183,8 +183,10 @@ impl Run<'_> {
             let room = if previous.is_some() { MAX_IN_FLIGHT } else { 1 };
             // Set before the wait, so that a machine which sleeps through that signs no more.
             let stale = Deadline::after(TICKET_LIFE);
-            while flying.len() >= room {
-                states.extend(flying.next().await);
+            while flying.len() >= room
+                && let Some((number, state)) = flying.next().await
+            {
+                states.insert(number, state);
             }
             self.batch
                 .report(format!("Sending call {} of the batch", row.number));

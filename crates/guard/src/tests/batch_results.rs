@@ -169,6 +169,21 @@ async fn a_key_names_one_that_sent_anything() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_key_still_names_one_whose_process_died_between_its_calls() {
+    let (machine, key) = (Machine::new(), Key::new("taken").unwrap());
+    let all = [Transfer::of(1), Transfer::of(2)];
+    let keyed = in_turn(&all).but(|it| it.key = Some(key.clone()));
+    let id = machine.crash(keyed, Some(SIGNED + SECOND)).await;
+    let guard = machine.guard();
+    assert_eq!(
+        recorded(&guard, &id).await,
+        (State::Failed, Some((Code::NotApproved, Sent::Yes)))
+    );
+    assert_eq!(guard.named_by(&key).await.unwrap().unwrap().id, id);
+    assert_eq!(spent(&guard).await, 1);
+}
+
+#[tokio::test(start_paused = true)]
 async fn it_says_what_became_of_an_allowance() {
     for (clean_up, words) in [(SUCCEEDED, "is revoked."), (VOID, "may still stand.")] {
         let rows = vec![

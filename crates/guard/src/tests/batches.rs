@@ -86,6 +86,25 @@ async fn it_stops_at_the_first_failure_and_frees_the_spends_of_the_rest() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_call_that_is_stopped_does_not_wait_for_its_chain() {
+    let all = [
+        Transfer::of(1).ending(VOID),
+        Transfer::of(2).but(|it| it.filling = PATIENCE * 2),
+    ];
+    assert_eq!(ended(&new_guard(), in_turn(&all)).await.0, State::Failed);
+}
+
+#[tokio::test(start_paused = true)]
+async fn it_is_stored_as_succeeded_only_if_each_call_was() {
+    for (last, stored) in [(SUCCEEDED, "succeeded"), (VOID, "failed")] {
+        let machine = Machine::new();
+        let all = [Transfer::of(1), Transfer::of(2).ending(last)];
+        let id = run(&machine.guard(), in_turn(&all)).await;
+        assert_eq!(machine.stored_state(&id), stored);
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn limits_that_are_spent_while_it_waits_stop_all_of_it() {
     let (guard, all) = (new_guard(), [Transfer::limited(4), Transfer::limited(5)]);
     let (write, ticket) = open(&guard, in_turn(&all)).await;

@@ -57,6 +57,13 @@ impl Machine {
         db.execute_batch(sql).unwrap();
     }
 
+    /// As it is stored, where a record of a batch has the state that its calls add up to.
+    pub fn stored_state(&self, id: &str) -> String {
+        let db = rusqlite::Connection::open(self.database()).unwrap();
+        let sql = "SELECT state FROM writes WHERE id = ?1";
+        db.query_row(sql, [id], |row| row.get(0)).unwrap()
+    }
+
     /// Gives the id of a write whose process died this long after a yes, or else before any answer.
     pub async fn crash(&self, plan: Proposal, after_yes: Option<Duration>) -> String {
         let guard = self.guard();

@@ -48,6 +48,16 @@ async fn a_driver_cannot_sign_outside_its_terms() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_write_is_recorded_under_its_main_step() {
+    let plan = Transfer::of(1)
+        .plan_of(&[(Role::Main, SUCCEEDED)])
+        .but(|it| it.plan.terms.steps[0].method = "approve".to_owned());
+    let guard = new_guard();
+    let id = run(&guard, plan).await;
+    assert_eq!(guard.find(&id).await.unwrap().method, "transfer");
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_stored_plan_is_the_same_plan_and_runs() {
     let transfer = Transfer::limited(3).with_fee();
     let plan = transfer.routine().plan;
@@ -114,6 +124,7 @@ fn each_word_of_a_template_has_its_own_bounds() {
         least: bytes(7, [255, 9]),
         most: bytes(7, [513, 9]),
     };
+    assert_eq!(template.least(), bytes(7, [255, 9]));
     for (given, is_allowed) in [
         (bytes(7, [255, 9]), true),
         (bytes(7, [256, 9]), true),
