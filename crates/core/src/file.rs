@@ -128,7 +128,7 @@ pub fn in_home(path: &str) -> Option<PathBuf> {
 
 /// `path` as a message shows it.
 pub fn shown(path: &Path) -> String {
-    untrusted::visible(&path.to_string_lossy())
+    untrusted::one_line(&path.to_string_lossy())
 }
 
 /// `path` as one word of a shell command.

@@ -134,6 +134,11 @@ pub fn visible(text: &str) -> String {
     out
 }
 
+/// As [`visible`], inside a message, where a line of its own could pass for ours.
+pub fn one_line(text: &str) -> String {
+    visible(text).replace('\n', "\\n")
+}
+
 /// Says what is wrong and where, and repeats no value, which could be a secret.
 #[derive(Debug)]
 pub struct JsonError(serde_json::Error);
@@ -147,7 +152,7 @@ impl std::fmt::Display for JsonError {
             Some((_, expected)) if words.starts_with("invalid") => format!("expected{expected}"),
             _ => words,
         };
-        write!(f, "{}.", visible(&clip(&problem, SENTENCE_CHARS)))
+        write!(f, "{}.", one_line(&clip(&problem, SENTENCE_CHARS)))
     }
 }
 
@@ -239,6 +244,15 @@ mod tests {
         ] {
             assert_eq!(literal(text), shown);
         }
+    }
+
+    #[test]
+    fn a_json_key_starts_no_line_of_its_error() {
+        #[derive(Debug, serde::Deserialize)]
+        #[serde(deny_unknown_fields)]
+        struct Empty {}
+        let error = parse_json::<Empty>(r#"{"a\nb\u001b": 1}"#).unwrap_err();
+        assert!(error.to_string().starts_with(r"unknown field `a\nb\u{1b}`"));
     }
 
     #[test]

@@ -21,7 +21,7 @@ pub fn changed(
 ) -> Result<String> {
     let not_toml = |error: toml_edit::TomlError| {
         let line = line_of(before, error.span().map_or(0, |span| span.start));
-        let cause = untrusted::visible(error.message());
+        let cause = untrusted::one_line(error.message());
         anyhow!("it is not TOML at line {line} ({cause}).")
     };
     let mut document: DocumentMut = before.parse().map_err(not_toml)?;

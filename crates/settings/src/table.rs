@@ -46,7 +46,7 @@ impl Source {
 
     pub fn root(&self) -> Result<Table<'_>> {
         let mut entries = DeTable::parse(&self.text).map_err(|error| {
-            let cause = untrusted::visible(error.message());
+            let cause = untrusted::one_line(error.message());
             let error_at = self.place(error.span().map_or(0, |span| span.start));
             anyhow!("this is not TOML ({cause}). Check its quotes and brackets.").context(error_at)
         })?;
@@ -208,14 +208,18 @@ impl<'a> Table<'a> {
                 let ours = EXPECTED.iter().find(|(theirs, _)| *theirs == expected);
                 format!("expected {}.", ours.map_or(expected, |it| it.1))
             }
-            _ => untrusted::visible(words),
+            _ => untrusted::one_line(words),
         };
         let start = error.inner().span().map_or(self.start, |span| span.start);
         Err(anyhow!(problem).context(self.place_at(start, &key)))
     }
 
     fn place_at(&self, offset: usize, key: &str) -> String {
-        format!("{}: {}", self.source.place(offset), untrusted::visible(key))
+        format!(
+            "{}: {}",
+            self.source.place(offset),
+            untrusted::one_line(key)
+        )
     }
 
     fn start_of(&self, key: &str) -> usize {

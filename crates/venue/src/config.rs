@@ -52,7 +52,7 @@ pub fn variable<T, E: Into<Error>>(
     let value = zeroize::Zeroizing::new(value.to_string_lossy().into_owned());
     let read = Some(value.trim()).filter(|it| !it.is_empty()).map(read);
     let read = read.transpose().map_err(Into::<Error>::into);
-    read.with_context(|| untrusted::visible(name))
+    read.with_context(|| untrusted::one_line(name))
 }
 
 pub fn count_variable(name: &str, most: u64) -> Result<Option<u64>> {

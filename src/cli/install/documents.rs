@@ -79,7 +79,7 @@ pub fn with_entry(client: Client, text: &str, entry: &Json) -> Result<String> {
 pub fn entry_in(client: Client, text: &str) -> Result<Option<Json>> {
     let all: Json = match client {
         Client::Codex => toml::from_str(text)
-            .map_err(|it| anyhow!("it is not TOML ({}).", untrusted::visible(it.message())))?,
+            .map_err(|it| anyhow!("it is not TOML ({}).", untrusted::one_line(it.message())))?,
         _ => object_at(text, &[])?.1.to_serde_value().unwrap_or_default(),
     };
     Ok(all[client.group()].get(NAME).cloned())
@@ -103,7 +103,7 @@ pub fn with_items(text: &str, [outer, key]: [&str; 2], items: &[String]) -> Resu
 
 /// Makes what is missing on the way.
 fn object_at(text: &str, keys: &[&str]) -> Result<(CstRootNode, CstObject)> {
-    let root = CstRootNode::parse(text, &JSONC).map_err(|it| untrusted::visible(&it.to_string()));
+    let root = CstRootNode::parse(text, &JSONC).map_err(|it| untrusted::one_line(&it.to_string()));
     let root = root.map_err(|cause| anyhow!("it is not JSON ({cause})."))?;
     let object = root.object_value_or_create();
     let mut object = object.context("it is not a JSON object.")?;

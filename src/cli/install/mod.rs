@@ -174,7 +174,7 @@ fn warn_of_variables() {
     let (secrets, venues) = (Registry::get().secrets(), &Registry::get().venues);
     for name in std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
         let mut prefixes = venues.iter().map(|it| it.about().name.to_uppercase() + "_");
-        let shown = untrusted::visible(&name);
+        let shown = untrusted::one_line(&name);
         if secrets.contains(&&*name) {
             tracing::warn!(
                 "{shown} is a secret, so it stays out of the entry. The client may not pass it on: put it in a file."

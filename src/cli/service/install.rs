@@ -206,7 +206,7 @@ async fn wants_a_new_key(key: &str, address: Option<String>) -> Result<bool, Fai
     let address = address.map(|it| format!(" ({it})")).unwrap_or_default();
     let question = format!(
         "An agent could have read or replaced the key of {}{address}, and your own copy of it stays where it is.\nType new to give the service a new one, or keep: ",
-        untrusted::visible(key)
+        untrusted::one_line(key)
     );
     match &*ask_for(&question).await? {
         answer @ ("new" | "keep") => Ok(answer == "new"),

@@ -52,7 +52,7 @@ pub fn in_variables() -> Result<Vec<Written>> {
         all.extend(variable(&name, read)?.map(|amount| Written {
             symbol: symbol.to_owned(),
             amount,
-            place: untrusted::visible(&name),
+            place: untrusted::one_line(&name),
         }));
     }
     Ok(all)

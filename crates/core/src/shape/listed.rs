@@ -238,7 +238,7 @@ impl Writer<'_> {
                 continue;
             }
             let schema = self.any(case.shape, levels)?;
-            let tag = untrusted::visible(&case.key);
+            let tag = untrusted::one_line(&case.key);
             match payloads.iter_mut().find(|(known, _)| *known == schema) {
                 Some((_, sharers)) => sharers.push(tag),
                 None => payloads.push((schema, vec![tag])),

@@ -180,7 +180,7 @@ impl Disk {
         let mark = self.marks.read(&self.database)?;
         let lost = |mark: &Mark, fault| match mark.place == file::shown(&self.database) {
             true => fault,
-            false => Fault::Elsewhere(untrusted::visible(&mark.place)),
+            false => Fault::Elsewhere(untrusted::one_line(&mark.place)),
         };
         if let Some(mark) = mark.as_ref().filter(|_| !self.database.exists()) {
             return Err(lost(mark, Fault::Deleted));

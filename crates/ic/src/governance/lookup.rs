@@ -31,7 +31,7 @@ impl Lookup<'_> {
             (Some(number), _) => format!("neuron {}", untrusted::field(number)),
             (_, Some(digits)) if !digits.is_empty() => format!(
                 "neuron {}",
-                untrusted::visible(&untrusted::clip(digits, SHOWN_DIGITS))
+                untrusted::one_line(&untrusted::clip(digits, SHOWN_DIGITS))
             ),
             _ => "a neuron".to_owned(),
         }
