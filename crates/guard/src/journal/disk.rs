@@ -178,7 +178,7 @@ impl Disk {
     fn connect(&self) -> Result<Open, Fault> {
         let lock = self.lock()?;
         let mark = self.marks.read(&self.database)?;
-        let lost = |mark: &Mark, fault| match mark.place == file::shown(&self.database) {
+        let lost = |mark: &Mark, fault| match mark.follows(&self.database) {
             true => fault,
             false => Fault::Elsewhere(untrusted::one_line(&mark.place)),
         };

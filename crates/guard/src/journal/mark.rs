@@ -5,7 +5,8 @@ use std::fs;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use chaingate_core::file::{self, create_private_folder, open_private};
+use chaingate_core::file::{create_private_folder, open_private};
+use chaingate_core::untrusted;
 use rusqlite::Connection;
 use sha2::{Digest, Sha256};
 
@@ -28,7 +29,7 @@ pub struct Marks {
 
 impl Mark {
     pub fn of(db: &Connection, database: &Path) -> Result<Self, Fault> {
-        let place = file::shown(database);
+        let place = place_of(database);
         Ok(db.query_row("SELECT id, changes FROM journal", [], |row| {
             Ok(Self {
                 id: row.get(0)?,
@@ -36,6 +37,10 @@ impl Mark {
                 place,
             })
         })?)
+    }
+
+    pub fn follows(&self, database: &Path) -> bool {
+        self.place == place_of(database)
     }
 
     fn read(path: &Path) -> Result<Option<Self>, Fault> {
@@ -52,6 +57,11 @@ impl Mark {
             place: place.to_owned(),
         }))
     }
+}
+
+/// Stored marks are compared with this, so it must not change with how messages show a path.
+fn place_of(database: &Path) -> String {
+    untrusted::visible(&database.to_string_lossy())
 }
 
 impl Marks {
@@ -79,8 +89,7 @@ impl Marks {
             return Ok(Some(own));
         }
         let is_local = |mark: &Mark| {
-            mark.place == file::shown(database)
-                || Path::new(&mark.place).parent().is_some_and(Path::exists)
+            mark.follows(database) || Path::new(&mark.place).parent().is_some_and(Path::exists)
         };
         Ok(Mark::read(&self.in_config)?.filter(is_local))
     }

@@ -153,6 +153,17 @@ async fn a_mark_in_the_config_folder_binds_on_its_own_machine_until_it_is_taken_
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_stored_mark_binds_a_journal_whose_path_has_a_line_break() {
+    let machine = Machine::new();
+    let state = machine.path("a\nb");
+    let mark = format!("id 9 {}\n", state.join("journal.sqlite").display());
+    fs::create_dir(machine.path("config")).unwrap();
+    fs::write(machine.path("config/journal.mark"), mark).unwrap();
+    let guard = Guard::new(Journal::on_disk(&state, machine.marks()), Vec::new());
+    assert_refuses(&guard, "has been deleted").await;
+}
+
+#[tokio::test(start_paused = true)]
 async fn another_machines_mark_in_the_config_folder_is_left_alone() {
     let machine = Machine::new();
     let (synced, place) = (
