@@ -52,6 +52,14 @@ describe("a query", () => {
     assert.deepEqual(gate.proxy.requests.filter(isQuery), []);
   });
 
+  test("of an update that `call` would refuse gives that refusal, and does not say to use `call`", async (t) => {
+    const pay = { target: replica.ids.mirror, method: "pay", args: payment(1) };
+    for (const [settings, code] of [[{ canisters: {} }, "TARGET_NOT_LISTED"], [{ extra: ["--read-only"] }, "WRITES_DISABLED"]]) {
+      const gate = await openGate(t, replica, settings);
+      assert.doesNotMatch((await assertRefused(gate, code, "query", pay)).message, /Use `call`/);
+    }
+  });
+
   test("that is really an update is rejected, and never sent as one", async (t) => {
     const dids = { mirror: scratchFile(t, "untrue.did", "service : { vote : () -> () query }") };
     const gate = await openGate(t, replica, { dids });
